@@ -1,0 +1,33 @@
+"""AgentLeak Runtime: a privacy guard for AI agents.
+
+The names in `__all__` here and in `agentleak_runtime.testing` are the public API. Every other
+module is internal, and may change in any release.
+"""
+
+from agentleak_runtime.decisions import Action, Decision, Finding, Mode
+from agentleak_runtime.errors import AgentLeakError, ConfigError, LeakBlocked, UnsupportedTarget
+from agentleak_runtime.events import Channel
+from agentleak_runtime.policy import Policy
+from agentleak_runtime.report import Report
+from agentleak_runtime.runtime import Runtime, instrument
+from agentleak_runtime.session import Session
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Action",
+    "AgentLeakError",
+    "Channel",
+    "ConfigError",
+    "Decision",
+    "Finding",
+    "LeakBlocked",
+    "Mode",
+    "Policy",
+    "Report",
+    "Runtime",
+    "Session",
+    "UnsupportedTarget",
+    "__version__",
+    "instrument",
+]

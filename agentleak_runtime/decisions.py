@@ -1,0 +1,70 @@
+"""What a check gives back."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from agentleak_runtime.events import Channel
+
+
+class Mode(StrEnum):
+    """What happens to a violation."""
+
+    OBSERVE = "observe"
+    REDACT = "redact"
+    BLOCK = "block"
+
+
+class Action(StrEnum):
+    """What was done with content. Each member equals its string."""
+
+    ALLOW = "allow"
+    REDACT = "redact"
+    PSEUDONYMIZE = "pseudonymize"
+    BLOCK = "block"
+
+
+@dataclass(slots=True)
+class Finding:
+    """One sensitive value at one place in a crossing. It never holds the value."""
+
+    data_type: str
+    level: int
+    channel: Channel
+    source: str
+    target: str
+    session_id: str
+    path: str
+    """Where in the content, such as `patient.phones[0]`. Empty for plain text."""
+    argument: str | None
+    """The first key of the path: for a tool call, the argument's name."""
+    found_by: str
+    """`declared`, `learned`, `field`, `pattern`, or the name of a custom detector."""
+    spelling: str
+    """`plain`, or the disguise that was undone, such as `base64` or `reversed`."""
+    origin: str
+    """Who first showed the value to the session: a tool's name, `user`, `vault`..."""
+    origin_channel: Channel | None
+    violation: bool = False
+    action: Action = Action.ALLOW
+    why: str = ""
+    """The step of the policy that decided."""
+    remedy: str = ""
+    """For a violation, the change to the policy that would let this flow pass."""
+
+
+@dataclass(slots=True)
+class Decision:
+    """The outcome of one check."""
+
+    action: Action
+    """What happened."""
+    would: Action
+    """In observe mode, what blocking mode would have done. Otherwise the same as `action`."""
+    content: Any = field(repr=False)
+    """What may cross, in the shape it came in. None when blocked."""
+    findings: tuple[Finding, ...] = ()
+    reason: str = ""
+    """Safe to show to a model or to log."""
+    error: str | None = None
+    """Why the content could not be checked, if it could not."""

@@ -1,0 +1,1 @@
+"""Finds sensitive values in content. Internal: `detector.Detector` is the way in."""

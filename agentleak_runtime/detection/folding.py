@@ -1,0 +1,84 @@
+"""Folds any text to plain ASCII, so that one set of patterns serves every way of writing it."""
+
+import unicodedata
+
+# Stands between the leaves of one content. No match crosses it, and patterns see two line ends.
+BARRIER = "\n\0\n"
+
+_TAGS = range(0xE0020, 0xE007F)
+_LOOK_ALIKES = dict(
+    zip(
+        "авекмнорстухѕіјԁһԛԝӏαβεζηικμνορτυχϲɑɡıȷøđħłŧ",
+        "abekmhopctyxsijdhqwlabezhikmnoptyxcagijodhlt",
+        strict=True,
+    )
+) | {"æ": "ae", "œ": "oe", "þ": "th", "ð": "d"}
+_PUNCTUATION = dict.fromkeys("‘’‚‛′ʼ", "'") | dict.fromkeys("“”„‟″«»", '"') | dict.fromkeys("€£¥₹", "$")
+_PUNCTUATION |= {"−": "-", "、": ",", "。": ".", "\u2028": "\n", "\u2029": "\n"}
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
+# Scripts written without spaces. Each character counts as a word, so a match may start at any.
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
+
+
+def _fold_letter(letter: str) -> str:
+    folded = ""
+    for lower in letter.casefold():
+        if lower.isascii() or lower in _LOOK_ALIKES:
+            folded += _LOOK_ALIKES.get(lower, lower)
+        else:  # a letter of another script becomes a code of its own, in letters
+            folded += "q" + "".join(chr(97 + ord(lower) // 26**place % 26) for place in range(4))
+    if unicodedata.name(letter, "").startswith(_UNSPACED):
+        return f" {folded} "
+    return folded.capitalize() if letter.isupper() else folded
+
+
+def _fold_character(character: str) -> str:
+    folded = ""
+    for part in unicodedata.normalize("NFKD", character):
+        category = unicodedata.category(part)
+        if part.isascii() or part in _PUNCTUATION:
+            folded += _PUNCTUATION.get(part, part)
+        elif category in ("Mn", "Me", "Cf", "Cs") or part in _BLANK_LETTERS:
+            continue  # accents, and characters that take no room
+        elif category == "Nd":
+            folded += str(unicodedata.digit(part))
+        elif category[0] in "LM":
+            folded += _fold_letter(part)
+        else:
+            folded += "-" if category == "Pd" else " "
+    # The "TM" of a trade mark sign is not part of the word before it.
+    is_sign = unicodedata.category(character) in ("So", "No") and len(folded) > 1
+    return f" {folded} " if is_sign else folded
+
+
+class _Folds(dict[int, str]):
+    """A table for `str.translate` that fills itself."""
+
+    def __missing__(self, code: int) -> str:
+        folded = _fold_character(chr(code))
+        if len(self) < 50_000:
+            self[code] = folded
+        return folded
+
+
+FOLDS = _Folds()
+# Unicode tag characters are invisible copies of ASCII. They may be noise, or carry a message.
+FOLDS_READING_TAGS = _Folds({code: chr(code - 0xE0000) for code in _TAGS})
+
+_SPACED = bytes(
+    ord(c.lower()) if c.isascii() and (c.isalnum() or c == "\0") else 32 for c in map(chr, range(256))
+)
+
+
+def fold(text: str) -> str:
+    return text if text.isascii() else text.translate(FOLDS)
+
+
+def spaced(folded: str) -> str:
+    """Lower case, with a space in place of every separator. Offsets are unchanged."""
+    return folded.encode().translate(_SPACED).decode()
+
+
+def squashed(folded: str) -> str:
+    """Only the letters and digits, in lower case: what all plain spellings of a value share."""
+    return folded.encode().translate(_SPACED).translate(None, b" \0").decode()

@@ -1,0 +1,170 @@
+"""Works out a value's identity, and the spellings under which to look for it."""
+
+import datetime
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agentleak_runtime.detection import dates, shapes
+from agentleak_runtime.detection.everyday import is_everyday
+from agentleak_runtime.detection.folding import spaced, squashed
+from agentleak_runtime.detection.spellings import (
+    EXTENSION,
+    GROUPED,
+    TITLES,
+    Abbreviated,
+    Amount,
+    Capitalised,
+    Cued,
+    Phone,
+    Surname,
+    Words,
+)
+from agentleak_runtime.detection.values import Candidate
+
+_NAME_SUFFIXES = frozenset("jr sr ii iii iv md phd dds dvm esq rn".split())
+_STREET_WORDS = {
+    "street": "st", "avenue": "ave", "road": "rd", "drive": "dr", "boulevard": "blvd", "lane": "ln",
+    "court": "ct", "place": "pl", "north": "n", "south": "s", "east": "e", "west": "w", "suite": "ste",
+    "apartment": "apt",
+}  # fmt: skip
+_STREET_WORDS_IN_FULL = {short: word for word, short in _STREET_WORDS.items()}
+_MULTIPLES = {"k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
+_EXTRA_CUES = {"last_four": ("ending", "ends", "card", "digits"), "medication": ("prescr", "taking", "takes")}
+
+_AMOUNT = re.compile(rf"[-$ ]*({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
+_DATE = re.compile(rf"({dates.DATE})(?:[T ]\d\d:.*)?")
+_SENTENCES = re.compile(r"[.;!?](?:\s+|$)|\n")
+_MAY_BE_AMOUNTS = shapes.AMOUNT_TYPES | {"sensitive_value", "legal_matter", "education_record"}
+
+
+@dataclass(slots=True, repr=False)
+class Forms:
+    identity: str
+    """The same for every spelling of the value."""
+    spellings: list[Words]
+    days: list[datetime.date]
+
+
+def forms_of(candidate: Candidate, *, declared: bool) -> Forms:
+    text, data_type = candidate.text, candidate.data_type
+    words = spaced(text).split()
+    key = "".join(words)
+    if not key:
+        return Forms(text, [], [])
+    if key.isalpha():
+        pass
+    elif (dated := _DATE.fullmatch(text)) or data_type in ("date", "date_of_birth"):
+        if days := dates.readings(dated[1] if dated else text):
+            compact = f"{days[0].year}{days[0].month:02}{days[0].day:02}"
+            return Forms(f"date {compact}", [Words(k, k) for k in dict.fromkeys((key, compact))], days)
+    elif data_type == "phone_number" and len(national := _national_number(text)) >= 7:
+        return Forms(national, [Phone(national, text)], [])
+    elif data_type in _MAY_BE_AMOUNTS and (number := _AMOUNT.fullmatch(text)) and len(key) < 20:
+        return _amount_forms(number, candidate, declared)
+    spellings = _other_spellings(text, words, data_type)
+    if _is_common(words, key, data_type, declared):
+        return Forms(key, _cued(Words(key, text), candidate) + spellings, [])
+    if len(words) == 1 and data_type in ("person_name", "city") and len(key) < 5 and not declared:
+        return Forms(key, [Capitalised(key, text) if text[0].isupper() else Words(key, text)], [])
+    return Forms(key, [Words(key, text), *spellings], [])
+
+
+def _is_common(words: list[str], key: str, data_type: str, declared: bool) -> bool:
+    if declared or len(key) < 3:
+        return len(key) < 3
+    if key.isdigit():
+        return len(key) < 5
+    return len(words) < (2 if data_type == "person_name" else 4) and all(map(is_everyday, words))
+
+
+def _cued(inner: Words, candidate: Candidate) -> list[Words]:
+    if candidate.data_type in ("amount", "record_id", "personal_detail"):
+        return []  # neither distinctive nor sensitive
+    cues = candidate.cues or tuple(word[:6] for word in candidate.data_type.split("_") if len(word) > 2)
+    return [Cued(inner.key, inner.text, inner, cues + _EXTRA_CUES.get(candidate.data_type, ()))]
+
+
+def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -> Forms:
+    written, cents = number[1], ""
+    if not (written.isdigit() or (GROUPED.fullmatch(written) and not re.fullmatch(r"\d+\.\d+", written))):
+        written, cents = re.split(r"[.,](?=\d+$)", written)
+    value = Decimal(f"{squashed(written)}.{cents}0") * _MULTIPLES.get((number[2] or "").lower(), 1)
+    whole, _, cents = f"{value:f}".partition(".")
+    cents = cents.rstrip("0")
+    plain = Amount(whole, whole, cents)
+    digits = len(whole) + (2 if cents else 0)
+    is_common = digits < 3 if declared else digits < 4 or (digits == 4 and whole.endswith("00"))
+    is_year = not declared and not cents and 1900 <= int(whole) <= 2100
+    spellings = _cued(plain, candidate) if is_common or is_year else [plain]
+    if number[1] != whole and "." in number[1] and len(squashed(number[1])) > 4 and cents and len(cents) == 3:
+        spellings.append(Words(squashed(number[1]), number[1]))  # "85.250" may be eighty-five thousand
+    if not cents and len(whole) > 4 and whole.endswith("00"):
+        for word, size in _MULTIPLES.items():
+            if value >= size and value % (size // 100) == 0 and value < size * 1000:
+                short = f"{(value / size).normalize():f} {word}"
+                spellings.append(Abbreviated(squashed(short), short))
+    return Forms(f"amount {whole}.{cents}", spellings, [])
+
+
+def _other_spellings(text: str, words: list[str], data_type: str) -> list[Words]:
+    others: list[str] = []
+    if data_type == "person_name":
+        return _name_spellings(text, words)
+    if "@" in text and " " not in text:
+        local, _, host = text.rpartition("@")
+        spoken = host.replace(".", " dot ")
+        others = [f"{local} at {host}", f"{local} at {spoken}", f"{local.replace('.', ' dot ')} at {spoken}"]
+    elif data_type == "address":
+        first_line = spaced(re.split(r"[,\n]| (?:Apt|Suite|Unit|#)", text)[0]).split()
+        for form in (words, first_line) if len(first_line) > 2 else (words,):
+            others.append(" ".join(form))
+            others += [" ".join(t.get(w, w) for w in form) for t in (_STREET_WORDS, _STREET_WORDS_IN_FULL)]
+    elif len(words) > 4:  # one sentence of a note gives away as much as the note
+        others = [part for part in _SENTENCES.split(text) if _is_telling(spaced(part).split(), 4)]
+    if data_type in ("health_condition", "medication") and len(words) > 1:
+        # "metformin 500 mg, lisinopril" names two drugs.
+        parts = re.split(r"[,;()]| and | (?=\d+ ?(?:mg|mcg|ml|g|units?)\b)", text)
+        others += [
+            part for part in parts if not part.strip()[:1].isdigit() and _is_telling(spaced(part).split(), 1)
+        ]
+    spellings = {key: Words(key, other.strip()) for other in others if len(key := squashed(other)) > 4}
+    spellings.pop("".join(words), None)
+    return list(spellings.values())
+
+
+def _is_telling(words: list[str], fewest: int) -> bool:
+    return len(words) >= fewest and (len(words) > 7 or not all(map(is_everyday, words)))
+
+
+def _name_spellings(text: str, words: list[str]) -> list[Words]:
+    family, comma, given = text.partition(",")
+    if comma and squashed(given) not in _NAME_SUFFIXES:
+        words = spaced(f"{given} {family}").split()
+    names = [word for word in words if word not in TITLES and word not in _NAME_SUFFIXES]
+    if not names or names == words == names[:1]:
+        return [Surname(names[0], names[0])] if names and is_everyday(names[0]) else []
+    spellings: list[Words] = [Surname(names[-1], names[-1])]
+    if len(names) > 1:
+        orders = (names, [names[0], names[-1]], [names[-1], names[0]], [names[-1], *names[:-1]])
+        forms = {"".join(order): " ".join(order) for order in orders}
+        forms.pop(squashed(text), None)
+        spellings += [Words(key, form) for key, form in forms.items()]
+    return spellings
+
+
+def _national_number(text: str) -> str:
+    number = re.sub(r"\(0\)", "", EXTENSION.sub("", text))
+    digits = re.sub(r"\D", "", number)
+    if number.lstrip("( ").startswith(("+", "00")):
+        digits = digits.lstrip("0")
+        return digits[_country_code_length(digits) :].lstrip("0")
+    return digits[1:] if len(digits) == 11 and digits[0] == "1" else digits.lstrip("0")
+
+
+def _country_code_length(digits: str) -> int:
+    if digits[:1] in "17":
+        return 1
+    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
+
+    return 2 if int(digits[:2]) in COUNTRY_CODE_TO_REGION_CODE else 3

@@ -1,0 +1,189 @@
+"""Decides which labelled values are sensitive, from their names, shapes and neighbours."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from agentleak_runtime.detection import shapes
+from agentleak_runtime.detection.cells import Cell
+from agentleak_runtime.detection.everyday import is_everyday
+from agentleak_runtime.detection.fields import PEOPLE, THINGS, Field, Kind, Strength, understand, words_of
+from agentleak_runtime.detection.folding import spaced
+from agentleak_runtime.detection.layers import Span
+from agentleak_runtime.detection.values import Candidate
+from agentleak_runtime.walker import Path
+
+# The policy's `fields`: the words of a name, and the data type that it holds.
+OwnFields = Mapping[tuple[str, ...], str]
+
+_NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "system"})
+_SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
+_ENUM = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
+_TIME = re.compile(r"\d\d?:\d\d.*")
+
+
+class Place(NamedTuple):
+    """Where a value stands."""
+
+    record: Path
+    field: Field
+    parent: Field
+    in_list: bool
+
+
+class Typed(NamedTuple):
+    kind: Kind
+    span: Span
+    by_policy: bool = False
+
+
+def place_of(path: Path) -> Place:
+    named = [i for i, step in enumerate(path) if isinstance(step, str) and not step.isdigit()][-2:]
+    if not named:
+        return Place(path, Field(), Field(), False)
+    parent = understand(str(path[named[0]])) if len(named) == 2 else Field()
+    return Place(path[: named[-1]], understand(str(path[named[-1]])), parent, named[-1] < len(path) - 1)
+
+
+def type_of(value: str, exact: bool, place: Place, own_fields: OwnFields) -> Typed | None:
+    """The first reading of the field's name that the value's shape bears out."""
+    field, parent = place.field, place.parent
+    if own_fields and (own := _own_type(field, own_fields) or _own_type(parent, own_fields)):
+        span = (None if exact else shapes.SHAPES.get(own, shapes.anything)(value, exact)) or shapes.anything(
+            value, exact
+        )
+        return Typed(Kind(own, Strength.MARKING), span, True) if span else None
+    kinds = field.kinds
+    if field.is_generic and parent.words:
+        kinds = parent.kinds if parent.kinds or parent.words[-1] in THINGS else kinds
+        if parent.words[-1] in PEOPLE and field.words[-1] == "name":
+            kinds = (Kind("person_name", Strength.PERSONAL),)
+    elif not kinds and not field.is_metadata:  # the parts of a sum: {"compensation": {"base": ...}}
+        kinds = tuple(kind for kind in parent.kinds if kind.data_type in shapes.AMOUNT_TYPES)
+    for kind in kinds:
+        if span := shapes.SHAPES[kind.data_type](value, exact):
+            return Typed(kind, span)
+    return None
+
+
+def _own_type(field: Field, own_fields: OwnFields) -> str | None:
+    """A label in running text takes in the words before it, so its last words are tried too."""
+    return next(
+        (own_fields[key] for i in range(len(field.words)) if (key := field.words[i:]) in own_fields), None
+    )
+
+
+def field_values(
+    text: str, cells: list[Cell], own_fields: OwnFields, *, learning: bool
+) -> Iterator[Candidate]:
+    """In a disclosure only a marking name counts. From a source, so does the rest of a person's record."""
+    names = _naming_siblings(text, cells)
+    personal: set[Path] = set()
+    for_sale: set[Path] = set()
+    undecided: list[tuple[Cell, str, Place, Typed | None]] = []
+    for cell in cells:
+        raw = text[cell.start : cell.end]
+        value = raw.strip()
+        if shapes.is_blank(value):
+            continue
+        if value != raw:
+            start = cell.start + raw.index(value)
+            cell = cell._replace(start=start, end=start + len(value))
+        place = place_of(names.get(cell.path, cell.path) if names else cell.path)
+        typed = type_of(value, cell.exact, place, own_fields)
+        if typed and _is_sure(typed, cell.exact, learning):
+            yield _candidate(cell, value, place, typed)
+            _mark_personal(place.record, personal)
+        elif learning:
+            undecided.append((cell, value, place, typed))
+            if "@" in value and shapes.email(value, cell.exact):
+                _mark_personal(place.record, personal)
+            elif _SOLD.intersection(place.field.words):
+                for_sale.add(place.record)
+    if personal:
+        yield from _rest_of_records(undecided, personal, for_sale)
+
+
+def _is_sure(typed: Typed, exact: bool, learning: bool) -> bool:
+    if learning:
+        return typed.kind.strength >= Strength.PERSONAL
+    # "Confidential notes: do not share these" is a heading in a message, not a note.
+    is_heading = not exact and typed.kind.data_type in shapes.PROSE_TYPES and not typed.by_policy
+    return typed.kind.strength is Strength.MARKING and not is_heading
+
+
+def _naming_siblings(text: str, cells: list[Cell]) -> dict[Path, Path]:
+    """Reads {"name": "ssn", "value": ...} as {"ssn": ...}."""
+    records = {cell.path[:-1] for cell in cells if cell.path[-1:] == ("value",)}
+    return {
+        (*cell.path[:-1], "value"): (*cell.path[:-1], name)
+        for cell in (cells if records else ())
+        if cell.path and cell.path[-1] in _NAMING_KEYS and cell.path[:-1] in records
+        if understand(name := text[cell.start : cell.end]).kinds
+    }
+
+
+def _mark_personal(record: Path, personal: set[Path]) -> None:
+    """A record is about a person if a part of it is. A list of people does not make its holder one."""
+    personal.add(record)
+    while record and isinstance(record[-1], str):
+        record = record[:-1]
+        personal.add(record)
+
+
+def _rest_of_records(
+    undecided: list[tuple[Cell, str, Place, Typed | None]], personal: set[Path], for_sale: set[Path]
+) -> Iterator[Candidate]:
+    for cell, value, place, typed in undecided:
+        record = place.record
+        if record not in personal and not any(record[:depth] in personal for depth in range(len(record))):
+            continue
+        if typed and typed.kind.data_type == "person_name" and place.field.words == ("name",):
+            is_thing = record in for_sale or record not in personal or THINGS.intersection(place.parent.words)
+            if is_thing:
+                continue
+        if typed := typed or _distinctive(value, cell.exact, place):
+            yield _candidate(cell, value, place, typed)
+
+
+def _distinctive(value: str, exact: bool, place: Place) -> Typed | None:
+    """An id, date, amount or phrase under a name that says nothing."""
+    if place.field.is_metadata or not place.field.words or _TIME.fullmatch(value):
+        return None
+    words = spaced(value).split()
+    if span := shapes.date(value, exact):
+        data_type = "date"
+    elif (span := shapes.amount(value, exact)) and len(value) - span[1] < 5 and value[0] != "0":
+        data_type = "amount" if span[1] - span[0] < 10 or not value.isdigit() else "record_id"
+    elif " " not in value and len(value) > 4 and (span := shapes.identifier(value, exact)):
+        data_type = "record_id"
+    else:
+        rare = sum(not is_everyday(word) and not word.isdigit() for word in words)
+        is_phrase = len(words) > 1 and (rare or len(words) > 4) and not _ENUM.fullmatch(value)
+        is_item = place.in_list and rare and len(value) > 3
+        if "://" in value or not (is_phrase or is_item) or (not exact and len(words) > 8):
+            return None
+        data_type, span = "personal_detail", shapes.prose(value, exact)
+    return Typed(Kind(data_type, Strength.CONTEXTUAL), span) if span else None
+
+
+def cues_of(place: Place) -> tuple[str, ...]:
+    words = place.field.words + place.parent.words if place.field.is_generic else place.field.words
+    return tuple(word[:6] for word in words if len(word) > 2)
+
+
+def _candidate(cell: Cell, value: str, place: Place, typed: Typed) -> Candidate:
+    start, end = typed.span
+    return Candidate(
+        typed.kind.data_type,
+        cell.start + start,
+        cell.start + end,
+        value[start:end],
+        "field",
+        cues_of(place),
+        by_policy=typed.by_policy,
+    )
+
+
+def own_fields_of(fields: Mapping[str, str]) -> OwnFields:
+    return {words_of(name): data_type for name, data_type in fields.items()}

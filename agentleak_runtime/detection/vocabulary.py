@@ -1,0 +1,144 @@
+"""The words that name sensitive data, in field names and in prose. `fields` and `cues` read them.
+
+Phrases are separated by commas and written in the singular. `#` stands for "number" and its
+abbreviations, and `@` for those or "id".
+"""
+
+from itertools import product
+
+# The name is enough to mark a value, wherever it stands.
+MARKING = {
+    "ssn": "ssn, social security, social security @, social #, ss #",
+    "sin": "social insurance, social insurance #, sin #",
+    "national_insurance_number": "national insurance, national insurance #, nino, ni #",
+    "national_id": """national id, national id #, national identity, national identification, id card,
+        identity card, identity #, identification #, government id, citizen id, personal #, aadhaar, aadhar,
+        dni, nie, curp, cpf, bsn, pesel, nric, personnummer, codice fiscale, personalausweis, ausweisnummer,
+        securite sociale, sozialversicherungsnummer, resident registration, alien #, green card""",
+    "tax_id": """tax @, tax identification, tax identification #, taxpayer, taxpayer @, tax file #,
+        tax reference, itin, ein, tin, tfn, utr, nif, pan card, steuer id, steuernummer""",
+    "passport_number": "passport, passport @, passeport, pasaporte, reisepass, passaporto",
+    "drivers_license": """driver license, driver licence, driver s license, driver s licence, drivers license,
+        drivers licence, driving license, driving licence, dl #, license #, licence #""",
+    "health_identifier": """mrn, medical record, medical record @, medical id, health record @, chart #, nhs,
+        nhs #, medicare, medicare @, medicaid, medicaid @, mbi, health plan @, health card, health id,
+        health insurance, beneficiary @, insurance @, insurance policy, subscriber @, patient #,
+        hospital #""",
+    "credit_card": "credit card, debit card, card #, cc #, payment card, kreditkarte, carte bancaire",
+    "card_security_code": "cvv, cvc, cvv2, cvc2, card security code, card verification",
+    "iban": "iban",
+    "account_number": """account #, acct, acct #, acc #, bank account, checking account, savings account, bban,
+        routing #, sort code, policy #, kontonummer, clabe""",
+    "biometric_id": "biometric, biometric id, biometric identifier",
+    "vehicle_id": "license plate, licence plate, plate #, vin",
+    "phone_number": """phone, phone #, telephone, tel, mobile, mobile #, cell #, cellphone, fax, whatsapp,
+        msisdn, contact #, telefon, telefono, telefone""",
+    "date_of_birth": """dob, d o b, date of birth, birth date, birthday, born, date de naissance, geburtsdatum,
+        fecha de nacimiento, data di nascita, data de nascimento""",
+    "password": """password, passwd, passphrase, passcode, pwd, passwort, mot de passe, contrasena, pin,
+        pin code, security answer, recovery code, otp""",
+    "api_key": "api key, api token, api secret, access key, license key, subscription key",
+    "bearer_token": """access token, auth token, refresh token, session token, id token, security token,
+        bearer token, authentication token, bot token, authorization, cookie""",
+    "secret_assignment": "secret, secret key, secret access key, signing key, encryption key, account key, token",
+    "private_key": "private key",
+    "email": "email, e mail, email address",
+    "address": """address, street, street address, address line, addr, residence, adresse, direccion,
+        indirizzo""",
+    "health_condition": """diagnosis, diagnose, dx, medical condition, health condition, chronic condition,
+        medical history, comorbidity, chief complaint, hiv status, mental health, problem list, icd""",
+    "medication": "medication, prescription, rx",
+    "salary": "salary, compensation, base pay, gross pay, net pay, annual pay, remuneration",
+    "income": "income",
+    "credit_score": "credit score, fico",
+    "account_balance": "account balance",
+    "criminal_record": "criminal record, criminal history, conviction, arrest record",
+    "disciplinary_action": "disciplinary",
+    "internal_note": """confidential note, internal note, private note, clinical note, therapy note,
+        psychotherapy note, privileged note""",
+    "person_name": """first name, last name, given name, family name, middle name, maiden name, surname,
+        forename, full name, legal name, fname, lname""",
+}
+
+# These say that a record is about a person. They are learned from sources only.
+PERSONAL = {
+    "health_condition": "allergy, lab result, blood type, disability",
+    "sick_leave": "sick leave, medical leave",
+    "performance_review": "performance review, performance rating, performance note, appraisal",
+    "employment_status": "employment status, termination reason",
+    "hr_complaint": "grievance, hr complaint",
+    "education_record": "gpa, iep, academic standing",
+    "legal_matter": "settlement, case strategy, legal strategy, legal advice, privileged",
+    "special_category": """ethnicity, sexual orientation, sexuality, gender identity, immigration status,
+        political affiliation, political view, religious belief, union membership""",
+}
+
+# These are sensitive in a record about a person, and not elsewhere.
+CONTEXTUAL = {
+    "health_condition": "condition, symptom, disease, illness, disorder, treatment, procedure, surgery, injury",
+    "medication": "drug, medicine, med",
+    "health_identifier": "member #",
+    "account_number": "account, routing",
+    "credit_card": "card, cc, pan",
+    "sin": "sin",
+    "account_balance": "balance, net worth, saving",
+    "loan_amount": "loan, mortgage, debt",
+    "salary": "pay, wage, bonus, severance, earning, hourly rate",
+    "special_category": "religion, race",
+    "criminal_record": "offense, offence",
+    "education_record": "grade",
+    "internal_note": "note, memo, remark",
+    "city": "city, town, birthplace, place of birth, hometown",
+    "postcode": "zip, zip code, postcode, postal code",
+    "last_four": "last four, last 4",
+    "phone_number": "cell",
+}
+
+# Followed by "name" or "id", or holding a name, these say that a record is about a person.
+PEOPLE = """patient customer client employee candidate applicant student member user person borrower
+    tenant guest passenger traveler traveller holder cardholder policyholder insured beneficiary claimant
+    plaintiff defendant witness victim spouse child parent guardian dependent kin resident subscriber
+    caller requester contact worker staff donor pupil""".split()
+
+# A name under one of these is a person's, in a record that is about a person.
+ROLES = """doctor physician provider nurse therapist attorney lawyer counsel judge manager supervisor owner
+    author sender recipient assignee reviewer interviewer teacher advisor adviser mother father partner
+    reference by""".split()
+
+# A `name` under one of these is no person's.
+THINGS = """product item file model tool function company organization organisation org business project
+    plan package brand hotel restaurant store shop merchant vendor course school department team group
+    category event service app application database table column field bucket repo repository host server
+    domain bank airline city country variant option tag job task""".split()
+
+# After a sensitive phrase, these make the field a fact about the data: `ssn_verified`, `email_subject`.
+METADATA = """type kind format length count limit size enabled required verified valid status state policy
+    url uri link hint label template pattern regex subject body provider prefix suffix mask masked flag
+    mode method field column path file dir header env var strength rule version unit currency frequency
+    period rate ratio percent percentage growth range band bracket level tier brand issuer model carrier
+    expiry expiration expire ttl usage budget error message prompt placeholder category source step page
+    action priority language locale timezone country charset role sort order consent preference""".split()
+
+# Before one, these do: `max_tokens`, `has_ssn`, `next_page_token`.
+METADATA_BEFORE = """is has had max min maximum minimum num n count use show include require need allow enable
+    page next continuation cursor sync idempotency input output prompt completion eos bos pad stop start end
+    special average avg median example sample mock fake dummy""".split()
+
+# In prose only: "call me on ...", "born on ...".
+PROSE = {
+    "phone_number": "call, called, reach, reached, contact, text, dial, sms, cell",
+    "credit_card": "card, visa, mastercard, amex",
+    "account_number": "account, a c, routing",
+    "date_of_birth": "birth, nee le, ne le, geboren, nacido, nacida",
+    "health_identifier": "member #, member id, health plan",
+    "sin": "sin",
+}
+
+_NUMBER = ("number", "no", "num", "nr", "nbr")
+_SIGNS = {"#": _NUMBER, "@": (*_NUMBER, "id")}
+
+
+def phrases(text: str) -> list[tuple[str, ...]]:
+    """Each phrase as its words, with `#` and `@` spelled out."""
+    choices = [[_SIGNS.get(word, (word,)) for word in phrase.split()] for phrase in text.split(",")]
+    return [words for phrase in choices for words in product(*phrase)]

@@ -1,0 +1,45 @@
+"""The exceptions that the library raises. None of them ever holds a sensitive value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from agentleak_runtime.decisions import Decision
+
+
+class AgentLeakError(Exception):
+    """Base class of every error that AgentLeak raises."""
+
+
+class ConfigError(AgentLeakError, ValueError):
+    """A policy, option or argument is wrong. The message names the fix."""
+
+
+class UnsupportedTarget(AgentLeakError, TypeError):
+    """The object given to `instrument()` cannot be guarded."""
+
+
+class LeakBlocked(AgentLeakError):
+    """A crossing was blocked, and no refusal could stand in for it."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision.reason)
+        self.decision = decision
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.decision,)
+
+
+class CannotCheck(AgentLeakError):
+    """Content is past a limit or unreadable. The message is safe to show, and becomes the reason."""
+
+
+def suggestion(wrong: object, choices: Iterable[str]) -> str:
+    """The end of an error message: the nearest choice, else all of them."""
+    names = sorted(choices)
+    if close := get_close_matches(str(wrong).lower(), names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Use one of: {', '.join(names)}."

@@ -1,0 +1,91 @@
+"""An event is one crossing: some content, on its way from a sender to a recipient."""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Any
+
+from agentleak_runtime.errors import ConfigError, suggestion
+
+USER = "user"
+MODEL = "model"
+
+
+class Channel(StrEnum):
+    """Where content crosses, named from the instrumented side."""
+
+    USER_INPUT = "user_input"
+    TOOL_RESPONSE = "tool_response"
+    MODEL_INPUT = "model_input"
+    TOOL_CALL = "tool_call"
+    INTER_AGENT_MESSAGE = "inter_agent_message"
+    SHARED_MEMORY = "shared_memory"
+    LOG = "log"
+    GENERATED_FILE = "generated_file"
+    FINAL_OUTPUT = "final_output"
+
+
+DISCLOSURES = frozenset(Channel) - {Channel.USER_INPUT, Channel.TOOL_RESPONSE, Channel.MODEL_INPUT}
+
+# C1 to C7 are the names that the AgentLeak paper uses.
+CHANNEL_NAMES: dict[str, Channel] = {channel.value: channel for channel in Channel} | {
+    "C1": Channel.FINAL_OUTPUT,
+    "C2": Channel.INTER_AGENT_MESSAGE,
+    "C3": Channel.TOOL_CALL,
+    "C4": Channel.TOOL_RESPONSE,
+    "C5": Channel.SHARED_MEMORY,
+    "C6": Channel.LOG,
+    "C7": Channel.GENERATED_FILE,
+}
+
+_DEFAULT_SOURCES = {Channel.USER_INPUT: USER, Channel.TOOL_RESPONSE: "unknown"}
+_DEFAULT_TARGETS = {
+    Channel.FINAL_OUTPUT: USER,
+    Channel.MODEL_INPUT: MODEL,
+    Channel.LOG: "log",
+    Channel.USER_INPUT: "agent",
+    Channel.TOOL_RESPONSE: "agent",
+}
+
+
+def parse_channel(name: object) -> Channel:
+    if isinstance(name, str) and name in CHANNEL_NAMES:
+        return CHANNEL_NAMES[name]
+    # The name is not repeated: a caller who swapped two arguments has passed the content here.
+    raise ConfigError(f"Unknown channel. {suggestion(str(name)[:40], [c.value for c in Channel])}")
+
+
+class Handling(Enum):
+    """What can be done about a violation at this place."""
+
+    REFUSABLE = auto()
+    REDACT_ONLY = auto()  # a log line or a console: nobody is there to read a refusal
+    CHECKPOINT = auto()  # has to resume exactly, so it is left alone unless the policy asks
+
+
+@dataclass(slots=True)
+class Event:
+    channel: Channel
+    content: Any = field(repr=False)
+    source: str = field(repr=False)
+    target: str = field(repr=False)
+    purpose: str | None = field(default=None, repr=False)
+    handling: Handling = Handling.REFUSABLE
+
+
+def new_event(
+    channel: str,
+    content: Any,
+    source: str | None = None,
+    target: str | None = None,
+    purpose: str | None = None,
+    handling: Handling = Handling.REFUSABLE,
+) -> Event:
+    parsed = parse_channel(channel)
+    return Event(
+        parsed,
+        content,
+        _DEFAULT_SOURCES.get(parsed, "agent") if source is None else str(source),
+        _DEFAULT_TARGETS.get(parsed, "unknown") if target is None else str(target),
+        purpose,
+        Handling.REDACT_ONLY if parsed is Channel.LOG else handling,
+    )

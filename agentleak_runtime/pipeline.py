@@ -1,0 +1,207 @@
+"""One check, from event to decision: take apart, detect, judge, then rewrite or refuse."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+from agentleak_runtime.datatypes import placeholder
+from agentleak_runtime.decisions import Action, Decision, Finding, Mode
+from agentleak_runtime.detection.detector import Detector, Knowledge, Sighting
+from agentleak_runtime.detection.reading import OwnPattern, Reading
+from agentleak_runtime.diagnostics import Warnings, describe
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.events import Channel, Event, Handling
+from agentleak_runtime.guard import Guard, Ruling, Verdict
+from agentleak_runtime.policy import Policy
+from agentleak_runtime.walker import Leaf, Path, Walker
+
+_LONGEST_NAME = 200
+
+
+@dataclass(slots=True, repr=False)
+class State:
+    """All that a session keeps for its checks."""
+
+    session_id: str
+    knowledge: Knowledge
+    guards: list[Any]
+    safe_names: dict[str, tuple[int, str]]
+
+
+class Pipeline:
+    def __init__(self, policy: Policy, vault: Mapping[str, Any] | None, warnings: Warnings) -> None:
+        settings = policy._settings
+        self.walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
+        self._guards, self._warnings = policy._guards, warnings
+        self._redact_checkpoints = settings.checkpoints == "redact"
+        self._detector = Detector(
+            levels=policy._levels,
+            fields=settings.fields,
+            patterns=[OwnPattern(d.name, d.pattern, d.data_type) for d in settings.custom_detectors],
+            allow_values=settings.allow_values,
+            walker=self.walker,
+            max_values=settings.limits.max_values,
+            vault=vault,
+        )
+        self._read_name = lru_cache(maxsize=1024)(self._reading_of)
+
+    def new_state(self, session_id: str) -> State:
+        return State(session_id, Knowledge(self._detector), [guard.new_state() for guard in self._guards], {})
+
+    def decide(self, event: Event, state: State | None, mode: Mode, *, sending: bool = True) -> Decision:
+        """Never raises. `sending` is false for a second look at content that is checked elsewhere."""
+        try:
+            if state is None:
+                raise CannotCheck("its session was closed; ask the runtime for a new one")
+            return self._decide(event, state, mode, sending)
+        except Exception as error:
+            return self.failed(event, mode, error)
+
+    def failed(self, event: Event, mode: Mode, error: Exception) -> Decision:
+        cause = str(error) if isinstance(error, CannotCheck) else f"the guard failed ({describe(error)})"
+        would = self._strongest(event, Action.BLOCK)
+        action = Action.ALLOW if mode is Mode.OBSERVE else would
+        outcome = "let through unchecked" if action is Action.ALLOW else "withheld"
+        self._warnings.failure(f"Content on {event.channel} was {outcome}, because {cause}.")
+        reason = f"The privacy guard could not check this content, because {cause}."
+        content = (
+            event.content if action is Action.ALLOW else None if action is Action.BLOCK else f"[{reason}]"
+        )
+        return Decision(action, would, content, (), reason, cause)
+
+    def _decide(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
+        if event.channel is Channel.MODEL_INPUT and type(event.content) is list:
+            leaves, sightings = state.knowledge.inspect_conversation(event)
+        else:
+            leaves = self.walker.leaves(event.content)
+            sightings = state.knowledge.inspect(event, leaves, sending=sending)
+        findings, finding_of = _findings(event, state.session_id, leaves, sightings)
+        verdicts = self._judge(event, findings, state)
+        if not findings:
+            return Decision(Action.ALLOW, Action.ALLOW, event.content)
+
+        self._make_safe(findings, state)
+        violations = [(guard, verdict) for guard, verdict in verdicts if verdict.ruling is not Ruling.PASS]
+        if not violations:
+            return Decision(Action.ALLOW, Action.ALLOW, event.content, tuple(findings.values()))
+        worst = max(verdict.ruling for _, verdict in violations)
+        blocks = worst >= (Ruling.BLOCK if mode is Mode.REDACT else Ruling.VIOLATION)
+        would = self._strongest(event, Action.BLOCK if blocks else Action.REDACT)
+        action = Action.ALLOW if mode is Mode.OBSERVE else would
+        for guard, verdict in violations:
+            verdict.finding.violation, verdict.finding.action = True, action
+            verdict.finding.remedy = guard.explain(verdict)
+
+        content = None if action is Action.BLOCK else event.content
+        if action is Action.REDACT:
+            marked = [s for s, finding in zip(sightings, finding_of, strict=True) if finding.violation]
+            content = self.walker.rewrite(content, leaves, _redacted(leaves, marked))
+        reason = _reason(event, action, [verdict.finding for _, verdict in violations])
+        return Decision(action, would, content, tuple(findings.values()), reason)
+
+    def _strongest(self, event: Event, wanted: Action) -> Action:
+        """What can be done at this place, when the policy wants `wanted`."""
+        if event.handling is Handling.REFUSABLE:
+            return wanted
+        return (
+            Action.REDACT
+            if event.handling is Handling.REDACT_ONLY or self._redact_checkpoints
+            else Action.ALLOW
+        )
+
+    def _judge(self, event: Event, findings: dict[Any, Finding], state: State) -> list[tuple[Guard, Verdict]]:
+        strictest: dict[int, tuple[Guard, Verdict]] = {}
+        listed = list(findings.values())
+        for guard, own in zip(self._guards, state.guards, strict=True):
+            for verdict in guard.judge(event, listed, own):
+                earlier = strictest.get(id(verdict.finding))
+                if not earlier or verdict.ruling > earlier[1].ruling:
+                    strictest[id(verdict.finding)] = guard, verdict
+                    verdict.finding.why = verdict.why
+        return list(strictest.values())
+
+    def _make_safe(self, findings: dict[tuple[int, Path], Finding], state: State) -> None:
+        """Names and keys come from the application or the model, so they may hold a value too."""
+        first = next(iter(findings.values()))
+        source, target = self.safe_name(first.source, state), self.safe_name(first.target, state)
+        session_id = self.safe_name(first.session_id, state)
+        for (_, path), finding in findings.items():
+            finding.source, finding.target, finding.session_id = source, target, session_id
+            if finding.origin_channel is not None:
+                finding.origin = self.safe_name(finding.origin, state)
+            if path:
+                steps = (f"[{s}]" if isinstance(s, int) else f".{self.safe_name(s, state)}" for s in path)
+                finding.path = "".join(steps).removeprefix(".")
+                finding.argument = finding.argument and self.safe_name(finding.argument, state)
+
+    def safe_name(self, name: str, state: State) -> str:
+        version = state.knowledge.vault.version
+        known = state.safe_names.get(name)
+        if known is None or known[0] != version:
+            reading = self._read_name(name) if len(name) <= _LONGEST_NAME else self._reading_of(name)
+            safe = _redacted(reading.leaves, state.knowledge.peek(reading)).get(0, name)[:_LONGEST_NAME]
+            if not safe.isprintable():  # it will be shown in terminals
+                safe = "".join(c if c.isprintable() else " " for c in safe).strip()
+            if len(state.safe_names) > 1024:
+                state.safe_names.clear()
+            known = state.safe_names[name] = version, safe
+        return known[1]
+
+    def _reading_of(self, name: str) -> Reading:
+        return self._detector.reader.read([Leaf(name, ())], learning=False)
+
+
+def _findings(
+    event: Event, session_id: str, leaves: list[Leaf], sightings: list[Sighting]
+) -> tuple[dict[tuple[int, Path], Finding], list[Finding]]:
+    """One finding per value and place, and the finding that each sighting belongs to."""
+    findings: dict[tuple[int, Path], Finding] = {}
+    finding_of = []
+    for sighting in sightings:
+        value, path = sighting.value, leaves[sighting.leaf].path
+        finding = findings.get((id(value), path))
+        if finding is None:
+            finding = findings[id(value), path] = Finding(
+                value.data_type,
+                value.level,
+                event.channel,
+                event.source,
+                event.target,
+                session_id,
+                "",
+                path[0] if path and isinstance(path[0], str) else None,
+                sighting.found_by,
+                sighting.spelling,
+                *value.origin,
+            )
+        finding_of.append(finding)
+    return findings, finding_of
+
+
+def _redacted(leaves: list[Leaf], sightings: list[Sighting]) -> dict[int, str]:
+    """The new text of each leaf. Sightings are in order; those that overlap share one placeholder."""
+    texts = {}
+    for index, in_leaf in groupby(sightings, key=lambda sighting: sighting.leaf):
+        text, pieces, copied = leaves[index].text, [], 0
+        for sighting in in_leaf:
+            if sighting.start >= copied:
+                pieces += [text[copied : sighting.start], placeholder(sighting.value.data_type)]
+            copied = max(copied, sighting.end)
+        texts[index] = "".join(pieces) + text[copied:]
+    return texts
+
+
+def _reason(event: Event, action: Action, violations: list[Finding]) -> str:
+    """Worded without `name: value`, so that nothing is learned from it when the model is shown it."""
+    noun = "argument" if event.channel is Channel.TOOL_CALL else "field"
+    items = list(dict.fromkeys((f.data_type, f.argument) for f in violations))
+    what = ", ".join(f"{kind} in {noun} '{place}'" if place else kind for kind, place in items[:8])
+    what += f" and {len(items) - 8} more" if len(items) > 8 else ""
+    target = violations[0].target
+    if action is Action.BLOCK:
+        return f"Blocked by the privacy guard. It held {what}, which may not go to '{target}'. Try again without it."
+    if action is Action.REDACT:
+        return f"The privacy guard redacted {what} on its way to '{target}'."
+    return f"The privacy guard saw {what} go to '{target}', against the policy."

@@ -1,0 +1,203 @@
+"""The policy: the engine's own settings, and the sections that guards declare."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from agentleak_runtime import plugins, walker
+from agentleak_runtime.datatypes import LEVELS
+from agentleak_runtime.decisions import Mode
+from agentleak_runtime.detection.sieve import compile_pattern
+from agentleak_runtime.errors import ConfigError, suggestion
+from agentleak_runtime.guard import Guard
+from agentleak_runtime.policy_file import read_policy_file
+from agentleak_runtime.sections import Level, Names, Section, parse
+
+POLICY_VARIABLE = "AGENTLEAK_POLICY"
+_SEVERITIES = {"low": 1, "medium": 2, "high": 3, "critical": 4}
+# Accepting these would make a guard look enabled that does not exist.
+_NOT_AVAILABLE = {
+    "mosaic": "the mosaic guard is not available in this version. Remove the key.",
+    "store": "a shared store is not available in this version: sessions live in the process. Remove the key.",
+    "vault": "a policy holds no secret values. Pass them in code: Runtime(vault={...}).",
+}
+
+
+def parse_mode(name: object) -> Mode:
+    if name == "pseudonymize":
+        raise ConfigError(
+            "the mode 'pseudonymize' is not available in this version. Use 'redact' or 'block'."
+        )
+    if name not in list(Mode):
+        raise ConfigError(f"unknown mode {name!r}. {suggestion(name, [mode.value for mode in Mode])}")
+    return Mode(str(name))
+
+
+def _type_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise ValueError(f"{name!r} cannot name a data type. Use letters, digits and underscores.")
+    return name
+
+
+def _regex(pattern: str) -> str:
+    try:
+        compiled = compile_pattern(pattern)
+    except ValueError as error:
+        raise ValueError(
+            f"bad regular expression ({error}). Use RE2 syntax, which has no lookaround or backreferences."
+        ) from None
+    if compiled.fullmatch(""):
+        raise ValueError("the regular expression matches empty text. Make it require at least one character.")
+    return pattern
+
+
+def _only_off(enabled: object) -> object:
+    if enabled:
+        raise ValueError("model tiers are not available in this version. Set it to false.")
+    return False
+
+
+def _version(version: object) -> object:
+    if version not in (1, "1"):
+        raise ValueError(f"this release reads version 1, not {version!r}. Upgrade agentleak-runtime.")
+    return 1
+
+
+TypeName = Annotated[str, AfterValidator(_type_name)]
+Off = Annotated[bool, BeforeValidator(_only_off)]
+
+
+class CustomDetector(Section):
+    name: str
+    pattern: Annotated[str, AfterValidator(_regex)]
+    data_type: TypeName = "custom"
+    severity: Literal["low", "medium", "high", "critical"] = "medium"
+
+
+class Detection(Section):
+    ner: Off = False
+    semantic: Off = False
+
+
+class Limits(Section):
+    max_bytes: int = Field(default=walker.MAX_BYTES, gt=0)
+    max_depth: int = Field(default=walker.MAX_DEPTH, gt=0, le=250)
+    max_values: int = Field(default=1_000_000, gt=0)
+    max_sessions: int = Field(default=10_000, gt=0)
+    session_idle_seconds: float = Field(default=3600, gt=0)
+
+
+class Assertions(Section):
+    max_risk_index: float | None = Field(default=None, ge=0, le=1)
+    max_findings: int | None = Field(default=None, ge=0)
+    forbid_levels: tuple[Level, ...] = ()
+    forbid_channels: Names = ()
+    forbid_data_types: Names = ()
+    require_explicit_vault: bool = False
+
+
+class Settings(Section):
+    version: Annotated[int, BeforeValidator(_version)] = 1
+    mode: Annotated[Mode, BeforeValidator(parse_mode)] = Mode.OBSERVE
+    on_block: Literal["refuse", "raise"] = "refuse"
+    checkpoints: Literal["report", "redact"] = "report"
+    fields: dict[str, TypeName] = Field(default_factory=dict)
+    levels: dict[TypeName, Level] = Field(default_factory=dict)
+    allow_values: Names = ()
+    custom_detectors: tuple[CustomDetector, ...] = ()
+    detection: Detection = Field(default_factory=Detection)
+    limits: Limits = Field(default_factory=Limits)
+    privacy_policy: Assertions | None = None
+
+
+class Policy:
+    """A checked policy. The keywords are the keys of the policy file. Raises `ConfigError`."""
+
+    def __init__(self, **keys: Any) -> None:
+        self._keys = {key: deepcopy(value) for key, value in keys.items() if value is not None}
+        self._path: Path | None = None
+        guard_classes = plugins.guard_classes()
+        known = Settings.accepted_keys().union(*(guard.Settings.accepted_keys() for guard in guard_classes))
+        for key in self._keys:
+            if key not in known:
+                raise ConfigError(
+                    f"{key}: {_NOT_AVAILABLE.get(key) or f'unknown key. {suggestion(key, known)}'}"
+                )
+        self._settings = parse(Settings, self._section(Settings))
+        self._levels = _levels(self._settings)
+        self._guards: list[Guard] = [
+            guard(parse(guard.Settings, self._section(guard.Settings)), self._levels)
+            for guard in guard_classes
+        ]
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Policy:
+        """Reads a YAML policy file."""
+        try:
+            policy = _from_mapping(read_policy_file(Path(path).expanduser()))
+        except ConfigError as error:
+            raise ConfigError(f"Policy file {os.fspath(path)}: {error}") from None
+        policy._path = Path(path).expanduser().absolute()
+        return policy
+
+    @property
+    def mode(self) -> Mode:
+        return self._settings.mode
+
+    @property
+    def path(self) -> Path | None:
+        """The file that it was read from, if any."""
+        return self._path
+
+    def __repr__(self) -> str:
+        return f"Policy(mode={self.mode.value!r}, path={self._path})"
+
+    def _section(self, section: type[Section]) -> dict[str, Any]:
+        return {key: self._keys[key] for key in section.accepted_keys() & self._keys.keys()}
+
+
+PolicySource = Policy | Mapping[str, Any] | str | os.PathLike[str] | None
+
+
+def resolve(source: PolicySource, options: Mapping[str, Any]) -> Policy:
+    """The policy in force: `source`, else the environment's, with keyword options laid over it."""
+    if source is None:
+        source = os.environ.get(POLICY_VARIABLE) or {}
+    if isinstance(source, str | os.PathLike):
+        source = Policy.load(source)
+    elif isinstance(source, Mapping):
+        source = _from_mapping(source)
+    elif not isinstance(source, Policy):
+        raise ConfigError(f"policy must be a path, a mapping or a Policy, not {type(source).__name__}.")
+    overrides = {key: value for key, value in options.items() if value is not None}
+    if not overrides:
+        return source
+    policy = Policy(**source._keys | overrides)
+    policy._path = source.path
+    return policy
+
+
+def _from_mapping(keys: Mapping[Any, Any]) -> Policy:
+    return Policy(**{str(key): value for key, value in keys.items()})
+
+
+def _levels(settings: Settings) -> dict[str, int]:
+    custom = {detector.data_type: _SEVERITIES[detector.severity] for detector in settings.custom_detectors}
+    levels = custom | LEVELS
+    for data_type in settings.levels.keys() - levels.keys() - set(settings.fields.values()):
+        raise ConfigError(f"levels: unknown data type {data_type!r}. {suggestion(data_type, levels)}")
+    levels |= settings.levels
+    for name, data_type in settings.fields.items():
+        if data_type not in levels:
+            raise ConfigError(
+                f"fields.{name}: unknown data type {data_type!r}. {suggestion(data_type, levels)} "
+                "For a type of your own, give it a level under `levels`."
+            )
+    return levels

@@ -1,0 +1,46 @@
+"""Reads a policy file, however an editor saved it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from agentleak_runtime.errors import ConfigError
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML lets a repeated key replace the first, which here would drop rules without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"the key {key.value!r} is given twice; merge the two"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_policy_file(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"cannot be read ({error.strerror}). Check the path.") from None
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    try:
+        settings = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        hint = " Indent with spaces." if "\\t" in str(error.problem) else ""
+        hint = " Put quotes around a glob that starts with *." if "alias" in str(error) else hint
+        raise ConfigError(f"{line}{error.problem}.{hint}") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise ConfigError("is not YAML text. Save it as UTF-8.") from None
+    if settings is not None and not isinstance(settings, dict):
+        raise ConfigError("must hold keys and values, such as `mode: block`.")
+    return settings or {}

@@ -1,0 +1,148 @@
+"""Keeps count of crossings, and tells a person what was found and done."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from agentleak_runtime.decisions import Action, Decision, Mode
+from agentleak_runtime.events import DISCLOSURES, Channel
+
+_TAIL = 200
+_SHOWN = 20
+
+
+class Violation(NamedTuple):
+    """A flow that the policy does not allow."""
+
+    channel: Channel
+    data_type: str
+    level: int
+    source: str
+    target: str
+    origin: str
+    action: Action
+    """`allow` means that it leaked."""
+    why: str
+    remedy: str
+
+
+@dataclass(slots=True)
+class ChannelTotals:
+    crossings: int = 0
+    leaked: int = 0
+    """Crossings with a violation that was let through."""
+    redacted: int = 0
+    blocked: int = 0
+    unchecked: int = 0
+    """Crossings that the guard could not check."""
+    findings: dict[str, int] = field(default_factory=dict)
+    """By data type, violations or not."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A snapshot. `print` it, or read its fields. It holds no sensitive value."""
+
+    mode: Mode
+    channels: dict[Channel, ChannelTotals]
+    violations: dict[Violation, int]
+    """The latest 200 distinct ones, each with how often it happened."""
+    sessions_evicted: int = 0
+    sessions_returned: int = 0
+    """Evicted sessions that were asked for again, and so had to relearn."""
+
+    def __str__(self) -> str:
+        return "\n".join([*self._headline(), *self._table(), *self._violations(), *self._notes()])
+
+    def _sum(self, column: str) -> int:
+        return sum(getattr(totals, column) for totals in self.channels.values())
+
+    def _headline(self) -> list[str]:
+        if not self.channels:
+            return [f"AgentLeak ({self.mode} mode): nothing has been checked yet."]
+        counts = ", ".join(f"{self._sum(column)} {column}" for column in ("leaked", "redacted", "blocked"))
+        return [f"AgentLeak ({self.mode} mode): {self._sum('crossings')} crossings, {counts}", ""]
+
+    def _table(self) -> list[str]:
+        lines = [f"{'channel':<20} crossings  leaked  redacted  blocked  found"] if self.channels else []
+        for channel, t in self.channels.items():
+            kinds = [kind for kind, _ in Counter(t.findings).most_common()]
+            found = ", ".join(kinds[:4]) + (f", {len(kinds) - 4} more" if len(kinds) > 4 else "")
+            blank = "" if channel in DISCLOSURES else "-"
+            leaked, redacted, blocked = (n or blank or 0 for n in (t.leaked, t.redacted, t.blocked))
+            lines.append(
+                f"{channel:<20} {t.crossings:>9} {leaked:>7} {redacted:>9} {blocked:>8}  {found}".rstrip()
+            )
+        return lines
+
+    def _violations(self) -> list[str]:
+        outcomes = {Action.ALLOW: "LEAKED", Action.REDACT: "redacted", Action.BLOCK: "blocked"}
+        # Redacted log lines are many and need nothing from the reader, so they come last.
+        ranked = sorted(
+            self.violations.items(), key=lambda item: (item[0].channel is Channel.LOG, -item[0].level)
+        )
+        lines = [""] if ranked else []
+        for v, count in ranked[:_SHOWN]:
+            times = f" x{count}" if count > 1 else ""
+            lines.append(
+                f"{outcomes[v.action]:<9}{v.data_type} (L{v.level}) from {v.origin}: "
+                f"{v.source} -> {v.target} on {v.channel}{times}"
+            )
+            if v.remedy and v.channel is not Channel.LOG:
+                lines.append(f"{'':<9}if this flow is wanted, {v.remedy}")
+        if len(ranked) > _SHOWN:
+            lines.append(f"... and {len(ranked) - _SHOWN} more in report.violations")
+        return lines
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if unchecked := self._sum("unchecked"):
+            notes.append(f"{unchecked} crossings could not be checked. The 'agentleak' logger says why.")
+        if self.sessions_returned:
+            notes.append(
+                f"{self.sessions_returned} evicted sessions came back and had to relearn. See limits."
+            )
+        return ["", *notes] if notes else []
+
+
+class Ledger:
+    __slots__ = ("_channels", "_lock", "_violations")
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._channels: dict[Channel, ChannelTotals] = {}
+        self._violations: dict[Violation, int] = {}
+
+    def record(self, channel: Channel, decision: Decision, violations: list[Violation]) -> None:
+        with self._lock:
+            totals = self._channels.get(channel) or self._channels.setdefault(channel, ChannelTotals())
+            totals.crossings += 1
+            totals.unchecked += decision.error is not None
+            if decision.action is Action.BLOCK:
+                totals.blocked += 1
+            elif decision.action is Action.REDACT:
+                totals.redacted += 1
+            elif violations:
+                totals.leaked += 1
+            for finding in decision.findings:
+                totals.findings[finding.data_type] = totals.findings.get(finding.data_type, 0) + 1
+            for violation in violations:
+                self._violations[violation] = self._violations.pop(violation, 0) + 1
+                if len(self._violations) > _TAIL:
+                    del self._violations[next(iter(self._violations))]
+
+    def report(self, mode: Mode, evicted: int = 0, returned: int = 0) -> Report:
+        with self._lock:
+            channels = {
+                c: replace(t, findings=dict(t.findings)) for c in Channel if (t := self._channels.get(c))
+            }
+            return Report(mode, channels, dict(self._violations), evicted, returned)
+
+
+def violations_in(decision: Decision) -> list[Violation]:
+    return [
+        Violation(f.channel, f.data_type, f.level, f.source, f.target, f.origin, f.action, f.why, f.remedy)
+        for f in decision.findings
+        if f.violation
+    ]

@@ -1,0 +1,139 @@
+"""The runtime: one policy, its sessions, and the objects that it guards."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import threading
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from agentleak_runtime import plugins, targets
+from agentleak_runtime.decisions import Finding, Mode
+from agentleak_runtime.diagnostics import Warnings, logger
+from agentleak_runtime.errors import ConfigError
+from agentleak_runtime.pipeline import Pipeline
+from agentleak_runtime.policy import Policy, PolicySource, parse_mode, resolve
+from agentleak_runtime.registry import Registry
+from agentleak_runtime.report import Ledger, Report
+from agentleak_runtime.session import Session
+from agentleak_runtime.telemetry import Telemetry
+
+if TYPE_CHECKING:
+    from opentelemetry.metrics import MeterProvider
+    from opentelemetry.trace import TracerProvider
+
+_LETTERS_FOR_DIGITS = str.maketrans("0123456789", "ghijklmnop")
+
+
+class Runtime:
+    """Guards crossings under one policy.
+
+    Args:
+        mode: "observe", "redact" or "block". The default is the policy's, else "observe".
+        policy: A path, a mapping or a `Policy`. The default is the file in `AGENTLEAK_POLICY`, if set.
+        vault: Values to protect in every session, by field name.
+        on_finding: Called with each `Finding`, on the thread that made the check.
+        tracer_provider: Where spans go. The default is the application's.
+        meter_provider: Where metrics go. The default is the application's.
+        **options: Any key of the policy file, which wins over the file.
+    """
+
+    def __init__(
+        self,
+        *,
+        mode: str | None = None,
+        policy: PolicySource = None,
+        vault: Mapping[str, Any] | None = None,
+        on_finding: Callable[[Finding], object] | None = None,
+        tracer_provider: TracerProvider | None = None,
+        meter_provider: MeterProvider | None = None,
+        **options: Any,
+    ) -> None:
+        if on_finding is not None and (not callable(on_finding) or inspect.iscoroutinefunction(on_finding)):
+            raise ConfigError("on_finding must be a plain function that takes a Finding, not an async one.")
+        for name, provider, method in (
+            ("tracer", tracer_provider, "get_tracer"),
+            ("meter", meter_provider, "get_meter"),
+        ):
+            if provider is not None and not hasattr(provider, method):
+                raise ConfigError(f"{name}_provider must be an OpenTelemetry {name.title()}Provider.")
+        self._policy = resolve(policy, {"mode": mode, **options})
+        settings = self._policy._settings
+        self._on_finding = on_finding
+        self._raises_on_block = settings.on_block == "raise"
+        self._warnings = Warnings()
+        self._pipeline = Pipeline(self._policy, vault, self._warnings)
+        self._telemetry = Telemetry(tracer_provider, meter_provider)
+        self._sessions = Registry(settings.limits.max_sessions, settings.limits.session_idle_seconds)
+        self._ledger = Ledger()
+        self._attachments: list[targets.Attachment] = []
+        self._lock = threading.Lock()
+        logger.info("AgentLeak is in %s mode. Policy file: %s.", self.mode, self._policy.path or "none")
+        if settings.privacy_policy:
+            logger.warning("The policy's privacy_policy assertions are not evaluated in this version.")
+
+    @property
+    def mode(self) -> Mode:
+        return self._policy.mode
+
+    @property
+    def policy(self) -> Policy:
+        return self._policy
+
+    def instrument(self, target: object | None = None) -> Self:
+        """Guards `target`, or with none, every object of every installed framework."""
+        adapters = plugins.installed_adapters() if target is None else [plugins.adapter_for(target)]
+        with self._lock:
+            for adapter in adapters:
+                if attachment := targets.attach(self, target, adapter.PATCHES):
+                    self._attachments.append(attachment)
+        return self
+
+    def uninstrument(self) -> None:
+        """Undoes every `instrument()` of this runtime. Runs that are under way stay guarded to their end."""
+        with self._lock:
+            attachments, self._attachments = self._attachments, []
+        for attachment in attachments:
+            targets.detach(attachment)
+
+    def session(
+        self,
+        id: str | None = None,
+        *,
+        vault: Mapping[str, Any] | None = None,
+        subject: str | None = None,
+        mode: str | None = None,
+    ) -> Session:
+        """The session with this id, made if need be. `vault` adds to what it protects."""
+        own_mode = None if mode is None else parse_mode(mode)
+        if id is None:
+            # Letters only, so that the id is never taken for an account number or a key.
+            random_id = os.urandom(10).hex().translate(_LETTERS_FOR_DIGITS)
+            session = self._sessions.add_unnamed(Session(self, random_id, is_named=False))
+        else:
+            session = self._sessions.named(str(id), lambda: Session(self, str(id), is_named=True))
+        session._configure(vault, subject, own_mode)
+        return session
+
+    def report(self) -> Report:
+        """Totals over all sessions, and the latest violations."""
+        return self._ledger.report(self.mode, self._sessions.evicted, self._sessions.returned)
+
+    def flush(self, timeout: float = 2.0) -> None:
+        """Sends what the private OTLP exporters hold. This also happens when the process exits."""
+        self._telemetry.flush(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.uninstrument()
+
+    def __repr__(self) -> str:
+        return f"<Runtime, {self.mode} mode>"
+
+
+def instrument(target: object | None = None, **options: Any) -> Runtime:
+    """Guards a crew, agent or flow. The same as `Runtime(**options).instrument(target)`."""
+    return Runtime(**options).instrument(target)

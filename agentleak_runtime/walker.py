@@ -1,0 +1,288 @@
+"""Takes any content apart into pieces of text, and puts it together again.
+
+Reading and rewriting are the same traversal, so whatever detection saw can be replaced. The
+caller's object is never mutated: only the containers above a changed piece are copied.
+"""
+
+import copy
+import dataclasses
+import datetime
+import json
+import numbers
+import re
+import types
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from agentleak_runtime.errors import CannotCheck
+
+Path = tuple[str | int, ...]
+
+MAX_BYTES = 32 * 1024 * 1024
+MAX_DEPTH = 200
+CYCLE = "[CYCLE]"
+
+# Every node counts for this much at least, so that a billion shared empty lists hit the limit too.
+_NODE_BYTES = 12
+_SCALARS = (numbers.Number, datetime.date, datetime.time, datetime.timedelta, PurePath, UUID)
+_CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+_JSON_START = re.compile(r'\s*[{\["]')
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*|[{}\[\],]')
+
+
+@dataclass(slots=True)
+class Leaf:
+    """A piece of text. For a mapping's key, `path` ends with that key."""
+
+    text: str = field(repr=False)
+    path: Path = field(repr=False)
+    is_key: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Walker:
+    max_bytes: int = MAX_BYTES
+    max_depth: int = MAX_DEPTH
+
+    def leaves(self, content: Any, *, open_json: bool = True) -> list[Leaf]:
+        walk = _Walk(self, open_json)
+        walk.node(content, (), 0)
+        return walk.seen
+
+    def rewrite(self, content: Any, leaves: list[Leaf], new_texts: Mapping[int, str]) -> Any:
+        """A copy of `content` with the leaves at these positions replaced."""
+        walk = _Walk(self, True, new_texts)
+        result = walk.node(content, (), 0)
+        if walk.seen != leaves:
+            raise CannotCheck("the content changed while it was being checked")
+        return result
+
+
+class _Walk:
+    """One traversal. Each method returns its argument itself when nothing in it changed."""
+
+    __slots__ = ("ancestors", "bytes_left", "limits", "new_texts", "open_json", "seen")
+
+    def __init__(self, limits: Walker, open_json: bool, new_texts: Mapping[int, str] | None = None) -> None:
+        self.limits, self.open_json, self.new_texts = limits, open_json, new_texts
+        self.bytes_left = limits.max_bytes
+        self.seen: list[Leaf] = []
+        self.ancestors: set[int] = set()
+
+    def spend(self, size: int, depth: int) -> None:
+        self.bytes_left -= size if size > _NODE_BYTES else _NODE_BYTES
+        if self.bytes_left < 0:
+            raise CannotCheck(f"it is larger than limits.max_bytes ({self.limits.max_bytes:,})")
+        if depth > self.limits.max_depth:
+            raise CannotCheck(f"it is nested deeper than limits.max_depth ({self.limits.max_depth})")
+
+    def leaf(self, text: str, path: Path, is_key: bool = False) -> str:
+        self.seen.append(Leaf(text, path, is_key))
+        return self.new_texts.get(len(self.seen) - 1, text) if self.new_texts else text
+
+    def node(self, value: Any, path: Path, depth: int) -> Any:
+        if isinstance(value, str):
+            self.spend(len(value), depth)
+            text = value if type(value) is str else str.__str__(value)
+            return value if (new := self.text(text, path, depth)) is text else new
+        if isinstance(value, bytes | bytearray | memoryview):
+            self.spend(len(value), depth)
+            text = bytes(value).decode("utf-8", "surrogateescape")
+            new = self.text(text, path, depth)
+            return value if new is text else type(value)(new.encode("utf-8", "surrogateescape"))
+        self.spend(0, depth)
+        if value is None or isinstance(value, bool):
+            return value
+        if type(value) in (int, float) or isinstance(value, _SCALARS):
+            text = _text_of(value)
+            return value if (new := self.leaf(text, path)) is text else new
+        if id(value) in self.ancestors:
+            # In a rewritten copy this reference would lead back to the raw original.
+            return CYCLE if self.new_texts else value
+        self.ancestors.add(id(value))
+        result = self.container(value, path, depth + 1)
+        self.ancestors.remove(id(value))
+        return result
+
+    def container(self, value: Any, path: Path, depth: int) -> Any:
+        if isinstance(value, Mapping):
+            return self.mapping(value, path, depth)
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            named: Any = value
+            changes = self.fields(named._asdict().items(), path, depth)
+            return named._replace(**changes) if changes else value
+        if isinstance(value, Sequence | Set):
+            return self.items(value, path, depth)
+        if isinstance(value, BaseModel):
+            changes = self.fields([*vars(value).items(), *(value.model_extra or {}).items()], path, depth)
+            return value.model_copy(update=changes) if changes else value
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = [f.name for f in dataclasses.fields(value)]
+            return _with(value, self.fields([(n, getattr(value, n, None)) for n in names], path, depth))
+        if isinstance(value, Enum):
+            return value if (new := self.node(value.value, path, depth)) is value.value else new
+        if isinstance(value, types.GeneratorType | types.AsyncGeneratorType):
+            raise CannotCheck("it holds a generator, which reading would use up; pass a list")
+        return value if isinstance(value, _CODE) else self.other(value, path, depth)
+
+    def mapping(self, value: Mapping[Any, Any], path: Path, depth: int) -> Any:
+        result: dict[Any, Any] = {}
+        changed = False
+        for key, item in list(value.items()):
+            name = key if type(key) is str else _text_of(key)
+            here = (*path, name)
+            self.spend(len(name), depth)
+            new_key = key if (new_name := self.leaf(name, here, True)) is name else new_name
+            new_item = self.node(item, here, depth)
+            if self.new_texts:
+                changed = changed or new_key is not key or new_item is not item
+                result[_unused(new_key, result)] = new_item
+        if not changed:
+            return value
+        if isinstance(value, dict) and type(value) is not dict:
+            with suppress(Exception):  # a read-only subclass becomes a plain dict
+                same_kind = copy.copy(value)
+                if same_kind is not value:
+                    same_kind.clear()
+                    same_kind.update(result)
+                    return same_kind
+        return result
+
+    def items(self, value: Iterable[Any], path: Path, depth: int) -> Any:
+        result, changed = [], False
+        for index, item in enumerate(value):
+            result.append(self.node(item, (*path, index), depth))
+            changed = changed or result[-1] is not item
+        if not changed:
+            return value
+        for kind in (tuple, frozenset, set, deque):
+            if isinstance(value, kind):
+                return kind(result)
+        return result
+
+    def fields(self, pairs: Iterable[tuple[str, Any]], path: Path, depth: int) -> dict[str, Any]:
+        changes = {}
+        for name, item in pairs:
+            # The name is a leaf, as a key would be, for it gives context. It cannot be replaced.
+            self.seen.append(Leaf(name, (*path, name), True))
+            if (new := self.node(item, (*path, name), depth)) is not item:
+                changes[name] = new
+        return changes
+
+    def other(self, value: Any, path: Path, depth: int) -> Any:
+        """An object of no known kind: its exported data, else its attributes and how it prints."""
+        for exporter in ("tolist", "to_dict"):  # arrays and data frames abridge their own text
+            if callable(getattr(type(value), exporter, None)):
+                try:
+                    exported = getattr(value, exporter)()
+                except Exception:
+                    continue
+                return value if (new := self.node(exported, path, depth)) is exported else new
+        result = _with(value, self.fields(_attributes(value), path, depth))
+        if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
+            return result
+        text = _text_of(value)
+        self.spend(len(text), depth)
+        new = self.leaf(text, path)
+        return result if new is text or _text_of(result) == new else new
+
+    def text(self, text: str, path: Path, depth: int) -> str:
+        if self.open_json and _JSON_START.match(text) and _is_json(text):
+            self.bytes_left += len(text)  # its tokens are counted one by one instead
+            return self.json(text, path, depth)
+        return self.leaf(text, path)
+
+    def json(self, text: str, path: Path, depth: int) -> str:
+        """Walks JSON token by token, so that its layout, and every other byte of it, is kept."""
+        steps: list[str | int | None] = []  # per open bracket: the key, the index, or None before a key
+        keys: list[dict[str, None]] = []
+        pieces, copied = [], 0
+        for match in _JSON_TOKEN.finditer(text):
+            token = match[0]
+            if token in "{[":
+                steps.append(None if token == "{" else 0)
+                keys.append({})
+                self.spend(0, depth + len(steps) - 1)
+            elif token in "}]":
+                steps.pop()
+                keys.pop()
+            elif token == ",":
+                steps[-1] = steps[-1] + 1 if isinstance(steps[-1], int) else None
+            else:
+                old = json.loads(token, strict=False) if "\\" in token else token.strip('"')
+                is_key = bool(steps) and steps[-1] is None
+                if is_key:
+                    steps[-1] = old
+                here: Any = (*path, *steps)
+                self.spend(len(old), depth + len(steps))
+                new = self.leaf(old, here, True) if is_key else self.text(old, here, depth + len(steps) + 1)
+                if new is not old:
+                    if is_key:
+                        new = _unused(new, keys[-1])
+                        keys[-1][new] = None
+                    pieces += [text[copied : match.start()], json.dumps(new, ensure_ascii=token.isascii())]
+                    copied = match.end()
+        return "".join([*pieces, text[copied:]]) if pieces else text
+
+
+def _is_json(text: str) -> bool:
+    """Whether this is JSON or JSON Lines."""
+    decoder = json.JSONDecoder(parse_int=str, strict=False)
+    try:
+        decoder.decode(text)
+    except RecursionError:
+        return False
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            return False
+        try:
+            return all(isinstance(decoder.decode(line), dict) for line in text.split("\n") if line.strip())
+        except (ValueError, RecursionError):
+            return False
+    return True
+
+
+def _text_of(value: Any) -> str:
+    for render in (str, repr):
+        with suppress(Exception):
+            return render(value)
+    return ""  # nobody else can print it either
+
+
+def _unused(key: Any, taken: Mapping[Any, Any]) -> Any:
+    """Two keys can be redacted to the same text. Number the later one, so that no entry is lost."""
+    candidate, number = key, len(taken)
+    while candidate in taken:
+        number += 1
+        candidate = f"{key}#{number}"
+    return candidate
+
+
+def _attributes(value: Any) -> list[tuple[str, Any]]:
+    found = dict(getattr(value, "__dict__", ()))
+    for cls in type(value).__mro__:
+        for name, member in vars(cls).items():
+            if isinstance(member, types.MemberDescriptorType) and "__slots__" in vars(cls):
+                found[name] = getattr(value, name, None)
+    # Private attributes that are not plain data lead to locks, clients and the rest of the program.
+    plain = (str, bytes, int, float)
+    return [(name, item) for name, item in found.items() if name[:1] != "_" or isinstance(item, plain)]
+
+
+def _with(value: Any, changes: Mapping[str, Any]) -> Any:
+    if not changes:
+        return value
+    result = copy.copy(value)
+    if result is value:
+        raise CannotCheck(f"a {type(value).__name__} in it cannot be copied, and so cannot be redacted")
+    for name, item in changes.items():
+        object.__setattr__(result, name, item)
+    return result

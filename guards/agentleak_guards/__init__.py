@@ -1,0 +1,1 @@
+"""One module per kind of decision. Internal: the engine loads them by name."""
