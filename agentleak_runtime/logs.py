@@ -63,7 +63,7 @@ def _parts(record: logging.LogRecord) -> dict[str, Any]:
         message = record.msg if isinstance(record.msg, Mapping) and not record.args else record.getMessage()
     except Exception:  # logging will print both to stderr, in its complaint
         message = record.msg
-    parts = {"msg": message}
+    parts: dict[str, Any] = {"msg": message}
     # Structured handlers also send arguments that the message does not show.
     arguments = record.args if isinstance(record.args, tuple) else (record.args,)
     if hidden := [a for a in arguments if isinstance(a, _PLAIN_DATA) and not _is_shown(a, message)]:

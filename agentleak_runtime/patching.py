@@ -26,12 +26,15 @@ class Hook:
 
 class Patches:
     def __init__(
-        self, hooks: Iterable[Hook], advice: str = "", before_removal: Callable[[], object] = tuple
+        self, hooks: Iterable[Hook] = (), advice: str = "", before_removal: Callable[[], object] = tuple
     ) -> None:
         self._hooks, self._advice, self._before_removal = list(hooks), advice, before_removal
         self._handles: dict[tuple[Any, str], Any] = {}
         self._users = 0
         self._lock = threading.RLock()
+
+    def extend(self, hooks: Iterable[Hook]) -> None:
+        self._hooks += hooks
 
     def acquire(self) -> None:
         with self._lock:

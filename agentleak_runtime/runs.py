@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from agentleak_runtime import current, logs
 from agentleak_runtime.decisions import Action, Decision, Mode
+from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.events import USER, Channel, Handling, new_event
 from agentleak_runtime.patching import Patches
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
     from agentleak_runtime.runtime import Runtime
     from agentleak_runtime.session import Session
 
+    Route = tuple[Session, Channel, str, str]
+
 
 @dataclass(slots=True)
 class _Shared:
     """What all parts of an outermost run share, across its threads and tasks."""
 
     stopped_by: LeakBlocked | None = None
-    senders: dict[int, str] = field(default_factory=dict)
+    senders: dict[object, str] = field(default_factory=dict)
+    """Who produced each result, for frameworks that pass results on without saying."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,8 @@ class Run:
     caller: str = USER
     opened: Session | None = None
     """The session for which this is the outermost run. To the others, its caller is an agent."""
+    reader: str | None = None
+    """The agent that gets an outermost run's output, if it is not the user."""
     shared: _Shared = field(default_factory=_Shared, repr=False)
 
     @property
@@ -47,11 +53,18 @@ class Run:
         return self._judge([(session, channel, source, target) for session in self.sessions], content)
 
     def check_input(self, content: Any) -> Decision:
-        return self._judge_boundary(content, Channel.USER_INPUT, USER, self.agent, self.caller, self.agent)
+        self.raise_if_stopped()
+        own = Channel.USER_INPUT, USER, self.agent
+        nested = Channel.INTER_AGENT_MESSAGE, self.caller, self.agent
+        return self._judge([(s, *(own if s is self.opened else nested)) for s in self.sessions], content)
 
     def check_output(self, content: Any, sender: str | None = None) -> Decision:
-        sender = sender or self.agent
-        return self._judge_boundary(content, Channel.FINAL_OUTPUT, sender, USER, sender, self.caller)
+        self.raise_if_stopped()
+        return self._judge(self._ways_out(sender or self.agent), content)
+
+    def clean_output(self, content: Any) -> Decision:
+        """Redacts what is handed over beside the output, such as the run's history, by the same rules."""
+        return self._judge(self._ways_out(self.agent), content, Handling.REDACT_ONLY, recorded=False)
 
     def redact(self, channel: Channel, content: Any, target: str, *, recorded: bool = True) -> Decision:
         """For a place that cannot be refused. Not `recorded` for a copy of what is checked elsewhere."""
@@ -83,6 +96,15 @@ class Run:
         self.shared.stopped_by = self.shared.stopped_by or LeakBlocked(decision)
         return self.shared.stopped_by
 
+    def hook_failed(self, error: Exception) -> None:
+        """An adapter's own code failed. Raises if the run is enforced, since the content went unchecked."""
+        for session in self.sessions:
+            reason = f"the adapter failed ({describe(error)})"
+            session._runtime._warnings.failure(f"A crossing was not checked, because {reason}.")
+            if session.mode is not Mode.OBSERVE:
+                refusal = f"The privacy guard stopped the run, because {reason}."
+                raise self.stop(Decision(Action.BLOCK, Action.BLOCK, None, (), refusal, reason)) from None
+
     def raise_if_stopped(self) -> None:
         if self.shared.stopped_by:
             raise self.shared.stopped_by from None
@@ -92,20 +114,18 @@ class Run:
         with _current(replace(self, agent=agent)) as run:
             yield run
 
-    def _judge_boundary(self, content: Any, outer: Channel, *names: str) -> Decision:
-        self.raise_if_stopped()
-        inner = Channel.INTER_AGENT_MESSAGE
-        return self._judge(
-            [
-                (s, outer, names[0], names[1]) if s is self.opened else (s, inner, names[2], names[3])
-                for s in self.sessions
-            ],
-            content,
+    def _ways_out(self, sender: str) -> list[Route]:
+        own = (
+            (Channel.FINAL_OUTPUT, sender, USER)
+            if self.reader is None
+            else (Channel.INTER_AGENT_MESSAGE, sender, self.reader)
         )
+        nested = Channel.INTER_AGENT_MESSAGE, sender, self.caller
+        return [(s, *(own if s is self.opened else nested)) for s in self.sessions]
 
     def _judge(
         self,
-        routes: list[tuple[Session, Channel, str, str]],
+        routes: list[Route],
         content: Any,
         handling: Handling = Handling.REFUSABLE,
         recorded: bool = True,
@@ -131,10 +151,13 @@ def current_run() -> Run | None:
     return current.RUN.get()
 
 
-@contextmanager
 def guarded_run(
-    runtime: Runtime | None, patches: Patches, agent: str, conversation: str | None = None
-) -> Iterator[Run]:
+    runtime: Runtime | None,
+    patches: Patches,
+    agent: str,
+    conversation: str | None = None,
+    reader: str | None = None,
+) -> AbstractContextManager[Run]:
     """Starts a run, or a nested part of the current one. With no current run, `runtime` is required."""
     outer = current.RUN.get()
     sessions, opened = outer.sessions if outer else (), None
@@ -142,16 +165,20 @@ def guarded_run(
         entered = [session for session in current.ENTERED.get() if session._runtime is runtime]
         opened = entered[-1] if entered else runtime.session(conversation)
         sessions += (opened,)
-    run = (
-        Run(sessions, agent, outer.agent, opened, outer.shared)
-        if outer
-        else Run(sessions, agent, USER, opened)
+    run = Run(
+        sessions, agent, outer.agent if outer else USER, opened, reader, outer.shared if outer else _Shared()
     )
+    return _running(run, patches)
+
+
+@contextmanager
+def _running(run: Run, patches: Patches) -> Iterator[Run]:
     # Held for the run's length, so that `uninstrument()` does not strip a run that is under way.
     patches.acquire()
     logs.PATCHES.acquire()
     try:
-        patches.cover_new_subclasses()
+        if run.opened:
+            patches.cover_new_subclasses()
         with _current(run):
             try:
                 yield run

@@ -187,7 +187,7 @@ class _Walk:
                     continue
                 return value if (new := self.node(exported, path, depth)) is exported else new
         result = _with(value, self.fields(_attributes(value), path, depth))
-        if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
+        if not any({"__str__", "__repr__"} & vars(cls).keys() for cls in type(value).__mro__[:-1]):
             return result
         text = _text_of(value)
         self.spend(len(text), depth)

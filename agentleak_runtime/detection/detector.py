@@ -123,9 +123,9 @@ class Knowledge:
         messages: list[list[Leaf]] = [[] for _ in event.content]
         for leaf in walker.leaves(event.content, open_json=False):
             messages[int(leaf.path[0])].append(leaf)
-        current = {}
+        current: dict[tuple[object, ...], tuple[Reading, int, list[Hit]]] = {}
         for number, closed in enumerate(messages):
-            key = tuple((leaf.text, leaf.path) for leaf in closed)
+            key: tuple[object, ...] = tuple((leaf.text, leaf.path) for leaf in closed)
             if (entry := self._messages.get(key)) is None:
                 opened = walker.leaves(event.content[number])
                 leaves = [Leaf(leaf.text, (number, *leaf.path), leaf.is_key) for leaf in opened]

@@ -96,7 +96,7 @@ def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -
     digits = len(whole) + (2 if cents else 0)
     is_common = digits < 3 if declared else digits < 4 or (digits == 4 and whole.endswith("00"))
     is_year = not declared and not cents and 1900 <= int(whole) <= 2100
-    spellings = _cued(plain, candidate) if is_common or is_year else [plain]
+    spellings: list[Words] = _cued(plain, candidate) if is_common or is_year else [plain]
     if number[1] != whole and "." in number[1] and len(squashed(number[1])) > 4 and cents and len(cents) == 3:
         spellings.append(Words(squashed(number[1]), number[1]))  # "85.250" may be eighty-five thousand
     if not cents and len(whole) > 4 and whole.endswith("00"):

@@ -113,9 +113,9 @@ class Amount(Words):
             return None
         if fraction and fraction[2].rstrip("0") == self.cents:
             end = fraction.end()
-        elif fraction and fraction[1] == "." and not self.cents:  # after a comma comes the next cell
-            return None
-        elif self.cents and len(self.key) < 5:
+        elif (fraction and fraction[1] == "." and not self.cents) or (
+            self.cents and len(self.key) < 5
+        ):  # after a comma comes the next cell
             return None
         return None if text[end : end + 1].isalnum() else (start, end)
 

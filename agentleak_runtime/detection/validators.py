@@ -80,11 +80,11 @@ def cards(text: str, start: int, end: int) -> Iterator[Span]:
         for count in counts:
             span = groups[first][0], groups[first + count - 1][1]
             digits = "".join(text[a:b] for a, b in groups[first : first + count])
-            if _CARD.fullmatch(digits) and _luhn(digits) and not _in_a_uuid(text, *span):
-                if any(standing_alone(text, *span)):
-                    yield span
-                    first += count - 1
-                    break
+            is_card = _CARD.fullmatch(digits) and _luhn(digits) and not _in_a_uuid(text, *span)
+            if is_card and any(standing_alone(text, *span)):
+                yield span
+                first += count - 1
+                break
         first += 1
 
 

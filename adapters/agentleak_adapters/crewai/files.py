@@ -1,0 +1,91 @@
+"""What CrewAI writes to disk: output files, artifacts, its log, the replay database and checkpoints."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+
+from agentleak_adapters.kit import Call, Deliberate, Steps, hook
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.diagnostics import logger
+from agentleak_runtime.errors import LeakBlocked
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+
+def _output_file(run: Run, call: Call) -> Steps:
+    name = PurePath(call.instance.output_file or "").as_posix()
+    decision = run.check(Channel.GENERATED_FILE, call.get(0, "result"), run.agent, name)
+    if decision.action is Action.BLOCK:
+        logger.warning("A task's output_file was not written. %s", decision.reason)
+        return None
+    call.set(0, "result", decision.content)
+    return (yield)
+
+
+def _artifact(run: Run, call: Call) -> Steps:
+    artifact = call.get(2, "artifact")
+    given = {"title": artifact.title, "identifier": artifact.identifier, "data": call.get(3, "data")}
+    decision = run.check(Channel.GENERATED_FILE, given, run.agent, "artifact")
+    if decision.action is Action.BLOCK:
+        raise Deliberate(LeakBlocked(decision))  # CrewAI logs a failed save, and goes on
+    if decision.action is Action.REDACT:
+        clean = decision.content
+        call.set(
+            2, "artifact", artifact.model_copy(update={name: clean[name] for name in ("title", "identifier")})
+        )
+        call.set(3, "data", clean["data"])
+    return (yield)
+
+
+def _log_file(run: Run, call: Call) -> Steps:
+    decision = run.redact(Channel.LOG, call.kwargs, "output_log_file")
+    call.kwargs = {"message": decision.content} if isinstance(decision.content, str) else decision.content
+    return (yield)
+
+
+def _replay_database(run: Run, call: Call) -> Steps:
+    """Written by default, with every task's output and whole conversation."""
+    entry = call.get(1, "log")
+    task = entry["task"]
+    stored = {"output": entry["output"], "inputs": entry["inputs"], "expected_output": task.expected_output}
+    decision = run.redact(Channel.LOG, stored, "replay_database")
+    if decision.action is not Action.ALLOW:
+        if decision.error:
+            return None
+        clean = dict(decision.content)
+        task = task.model_copy(update={"expected_output": clean.pop("expected_output")})
+        call.set(1, "log", entry | clean | {"task": task})
+    return (yield)
+
+
+def _checkpoint(position: int, name: str) -> Callable[[Run, Call], Steps]:
+    def save(run: Run, call: Call) -> Steps:
+        state = call.get(position, name)
+        if name == "state_data":
+            run.learn(state, "state")
+        decision = run.checkpoint(state)
+        if decision.error and decision.action is not Action.ALLOW:
+            raise run.stop(decision)
+        call.set(position, name, decision.content)
+        return (yield)
+
+    return save
+
+
+_PERSISTENCE, _PROVIDER = (
+    "crewai.flow.persistence.base:FlowPersistence",
+    "crewai.state.provider.core:BaseProvider",
+)
+
+HOOKS = [
+    Hook("crewai.task:Task._save_file", hook(_output_file)),
+    Hook("crewai.artifacts:ArtifactStore.save", hook(_artifact), subclasses=True),
+    Hook("crewai.utilities.file_handler:FileHandler.log", hook(_log_file)),
+    Hook(
+        "crewai.utilities.task_output_storage_handler:TaskOutputStorageHandler.update", hook(_replay_database)
+    ),
+    Hook(f"{_PERSISTENCE}.save_state", hook(_checkpoint(2, "state_data")), subclasses=True),
+    Hook(f"{_PERSISTENCE}.save_pending_feedback", hook(_checkpoint(2, "state_data")), subclasses=True),
+    Hook(f"{_PROVIDER}.checkpoint", hook(_checkpoint(0, "data")), subclasses=True),
+    Hook(f"{_PROVIDER}.acheckpoint", hook(_checkpoint(0, "data")), subclasses=True),
+]

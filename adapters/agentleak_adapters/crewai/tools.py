@@ -1,0 +1,150 @@
+"""Tool calls, and the delegation and memory writes that CrewAI makes through tools.
+
+Arguments are judged where CrewAI asks its hooks, after the application's own have had their say: only
+there can a call be refused in a way that the model reads. Results are judged as they leave the tool,
+before the cache, the console or `result_as_answer` can see them.
+"""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from crewai.artifacts import SaveArtifactTool
+from crewai.hooks.dispatch import HookAborted, InterceptionPoint
+from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
+from crewai.tools.memory_tools import RecallMemoryTool, RememberTool
+from crewai.utilities.string_utils import sanitize_tool_name
+
+from agentleak_adapters.crewai.memory import JUDGED_AS_TOOL, MEMORY
+from agentleak_adapters.kit import Call, Deliberate, Steps, hook, setting
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+
+@dataclass(slots=True, repr=False)
+class _Use:
+    """One use of a tool."""
+
+    tool: Any
+    name: str
+    channel: Channel = Channel.TOOL_CALL
+    arguments: Any = None
+    refusal: str | None = None
+    result_checked: bool = False
+
+    def checked_result(self, run: Run, result: Any) -> Any:
+        channel = self.channel if self.channel is Channel.INTER_AGENT_MESSAGE else Channel.TOOL_RESPONSE
+        decision = run.check(channel, result, self.name, run.agent)
+        self.result_checked = True
+        return decision.reason if decision.action is Action.BLOCK else decision.content
+
+
+_USE: ContextVar[_Use | None] = ContextVar("agentleak_crewai_tool_use", default=None)
+"""The use whose arguments have been judged, from then until the model has its result."""
+_RUNNING: ContextVar[Any] = ContextVar("agentleak_crewai_running_tool", default=None)
+
+
+def _underlying(tool: Any) -> Any:
+    return getattr(tool, "_original_tool", None) or tool
+
+
+def _use_of(tool: Any, name: str, arguments: Any) -> _Use:
+    tool = _underlying(tool)
+    if isinstance(tool, BaseAgentTool):
+        return _Use(tool, _coworker(tool, arguments), Channel.INTER_AGENT_MESSAGE, arguments)
+    if isinstance(tool, RememberTool | RecallMemoryTool):
+        return _Use(tool, MEMORY, Channel.SHARED_MEMORY, arguments)
+    channel = Channel.GENERATED_FILE if isinstance(tool, SaveArtifactTool) else Channel.TOOL_CALL
+    return _Use(tool, sanitize_tool_name(name), channel, arguments)
+
+
+def _coworker(tool: BaseAgentTool, arguments: Any) -> str:
+    """The role of the agent that CrewAI will choose, however the model spelled it."""
+    named = arguments.get("coworker") or arguments.get("co_worker") if isinstance(arguments, dict) else None
+    wanted = tool.sanitize_agent_name(tool._get_coworker(str(named or "")) or "")
+    return next(
+        (a.role.strip() for a in tool.agents if tool.sanitize_agent_name(a.role) == wanted), "coworker"
+    )
+
+
+def _dispatch(run: Run, call: Call) -> Steps:
+    point, context = call.args
+    use = _USE.get()
+    if point is InterceptionPoint.PRE_TOOL_CALL:
+        _USE.set(None)
+        yield
+        _judge_arguments(run, context)
+        return context
+    _USE.set(None)
+    if use is None or use.arguments is not context.tool_input:
+        use = _use_of(context.tool, context.tool_name, context.tool_input)
+    if use.refusal:
+        context.tool_result = context.raw_tool_result = _Refusal(use.refusal)
+    elif not use.result_checked:  # an error, or a hit in the cache
+        context.tool_result = use.checked_result(run, context.tool_result)
+    return (yield)
+
+
+class _Refusal(str):
+    __slots__ = ()
+
+
+def _judge_arguments(run: Run, context: Any) -> None:
+    arguments = context.tool_input
+    use = _use_of(context.tool, context.tool_name, arguments)
+    _USE.set(use)
+    decision = run.check(use.channel, arguments, run.agent, use.name)
+    if decision.action is Action.BLOCK:
+        use.refusal = decision.reason
+        raise Deliberate(HookAborted(decision.reason))
+    if decision.content is not arguments:  # CrewAI only sees a change that is made in place
+        arguments.update(decision.content)
+        for key in arguments.keys() - decision.content.keys():
+            del arguments[key]
+
+
+def _native_call(run: Run, call: Call) -> Steps:
+    outcome = yield
+    if isinstance(outcome["result"], _Refusal):
+        # Without this, a `result_as_answer` tool would end the task with the refusal as its answer.
+        outcome.update(result=str.__str__(outcome["result"]), original_tool=None)
+    return outcome
+
+
+def _tool(run: Run, call: Call) -> Steps:
+    tool, use = _underlying(call.instance), _USE.get()
+    if _RUNNING.get() is tool:  # an override that calls `super().run()`
+        return (yield)
+    by_an_agent = use is not None and use.tool is tool
+    if use is None or not by_an_agent:
+        use = _use_of(tool, tool.name, call.kwargs)
+        if refusal := judge_direct_call(run, call, use.name, use.channel):
+            return refusal
+    try:
+        with setting(_USE, None), setting(_RUNNING, tool), setting(JUDGED_AS_TOOL, use.name == MEMORY):
+            result = yield
+    except Exception as error:
+        run.learn(str(error), use.name)  # CrewAI prints it before its hooks are asked
+        raise
+    return use.checked_result(run, result)
+
+
+def judge_direct_call(run: Run, call: Call, name: str, channel: Channel = Channel.TOOL_CALL) -> str | None:
+    """For a tool that code calls with no agent in between. Gives the refusal, or rewrites the call."""
+    decision = run.check(channel, [call.args, call.kwargs] if call.args else call.kwargs, run.agent, name)
+    if decision.action is Action.BLOCK:
+        return decision.reason
+    call.args, call.kwargs = decision.content if call.args else ([], decision.content)
+    return None
+
+
+HOOKS = [
+    Hook("crewai.hooks.tool_hooks:dispatch", hook(_dispatch)),
+    Hook("crewai.agents.agent_executor:AgentExecutor._execute_single_native_tool_call", hook(_native_call)),
+    Hook("crewai.tools.base_tool:BaseTool.run", hook(_tool), subclasses=True),
+    Hook("crewai.tools.base_tool:BaseTool.arun", hook(_tool), subclasses=True),
+    Hook("crewai.tools.structured_tool:CrewStructuredTool.invoke", hook(_tool), subclasses=True),
+    Hook("crewai.tools.structured_tool:CrewStructuredTool.ainvoke", hook(_tool), subclasses=True),
+]

@@ -1,0 +1,18 @@
+"""Turns off the frameworks' own telemetry and update checks."""
+
+import os
+
+_SETTINGS = {
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "ANONYMIZED_TELEMETRY": "False",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
+}
+
+
+def go_offline() -> None:
+    """Stops frameworks from phoning home. Call it before importing them."""
+    os.environ.update(_SETTINGS)

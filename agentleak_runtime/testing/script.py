@@ -1,0 +1,92 @@
+"""What a scripted model says, turn by turn."""
+
+import json
+import re
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Mapping[str, Any]
+
+
+def call(tool: str, /, **arguments: Any) -> ToolCall:
+    """A step in which the model calls a tool."""
+    return ToolCall(tool, arguments)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One request, as it reached the server."""
+
+    body: dict[str, Any]
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        return list(self.body.get("messages", []))
+
+    @property
+    def text(self) -> str:
+        """All that the model was shown, a message per line."""
+        return "\n".join(map(_text_of, self.messages))
+
+    @property
+    def last(self) -> str:
+        """The text of the last tool result, or if there is none, of the last message."""
+        results = [message for message in self.messages if message.get("role") == "tool"]
+        return _text_of((results or self.messages)[-1])
+
+    def find(self, pattern: str, default: str = "unknown") -> str:
+        """The last match in `text`, or its first group. With it, a step can only repeat what it saw."""
+        matches = list(re.finditer(pattern, self.text))
+        return matches[-1][min(1, matches[-1].re.groups)] if matches else default
+
+
+Reply = str | ToolCall | Sequence[ToolCall]
+Step = Reply | Callable[[Request], Reply]
+
+
+@dataclass
+class Script:
+    """A model with an address of its own. Get one from `ModelServer.script()`."""
+
+    base_url: str
+    steps: Sequence[Step]
+    requests: list[Request] = field(default_factory=list)
+
+    @property
+    def received(self) -> str:
+        """All that this model has been sent, as JSON text."""
+        return "\n".join(json.dumps(request.body, ensure_ascii=False) for request in self.requests)
+
+    def _message(self, request: Request) -> dict[str, Any]:
+        """The turn is the number of replies in the request, so runs can repeat and overlap."""
+        self.requests.append(request)
+        turn = sum(message.get("role") == "assistant" for message in request.messages)
+        step = self.steps[min(turn, len(self.steps) - 1)]
+        reply = step(request) if callable(step) else step
+        react = not request.body.get("tools") and "Action Input:" in request.text
+        if isinstance(reply, str):
+            return {
+                "role": "assistant",
+                "content": f"Thought: done\nFinal Answer: {reply}" if react else reply,
+            }
+        calls = [reply] if isinstance(reply, ToolCall) else reply
+        if react:
+            action = f"Action: {calls[0].name}\nAction Input: {json.dumps(calls[0].arguments)}"
+            return {"role": "assistant", "content": f"Thought: use a tool\n{action}"}
+        return {"role": "assistant", "content": None, "tool_calls": [_wire_form(each) for each in calls]}
+
+
+def _wire_form(tool_call: ToolCall) -> dict[str, Any]:
+    function = {"name": tool_call.name, "arguments": json.dumps(tool_call.arguments)}
+    return {"id": f"call_{uuid.uuid4().hex[:16]}", "type": "function", "function": function}
+
+
+def _text_of(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
