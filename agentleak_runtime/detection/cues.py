@@ -4,12 +4,13 @@ After such a cue the shape is enough, and no checksum is asked for.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from agentleak_runtime.datatypes import CREDENTIALS
 from agentleak_runtime.detection import shapes, vocabulary
 from agentleak_runtime.detection.everyday import is_everyday
-from agentleak_runtime.detection.folding import squashed
 from agentleak_runtime.detection.layers import Span
 from agentleak_runtime.detection.values import Candidate
 
@@ -32,24 +33,16 @@ def _typed_phrases(table: dict[str, str]) -> list[tuple[tuple[str, ...], str]]:
     return [(words, data_type) for data_type, text in table.items() for words in vocabulary.phrases(text)]
 
 
-def _any_of(phrases: Iterable[tuple[str, ...]]) -> str:
-    return "|".join("[ _.'/-]?".join(words) for words in sorted(phrases, key=lambda w: -len("".join(w))))
-
-
 _MARKING = _typed_phrases(vocabulary.MARKING)
-_CUES = [(w, t) for w, t in _MARKING + _typed_phrases(vocabulary.PROSE) if t in _DIGITS or t in CREDENTIALS]
-_TYPES = {"".join(words): data_type for words, data_type in _CUES}
-
-CUE = rf"(?i)\b(?:{_any_of(words for words, _ in _CUES)})\b"
-# A marking word as a label. `cells.pair_at` reads what follows its last character.
-_LONG = _any_of(words for words, _ in _MARKING if len("".join(words)) > 4 or words[0] in ("ssn", "dob"))
-_SHORT = _any_of(words for words, _ in _MARKING if len("".join(words)) <= 4)
-LABEL_END = r"""\w*(?: \w+){0,2}[ #)*"'`]*[:=>|]"""
-LABEL = (
-    rf"(?i)(?:{_LONG}|(?:\b|_)(?:{_SHORT})(?:\b|_)|(?:{'|'.join(vocabulary.PEOPLE)})[ _-]?name){LABEL_END}"
-)
-
-_DIGIT = re.compile(r"\d")
+_IN_PROSE = {
+    " ".join(words): data_type
+    for words, data_type in _MARKING + _typed_phrases(vocabulary.PROSE)
+    if data_type in _DIGITS or data_type in CREDENTIALS
+}
+_LABELS = [words for words, _ in _MARKING] + [(person, "name") for person in vocabulary.PEOPLE]
+# From a marking word to the separator after it, if something that could be a value follows.
+_LABEL_END = re.compile(r"""\w*+(?: \w++){0,2}[ #)*"'`]*+[:=>|](?![ *$"'`]*+~)""")
+_NUMBER_AHEAD = re.compile(r"[^\d\0~]{0,90}+\d")
 _DECIMAL = re.compile(r"\d+\.\d+|\d{4}-\d{4}")
 _PLAIN_WORDS = re.compile(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
@@ -69,28 +62,59 @@ _OTHER_SUBJECT = frozenset(
 _MOST_WORDS = 7
 
 
-def cued_values(text: str, cues: Iterator[Span]) -> Iterator[Candidate]:
-    found: dict[int, Candidate] = {}  # of two cues for one value, the nearer gives its type
-    for cue_start, cue_end in cues:
-        cue = text[cue_start:cue_end]
-        data_type = _TYPES[squashed(cue)]
-        following = text[cue_end : cue_end + 160]
-        if data_type in CREDENTIALS:
-            span = _secret(following, data_type, is_pin=cue.lower().startswith(("pin", "otp", "passcode")))
-        elif cue in ("sin", "tin", "ein", "nie", "vin"):  # in lower case, these are words somewhere
-            span = _number(following, data_type, most_words=1) if cue != "sin" else None
-        else:
-            span = _number(following, data_type, _MOST_WORDS)
-        if span:
-            start, end = cue_end + span[0], cue_end + span[1]
-            found[start] = Candidate(data_type, start, end, text[start:end], "pattern", (cue.lower()[:6],))
-    yield from found.values()
+class Cues:
+    """Finds the vocabulary in a text. As RE2 alternations, it would multiply the states of every pattern."""
+
+    def __init__(self, own_labels: Iterable[tuple[str, ...]]) -> None:
+        # For each key: the type that it announces in prose, if any, and whether it can be a label.
+        roles: dict[str, tuple[str | None, bool]] = {}
+        for words in (*_LABELS, *own_labels):
+            for phrase in {" ".join(words), "".join(words)}:
+                # A long phrase is found inside "homeAddress" and "salaries" too.
+                is_long = len(phrase) > 5 or phrase in ("ssn", "dob", "phone", "email", "token")
+                roles[phrase.removesuffix("y") if is_long else f" {phrase} "] = None, True
+        for phrase, data_type in _IN_PROSE.items():
+            for key in {f" {phrase} ", f" {phrase.replace(' ', '')} "}:
+                roles[key] = data_type, key in roles
+        self._roles = list(roles.values())
+        self._automaton = AhoCorasick(roles, implementation=Implementation.DFA)
+
+    def find(self, text: str, spaced: str) -> tuple[list[Candidate], list[int]]:
+        """The values announced in prose, and the offsets of the separators after marking labels."""
+        found: dict[int, Candidate] = {}  # of two cues for one value, the nearer and longer gives its type
+        separators: dict[int, None] = {}
+        done = -1
+        for number, start, end in self._automaton.find_matches_as_indexes(f" {spaced} ", overlapping=True):
+            data_type, is_label = self._roles[number]
+            end -= 2 if data_type or spaced[end - 2 : end - 1] in " " else 1
+            if is_label and (label := _LABEL_END.match(text, end)):
+                separators[label.end() - 1] = None
+            if data_type and end > done:
+                done = end
+                if candidate := _announced(text, start, end, data_type):
+                    found[candidate.start] = candidate
+        return list(found.values()), list(separators)
+
+
+def _announced(text: str, cue_start: int, cue_end: int, data_type: str) -> Candidate | None:
+    if data_type not in _DIGITS:
+        is_pin = text[cue_start:cue_end].lower().startswith(("pin", "otp", "passcode"))
+        span = _secret(text[cue_end : cue_end + 300], data_type, is_pin)
+    elif not _NUMBER_AHEAD.match(text, cue_end) or (cue := text[cue_start:cue_end]) == "sin":
+        return None
+    else:  # in lower case, these are words somewhere
+        most_words = 1 if cue in ("tin", "ein", "nie", "vin") else _MOST_WORDS
+        span = _number(text[cue_end : cue_end + 160], data_type, most_words)
+    if span is None:
+        return None
+    start, end = cue_end + span[0], cue_end + span[1]
+    return Candidate(
+        data_type, start, end, text[start:end], "pattern", (text[cue_start:cue_end].lower()[:6],)
+    )
 
 
 def _number(text: str, data_type: str, most_words: int) -> Span | None:
     """The first thing with a digit in it, if only a few plain words lead to it and it has the shape."""
-    if not (digit := _DIGIT.search(text)) or "\0" in text[: digit.start()]:
-        return None
     shape, position = shapes.SHAPES[data_type], 0
     for _ in range(most_words + 1):
         gap = _GAP.match(text, position)

@@ -3,15 +3,18 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import translate
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentleak_runtime.detection import shapes
-from agentleak_runtime.detection.folding import fold
+from agentleak_runtime.detection.folding import BLANK, fold
 from agentleak_runtime.detection.forms import forms_of
+from agentleak_runtime.detection.index import FEW_KEYS
+from agentleak_runtime.detection.layers import Layer
 from agentleak_runtime.detection.pieces import Sent
 from agentleak_runtime.detection.reading import OwnPattern, Reader, Reading
-from agentleak_runtime.detection.records import cues_of, place_of, type_of
+from agentleak_runtime.detection.records import place_of, type_of
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.detection.vault import Vault
 from agentleak_runtime.errors import CannotCheck, ConfigError
@@ -19,9 +22,11 @@ from agentleak_runtime.events import DISCLOSURES, Channel, Event
 from agentleak_runtime.walker import Leaf, Walker
 
 _CACHED_CHARACTERS = 2_000_000
+_FREE_END = re.compile(r"""[.,;:]?(?:[\s*)"`]|\Z)""")
 
 
-class Sighting(NamedTuple):
+@dataclass(slots=True, repr=False)
+class Sighting:
     """A value at `start:end` of a leaf."""
 
     leaf: int
@@ -65,13 +70,18 @@ class Detector:
         except CannotCheck as error:
             raise ConfigError(f"The vault cannot be read: {error}.") from None
         for leaf in leaves:
-            if not leaf.is_key and not shapes.is_blank(text := fold(leaf.text).replace("\0", " ").strip()):
-                place = place_of(leaf.path)
-                typed = type_of(text, True, place, self.reader.own_fields)
-                if typed and typed.kind.data_type in shapes.AMOUNT_TYPES and len(text) - typed.span[1] < 5:
-                    text = text[typed.span[0] : typed.span[1]]
-                data_type = typed.kind.data_type if typed else self._guess_type(text, place.field.kinds)
-                yield Candidate(data_type, 0, 0, text, "declared", cues_of(place), by_policy=bool(typed))
+            if leaf.is_key or shapes.is_blank(text := fold(leaf.text).replace("\0", " ").strip()):
+                continue
+            meaning = place_of(leaf.path).meaning
+            if typed := type_of(text, True, meaning, self.reader.own_fields):
+                data_type, (start, end) = typed.kind.data_type, typed.span
+                if data_type in shapes.AMOUNT_TYPES and len(text) - end < 5:  # less its currency
+                    text = text[start:end]
+            else:
+                data_type = self._guess_type(text, meaning.kinds)
+            yield Candidate(
+                data_type, 0, 0, text, "declared", meaning.cues, "plain", False, typed is not None
+            )
 
     def _guess_type(self, text: str, kinds: Sequence[Any]) -> str:
         """For a declared value that has not the shape its name suggests, or whose name suggests nothing."""
@@ -111,10 +121,29 @@ class Knowledge:
         disclosing = event.channel in DISCLOSURES
         if self.is_full and disclosing:
             raise self._full()
-        reading = self._detector.reader.read(leaves, learning=not disclosing)
-        hits = self._hits(reading, Origin(event.source, event.channel))
-        if disclosing and sending:
-            hits += self._sent.completed(event.target, reading.layers[0][0], self._vaults, hits)
+        origin = Origin(event.source, event.channel)
+        if not disclosing:
+            reading = self._detector.reader.read(leaves, learning=True)
+            hits = self._with_new(reading, self._look_up(reading), origin)
+            return _sightings(reading, hits) if hits else []
+
+        hits, unknown = [], []
+
+        def blank_known(layer: Layer) -> str:
+            found = self._find(layer)
+            unknown.append(_blanked(layer.spaced, found, " ") if found else layer.spaced)
+            if not found:
+                return layer.text
+            text = _blanked(layer.text, [hit for hit in found if _is_settled(layer.text, hit)], BLANK)
+            hits.extend(_in_original(layer, found))
+            return text
+
+        reading = self._detector.reader.read(leaves, learning=False, blank_known=blank_known)
+        hits += self._find_dates(reading)
+        if sending and (self.vault.endings or self._detector.shared.endings):
+            hits += self._sent.completed(event.target, reading.layers[0][0], unknown[0], self._vaults)
+        if reading.candidates:
+            hits = self._with_new(reading, hits, origin)
         return _sightings(reading, hits) if hits else []
 
     def inspect_conversation(self, event: Event) -> tuple[list[Leaf], list[Sighting]]:
@@ -130,7 +159,7 @@ class Knowledge:
                 opened = walker.leaves(event.content[number])
                 leaves = [Leaf(leaf.text, (number, *leaf.path), leaf.is_key) for leaf in opened]
                 reading = self._detector.reader.read(leaves, learning=True)
-                hits = self._hits(reading, origin)
+                hits = self._with_new(reading, self._look_up(reading), origin)
                 entry = reading, self.vault.version, hits
             current[key] = entry
         all_leaves: list[Leaf] = []
@@ -139,7 +168,7 @@ class Knowledge:
             if version != self.vault.version:  # an old message may hold a value that was learned since
                 direct = [hit for hit in hits if hit.found_by != "learned"]
                 current[key] = reading, self.vault.version, (hits := direct + self._look_up(reading))
-            sightings += _sightings(reading, hits, len(all_leaves))
+            sightings += _sightings(reading, hits, len(all_leaves)) if hits else []
             all_leaves += reading.leaves
         self._messages |= current
         if (
@@ -159,40 +188,46 @@ class Knowledge:
         ]
         return _sightings(reading, hits) if hits else []
 
-    def _look_up(self, reading: Reading) -> list[Hit]:
-        return [
-            hit
-            for vault in self._vaults
-            if vault.values
-            for layer, date_spans in reading.layers
-            for hit in vault.find(layer, date_spans)
-        ]
+    def _find(self, layer: Layer) -> list[Hit]:
+        hits = self.vault.find(layer) if self.vault.values else []
+        return hits + self._detector.shared.find(layer) if len(self._vaults) > 1 else hits
 
-    def _hits(self, reading: Reading, origin: Origin) -> list[Hit]:
-        known = self._look_up(reading)
-        if not reading.candidates:
-            return known
-        version, levels = self.vault.version, self._detector.levels
+    def _find_dates(self, reading: Reading) -> list[Hit]:
+        hits = []
+        for layer, spans in reading.layers:
+            for vault in self._vaults if spans else ():
+                hits += _in_original(layer, vault.find_dates(layer, spans)) if vault.days else ()
+        return hits
+
+    def _look_up(self, reading: Reading) -> list[Hit]:
+        hits = self._find_dates(reading)
+        for layer, _ in reading.layers:
+            hits += _in_original(layer, self._find(layer))
+        return hits
+
+    def _with_new(self, reading: Reading, known: list[Hit], origin: Origin) -> list[Hit]:
+        """Learns the reading's candidates. Gives every hit, those of the new values included."""
+        levels, new_keys = self._detector.levels, list[str]()
         by_span = {(hit.start, hit.end): hit.value for hit in known}
-        direct = []
-        for c in sorted(
-            reading.candidates,
-            key=lambda c: (not c.by_policy, c.by_shape_alone, c.found_by != "field", c.start, c.data_type),
-        ):
+        hits = []
+        for c in sorted(reading.candidates, key=_precedence):
             # A known value, written some other way, is not a new value with a new origin.
             same = by_span.get((c.start, c.end))
-            if (
-                same
-                and not c.by_policy
-                and (c.by_shape_alone or same.level >= levels[c.data_type])
-                and same.origin is not origin
-            ):
+            if same and not c.by_policy and (c.by_shape_alone or same.level >= levels[c.data_type]):
                 continue
-            if value := self._learn(c, origin, declared=False):
-                direct.append(Hit(c.start, c.end, value, c.spelling, c.found_by))
-        return direct + (known if version == self.vault.version else self._look_up(reading))
+            if value := self._learn(c, origin, False, new_keys):
+                hits.append(Hit(c.start, c.end, value, c.spelling, c.found_by))
+        if len(new_keys) > FEW_KEYS:
+            return hits + [hit for hit in known if hit.spelling == "pieces"] + self._look_up(reading)
+        if new_keys:
+            for layer, _ in reading.layers:
+                known += _in_original(layer, self.vault.find(layer, new_keys))
+            known += self._find_dates(reading)
+        return hits + known
 
-    def _learn(self, candidate: Candidate, origin: Origin, *, declared: bool) -> Value | None:
+    def _learn(
+        self, candidate: Candidate, origin: Origin, declared: bool, new_keys: list[str] | None = None
+    ) -> Value | None:
         detector = self._detector
         forms = forms_of(candidate, declared=declared)
         if not forms.spellings and candidate.data_type in ("amount", "record_id", "personal_detail"):
@@ -221,12 +256,46 @@ class Knowledge:
                 return value
             value.declared |= declared
         self.vault.put(forms, value)
+        if new_keys is not None:
+            new_keys += [spelling.key for spelling in forms.spellings]
         return value
 
     def _full(self) -> CannotCheck:
         return CannotCheck(
             f"the session holds limits.max_values ({self._detector.max_values:,}) and can learn no more"
         )
+
+
+def _precedence(c: Candidate) -> tuple[object, ...]:
+    """The first to claim a value names its type, unless a later one has a higher level."""
+    return not c.by_policy, c.by_shape_alone, c.found_by != "pattern", c.start, c.data_type
+
+
+def _in_original(layer: Layer, hits: list[Hit]) -> list[Hit]:
+    for hit in hits:
+        hit.start, hit.end = layer.original(hit.start, hit.end)
+    return hits
+
+
+def _is_settled(text: str, hit: Hit) -> bool:
+    """Whether no pattern can add to a hit: it is long, already serious, and not joined to anything."""
+    value = hit.value
+    if hit.end - hit.start < 6 or value.public or not (value.declared or value.level > 2):
+        return False
+    if value.data_type in shapes.PROSE_TYPES and " " in text[hit.start : hit.end]:
+        return False
+    return text[hit.start - 1 : hit.start] in ' \n*$("`' and _FREE_END.match(text, hit.end) is not None
+
+
+def _blanked(text: str, hits: list[Hit], filler: str) -> str:
+    if len(hits) < 8:
+        for hit in hits:
+            text = text[: hit.start] + filler * (hit.end - hit.start) + text[hit.end :]
+        return text
+    data = bytearray(text, "ascii")
+    for hit in hits:
+        data[hit.start : hit.end] = filler.encode() * (hit.end - hit.start)
+    return data.decode()
 
 
 def _outermost(hits: Iterable[Hit]) -> Iterator[Hit]:
@@ -254,11 +323,12 @@ def _covers(outer: Value, inner: Value) -> bool:
 
 def _sightings(reading: Reading, hits: list[Hit], first_leaf: int = 0) -> list[Sighting]:
     found = []
-    for start, end, value, spelling, found_by in _outermost(hits):
+    for hit in _outermost(hits) if len(hits) > 1 or hits[0].value.public else hits:
+        start, end, value = hit.start, hit.end, hit.value
         leaf = bisect_right(reading.starts, start) - 1
         offset = reading.starts[leaf]
         end = min(end - offset, len(reading.leaves[leaf].text))
         if start - offset < end:
-            how = "declared" if value.declared else found_by
-            found.append(Sighting(first_leaf + leaf, start - offset, end, value, spelling, how))
+            how = "declared" if value.declared else hit.found_by
+            found.append(Sighting(first_leaf + leaf, start - offset, end, value, hit.spelling, how))
     return found

@@ -5,6 +5,9 @@ import unicodedata
 # Stands between the leaves of one content. No match crosses it, and patterns see two line ends.
 BARRIER = "\n\0\n"
 
+# Stands in for a value that has been dealt with.
+BLANK = "~"
+
 _TAGS = range(0xE0020, 0xE007F)
 _LOOK_ALIKES = dict(
     zip(
@@ -65,7 +68,7 @@ FOLDS = _Folds()
 # Unicode tag characters are invisible copies of ASCII. They may be noise, or carry a message.
 FOLDS_READING_TAGS = _Folds({code: chr(code - 0xE0000) for code in _TAGS})
 
-_SPACED = bytes(
+SPACED = bytes(
     ord(c.lower()) if c.isascii() and (c.isalnum() or c == "\0") else 32 for c in map(chr, range(256))
 )
 
@@ -76,9 +79,9 @@ def fold(text: str) -> str:
 
 def spaced(folded: str) -> str:
     """Lower case, with a space in place of every separator. Offsets are unchanged."""
-    return folded.encode().translate(_SPACED).decode()
+    return folded.encode().translate(SPACED).decode()
 
 
 def squashed(folded: str) -> str:
     """Only the letters and digits, in lower case: what all plain spellings of a value share."""
-    return folded.encode().translate(_SPACED).translate(None, b" \0").decode()
+    return folded.encode().translate(SPACED).translate(None, b" \0").decode()

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -34,6 +35,8 @@ _EXTRA_CUES = {"last_four": ("ending", "ends", "card", "digits"), "medication": 
 
 _AMOUNT = re.compile(rf"[-$ ]*({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
 _DATE = re.compile(rf"({dates.DATE})(?:[T ]\d\d:.*)?")
+_MAY_BE_A_DATE = re.compile(r"\d[-/., ]")
+_CODE_TYPES = shapes.IDENTIFIER_TYPES | {"credit_card"}
 _SENTENCES = re.compile(r"[.;!?](?:\s+|$)|\n")
 _MAY_BE_AMOUNTS = shapes.AMOUNT_TYPES | {"sensitive_value", "legal_matter", "education_record"}
 
@@ -43,7 +46,9 @@ class Forms:
     identity: str
     """The same for every spelling of the value."""
     spellings: list[Words]
-    days: list[datetime.date]
+    days: Sequence[datetime.date] = ()
+    is_code: bool = False
+    """An identifier long enough to be recognised when it is sent in pieces."""
 
 
 def forms_of(candidate: Candidate, *, declared: bool) -> Forms:
@@ -51,23 +56,27 @@ def forms_of(candidate: Candidate, *, declared: bool) -> Forms:
     words = spaced(text).split()
     key = "".join(words)
     if not key:
-        return Forms(text, [], [])
-    if key.isalpha():
-        pass
-    elif (dated := _DATE.fullmatch(text)) or data_type in ("date", "date_of_birth"):
-        if days := dates.readings(dated[1] if dated else text):
-            compact = f"{days[0].year}{days[0].month:02}{days[0].day:02}"
-            return Forms(f"date {compact}", [Words(k, k) for k in dict.fromkeys((key, compact))], days)
-    elif data_type == "phone_number" and len(national := _national_number(text)) >= 7:
-        return Forms(national, [Phone(national, text)], [])
-    elif data_type in _MAY_BE_AMOUNTS and (number := _AMOUNT.fullmatch(text)) and len(key) < 20:
-        return _amount_forms(number, candidate, declared)
+        return Forms(text, [])
+    if not key.isalpha():
+        if _MAY_BE_A_DATE.search(text, 0, 20) or data_type in ("date", "date_of_birth"):
+            dated = _DATE.fullmatch(text)
+            if (dated or data_type in ("date", "date_of_birth")) and (
+                days := dates.readings(dated[1] if dated else text)
+            ):
+                compact = f"{days[0].year}{days[0].month:02}{days[0].day:02}"
+                return Forms(f"date {compact}", [Words(k, k) for k in dict.fromkeys((key, compact))], days)
+        if data_type == "phone_number" and len(national := _national_number(text)) >= 7:
+            return Forms(national, [Phone(national, text)], is_code=len(national) >= 8)
+        if data_type in _MAY_BE_AMOUNTS and len(key) < 20 and (number := _AMOUNT.fullmatch(text)):
+            return _amount_forms(number, candidate, declared)
+        if 8 <= len(key) <= 64 and "@" not in text and (" " not in text or data_type in _CODE_TYPES):
+            return Forms(key, [Words(key, text)], is_code=True)
     spellings = _other_spellings(text, words, data_type)
     if _is_common(words, key, data_type, declared):
-        return Forms(key, _cued(Words(key, text), candidate) + spellings, [])
+        return Forms(key, _cued(Words(key, text), candidate) + spellings)
     if len(words) == 1 and data_type in ("person_name", "city") and len(key) < 5 and not declared:
-        return Forms(key, [Capitalised(key, text) if text[0].isupper() else Words(key, text)], [])
-    return Forms(key, [Words(key, text), *spellings], [])
+        return Forms(key, [Capitalised(key, text) if text[0].isupper() else Words(key, text)])
+    return Forms(key, [Words(key, text), *spellings])
 
 
 def _is_common(words: list[str], key: str, data_type: str, declared: bool) -> bool:
@@ -104,13 +113,15 @@ def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -
             if value >= size and value % (size // 100) == 0 and value < size * 1000:
                 short = f"{(value / size).normalize():f} {word}"
                 spellings.append(Abbreviated(squashed(short), short))
-    return Forms(f"amount {whole}.{cents}", spellings, [])
+    return Forms(f"amount {whole}.{cents}", spellings)
 
 
 def _other_spellings(text: str, words: list[str], data_type: str) -> list[Words]:
-    others: list[str] = []
     if data_type == "person_name":
         return _name_spellings(text, words)
+    if len(words) == 1:
+        return []
+    others: list[str] = []
     if "@" in text and " " not in text:
         local, _, host = text.rpartition("@")
         spoken = host.replace(".", " dot ")

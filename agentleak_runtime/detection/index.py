@@ -1,9 +1,11 @@
 """Finds any of a growing set of keys in a text, in time that hardly depends on how many there are."""
 
-from collections.abc import Iterator
-
 from ahocorasick_rs import AhoCorasick, Implementation
 
+Found = list[tuple[str, int, int]]
+
+# Up to this many keys, looking for each by itself is quicker than compiling them.
+FEW_KEYS = 8
 _SMALLEST_TIER = 32
 _GROWTH = 8
 
@@ -14,27 +16,35 @@ class Index:
     New keys join the smallest. A key is therefore compiled again only a logarithmic number of times.
     """
 
-    __slots__ = ("_new", "_tiers")
+    __slots__ = ("_tiers", "new")
 
     def __init__(self) -> None:
-        self._new: list[str] = []
+        self.new: list[str] = []
         self._tiers: list[tuple[list[str], AhoCorasick]] = []
 
-    def add(self, key: str) -> None:
-        self._new.append(key)
-
     def compile(self) -> None:
-        keys = self._new
-        if not keys:
-            return
-        tiers = self._tiers.copy()
-        while tiers and len(tiers[-1][0]) < max(_SMALLEST_TIER, _GROWTH * len(keys)):
-            keys = tiers.pop()[0] + keys
-        self._tiers = [*tiers, (keys, AhoCorasick(keys, implementation=Implementation.ContiguousNFA))]
-        self._new = []
+        keys, tiers = self.new, self._tiers.copy()
+        if len(keys) > FEW_KEYS:
+            while tiers and len(tiers[-1][0]) < max(_SMALLEST_TIER, _GROWTH * len(keys)):
+                keys = tiers.pop()[0] + keys
+            self._tiers = [*tiers, (keys, AhoCorasick(keys, implementation=Implementation.ContiguousNFA))]
+            self.new = []
 
-    def find(self, text: str) -> Iterator[tuple[str, int, int]]:
-        self.compile()
+    def find(self, text: str) -> Found:
+        if len(self.new) > FEW_KEYS:
+            self.compile()
+        found = find_each(self.new, text) if self.new else []
         for keys, automaton in self._tiers:
-            for number, start, end in automaton.find_matches_as_indexes(text, overlapping=True):
-                yield keys[number], start, end
+            if matches := automaton.find_matches_as_indexes(text, overlapping=True):
+                found += [(keys[number], start, end) for number, start, end in matches]
+        return found
+
+
+def find_each(keys: list[str], text: str) -> Found:
+    found = []
+    for key in keys:
+        start = text.find(key)
+        while start >= 0:
+            found.append((key, start, start + len(key)))
+            start = text.find(key, start + 1)
+    return found

@@ -5,15 +5,18 @@ Every layer can map its offsets back to the original, so that only the value is 
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from agentleak_runtime.detection.folding import FOLDS, FOLDS_READING_TAGS, spaced
+from agentleak_runtime.detection.folding import FOLDS, FOLDS_READING_TAGS, SPACED
 
 Span = tuple[int, int]
 
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ROT13 = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"nopqrstuvwxyzabcdefghijklm")
+# In a text up to this long, counting spaces for each match is quicker than a table of all words.
+_SHORT_TEXT = 4096
+_NON_ASCII = re.compile(rb"\?\?*")  # once encoded with errors="replace"; `re` finds a literal fastest
 _TAG = re.compile("[\U000e0020-\U000e007e]")
 
 
@@ -33,8 +36,10 @@ class Layer:
         "_find_edits",
         "_parent",
         "_word_ends",
+        "haystack",
         "spaced",
         "spelling",
+        "squashed_size",
         "text",
     )
 
@@ -46,12 +51,16 @@ class Layer:
         find_edits: Callable[[], Iterable[Edit]] | None = None,
     ) -> None:
         self.text, self.spelling, self._parent = text, spelling, parent
-        self.spaced = spaced(text)
+        spaced = text.encode().translate(SPACED)
+        squashed = spaced.translate(None, b" ")
+        self.spaced, self.squashed_size = spaced.decode(), len(squashed)
+        self.haystack = b"\0".join((squashed, squashed[::-1], squashed.translate(_ROT13))).decode()
+        """The letters and digits alone: as they stand, then reversed, then in ROT13."""
         # The offset tables are built at the first match. Most texts have none.
         self._find_edits = find_edits
-        self._edits: list[Edit] = []
-        self._edit_starts: list[int] = []
-        self._word_ends: list[int] = []
+        self._edits: Sequence[Edit] = ()
+        self._edit_starts: Sequence[int] = ()
+        self._word_ends: Sequence[int] = ()
 
     def original(self, start: int, end: int) -> Span:
         if self._find_edits:
@@ -75,38 +84,53 @@ class Layer:
 
     def unsquash(self, start: int, end: int) -> Span:
         """From offsets that count only letters and digits, to offsets in `text`."""
+        if len(self.spaced) <= _SHORT_TEXT:
+            first = _skip(self.spaced, 0, start + 1) - 1
+            return first, _skip(self.spaced, first, end - start)
         if not self._word_ends:
             self._word_ends = list(accumulate(map(len, self.spaced.split(" "))))
         return start + bisect_right(self._word_ends, start), end + bisect_left(self._word_ends, end)
 
     def replacing(self, spelling: str, replacements: list[tuple[int, int, str]]) -> "Layer":
         """A child layer, with these spans replaced. They are in order and do not overlap."""
-        pieces, copied = [], 0
-        for start, end, new in replacements:
-            pieces += [self.text[copied:start], new]
-            copied = end
-        text = "".join([*pieces, self.text[copied:]])
-        return Layer(text, spelling, self, lambda: _edits(replacements))
+        return Layer(_replaced(self.text, replacements), spelling, self, lambda: _edits(replacements))
+
+
+def _skip(spaced: str, position: int, characters: int) -> int:
+    """The offset after this many characters that are not spaces."""
+    while characters:
+        position += characters
+        characters = spaced.count(" ", position - characters, position)
+    return position
 
 
 def folded_layers(text: str) -> list[Layer]:
     if text.isascii():
         return [Layer(text)]
-    layers = [_folded(text, FOLDS, "plain")]
-    if _TAG.search(text):
-        layers.append(_folded(text, FOLDS_READING_TAGS, "tag characters"))
+    runs = [run.span() for run in _NON_ASCII.finditer(text.encode("ascii", "replace"))]
+    layers = [_folded(text, runs, FOLDS, "plain")]
+    if any(_TAG.search(text, start, end) for start, end in runs):
+        layers.append(_folded(text, runs, FOLDS_READING_TAGS, "tag characters"))
     return layers
 
 
-def _folded(text: str, table: dict[int, str], spelling: str) -> Layer:
+def _folded(text: str, runs: list[Span], table: dict[int, str], spelling: str) -> Layer:
     def resized() -> Iterator[tuple[int, int, str]]:
-        for run in _NON_ASCII.finditer(text):
-            for offset, character in enumerate(run[0], run.start()):
-                if len(new := table[ord(character)]) != 1:
+        for start, end in runs:
+            for offset in range(start, end):
+                if len(new := table[ord(text[offset])]) != 1:
                     yield offset, offset + 1, new
 
-    folded = _NON_ASCII.sub(lambda run: run[0].translate(table), text)
+    folded = _replaced(text, [(start, end, text[start:end].translate(table)) for start, end in runs])
     return Layer(folded, spelling, None, lambda: _edits(resized()))
+
+
+def _replaced(text: str, replacements: list[tuple[int, int, str]]) -> str:
+    pieces, copied = [], 0
+    for start, end, new in replacements:
+        pieces += [text[copied:start], new]
+        copied = end
+    return "".join(pieces) + text[copied:]
 
 
 def _edits(replacements: Iterable[tuple[int, int, str]]) -> Iterator[Edit]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.values import Hit
-from agentleak_runtime.detection.vault import Vault
+from agentleak_runtime.detection.vault import LETTERS, Vault
 
 _REMEMBERED_CHARACTERS = 4096
 _REMEMBERED_RECIPIENTS = 64
@@ -21,35 +21,41 @@ class Sent:
     def __init__(self) -> None:
         self._by_recipient: dict[str, str] = {}
 
-    def completed(self, recipient: str, layer: Layer, vaults: list[Vault], whole: list[Hit]) -> list[Hit]:
-        """The pieces in this message that complete a known value. `whole` are values found in one piece."""
-        if not any(vault.endings for vault in vaults):
-            return []
-        earlier = self._by_recipient.pop(recipient, "")
-        text = f"{earlier} {layer.spaced} "
-        words = set(layer.spaced.split())
-        hits = []
-        tries = _MOST_TRIES
-        for vault in vaults:
-            endings = vault.endings
-            for word in sorted([word for word in words if word[-2:] in endings]):
-                for key, value in endings[word[-2:]]:
-                    if key.endswith(word) and key != word and tries:
-                        tries -= 1
-                        spans = _in_this_message(_assemble(key, word, text), len(earlier) + 1, layer)
-                        if not any(h.start < end and start < h.end for start, end in spans for h in whole):
-                            hits += [Hit(start, end, value, "pieces") for start, end in spans]
-        self._remember(recipient, text, len(earlier) + 1, layer, whole + hits)
-        return hits
+    def completed(self, recipient: str, layer: Layer, unknown: str, vaults: list[Vault]) -> list[Hit]:
+        """The pieces in this message that complete a known value.
 
-    def _remember(self, recipient: str, text: str, offset: int, layer: Layer, found: list[Hit]) -> None:
-        # What was found has been dealt with. Left in, any later "9999" would seem to complete it.
-        if found and layer.original(0, len(layer.text)) == (0, len(layer.text)):
-            for hit in found[-256:]:
-                text = text[: offset + hit.start] + " " * (hit.end - hit.start) + text[offset + hit.end :]
+        `unknown` is the layer's spaced text less the values found whole. Those have been dealt with:
+        left in, any later "9999" would seem to complete one.
+        """
+        earlier = self._by_recipient.pop(recipient, "")
+        text = f"{earlier} {unknown} "
         self._by_recipient[recipient] = text[-_REMEMBERED_CHARACTERS:]
         if len(self._by_recipient) > _REMEMBERED_RECIPIENTS:
             del self._by_recipient[next(iter(self._by_recipient))]
+        endings = {digits[-2:] for digits in unknown.encode().translate(None, LETTERS).split()}
+        suspects = [
+            entry
+            for vault in vaults
+            for end in endings
+            if end in vault.endings
+            for entry in vault.endings[end]
+        ]
+        if not suspects:
+            return []
+        words = set(unknown.split())
+        tries = [
+            (k, k[-size:], v)
+            for k, v in suspects
+            for size in range(_SHORTEST_PIECE, len(k) - 1)
+            if k[-size:] in words
+        ]
+        return [
+            Hit(start, end, value, "pieces")
+            for key, last, value in sorted(tries, key=lambda attempt: (-len(attempt[1]), attempt[0]))[
+                :_MOST_TRIES
+            ]
+            for start, end in _in_this_message(_assemble(key, last, text), len(earlier) + 1, layer)
+        ]
 
 
 def _in_this_message(spans: list[Span], offset: int, layer: Layer) -> list[Span]:

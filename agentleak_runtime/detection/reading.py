@@ -1,20 +1,24 @@
 """Reads content once, for everything that does not depend on what a session knows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import accumulate
 
 from agentleak_runtime.datatypes import placeholder
-from agentleak_runtime.detection import cells, cues, dates, decoders
-from agentleak_runtime.detection.folding import BARRIER, fold
+from agentleak_runtime.detection import cells, dates, decoders
+from agentleak_runtime.detection.cues import Cues
+from agentleak_runtime.detection.folding import BARRIER, BLANK, fold
 from agentleak_runtime.detection.layers import Layer, Span, folded_layers
 from agentleak_runtime.detection.patterns import PATTERNS
 from agentleak_runtime.detection.records import field_values, own_fields_of
 from agentleak_runtime.detection.sieve import Sieve, Sifted, compile_pattern
 from agentleak_runtime.detection.values import Candidate
 from agentleak_runtime.walker import Leaf
+
+Blanker = Callable[[Layer], str]
+"""Gives a layer's text with the values blanked that need no second discovery."""
 
 _PATTERNS = {pattern.regex: pattern for pattern in PATTERNS}
 
@@ -34,14 +38,17 @@ class Reading:
 
     leaves: list[Leaf]
     starts: list[int]
-    layers: list[tuple[Layer, list[Span]]] = field(default_factory=list)
+    layers: list[tuple[Layer, list[Span]]]
     """Each with the spans in it that are dates."""
-    candidates: list[Candidate] = field(default_factory=list)
+    candidates: list[Candidate]
 
 
-@lru_cache(maxsize=16)
-def _sieve(*more: str) -> Sieve:
-    return Sieve([*_PATTERNS, *decoders.PATTERNS, cues.CUE, cues.LABEL, cells.TABLE, dates.DATE, *more])
+@cache
+def _sieve() -> Sieve:
+    return Sieve([*_PATTERNS, *decoders.PATTERNS, cells.TABLE, dates.DATE])
+
+
+_cues = lru_cache(maxsize=16)(Cues)
 
 
 class Reader:
@@ -51,22 +58,19 @@ class Reader:
         self.own_fields = own_fields_of(fields)
         self._own_patterns = [(own, compile_pattern(own.regex)) for own in patterns]
         self._placeholder = re.compile("|".join(re.escape(placeholder(data_type)) for data_type in types))
-        own_labels = "|".join(
-            "[ _.-]?".join(word.removesuffix("y") for word in words) for words in self.own_fields
-        )
-        self._labels = [cues.LABEL, *([f"(?i)(?:{own_labels}){cues.LABEL_END}"] if own_labels else [])]
-        self._sieve = _sieve(*self._labels[1:])
+        self._sieve, self._cues = _sieve(), _cues(tuple(self.own_fields))
 
-    def read(self, leaves: list[Leaf], *, learning: bool) -> Reading:
+    def read(self, leaves: list[Leaf], *, learning: bool, blank_known: Blanker | None = None) -> Reading:
         texts = [leaf.text for leaf in leaves]
         joined = BARRIER.join(texts)
-        if joined.count("\0") != max(0, len(texts) - 1) or "[REDACTED_" in joined:
+        if "[REDACTED_" in joined or ("\0" in joined and joined.count("\0") >= len(texts)):
             # Our placeholders are blanked, so that they are never a value or a cue for one.
-            texts = [self._placeholder.sub(lambda m: "*" * len(m[0]), t).replace("\0", " ") for t in texts]
+            texts = [self._placeholder.sub(lambda m: BLANK * len(m[0]), t).replace("\0", " ") for t in texts]
             joined = BARRIER.join(texts)
-        reading = Reading(leaves, [0, *accumulate(len(text) + len(BARRIER) for text in texts[:-1])])
+        starts = [0, *accumulate(len(text) + len(BARRIER) for text in texts[:-1])] if len(texts) > 1 else [0]
+        reading = Reading(leaves, starts, [], [])
         for layer in folded_layers(joined):
-            self._read_layer(reading, layer, learning, 0)
+            self._read_layer(reading, layer, learning, blank_known, 0)
         if len(leaves) > 1:
             top = reading.layers[0][0]
             found = field_values(top.text, _structure(leaves, top.text), self.own_fields, learning=learning)
@@ -75,44 +79,35 @@ class Reader:
             reading.candidates += self._own_matches(joined.encode(errors="replace").decode())
         return reading
 
-    def _read_layer(self, reading: Reading, layer: Layer, learning: bool, nesting: int) -> None:
-        sifted = self._sieve.sift(layer.text)
-        date_spans = [span for span in sifted.spans(dates.DATE) if dates.stands_alone(layer.text, *span)]
-        reading.layers.append((layer, date_spans))
-        if sifted.present or learning or self._own_patterns:
-            reading.candidates += _located(self._candidates(layer.text, sifted, learning), layer)
-            if nesting < decoders.MAX_NESTING:
-                for inner in decoders.decoded(layer, sifted):
-                    self._read_layer(reading, inner, learning, nesting + 1)
-
-    def _candidates(self, text: str, sifted: Sifted, learning: bool) -> Iterator[Candidate]:
-        yield from self._own_matches(text)
-        for pattern in [_PATTERNS[regex] for regex in sifted.present if regex in _PATTERNS]:
-            for span in sifted.spans(pattern.regex):
-                for start, end in pattern.validate(text, *span):
-                    yield Candidate(
-                        pattern.data_type,
-                        start,
-                        end,
-                        text[start:end],
-                        "pattern",
-                        by_shape_alone=pattern.by_shape_alone,
-                    )
-        if cues.CUE in sifted.present:
-            yield from cues.cued_values(text, sifted.spans(cues.CUE))
+    def _read_layer(
+        self, reading: Reading, layer: Layer, learning: bool, blank_known: Blanker | None, nesting: int
+    ) -> None:
+        text = blank_known(layer) if blank_known else layer.text
+        found, separators = self._cues.find(text, layer.spaced)
         if learning:
             labelled = list(cells.pairs(text))
         else:
-            ends = {end for label in self._labels for _, end in sifted.spans(label)}
-            labelled = [cell for end in sorted(ends) for cell in cells.pair_at(text, end - 1)]
-        if cells.TABLE in sifted.present:
-            labelled += cells.tables(text, (start for start, _ in sifted.spans(cells.TABLE)))
+            labelled = [cell for at in separators for cell in cells.pair_at(text, at)]
+        sifted = self._sieve.sift(text)
+        date_spans = []
+        if sifted:
+            found += _by_form(text, sifted)
+            if dates.DATE in sifted.present:
+                date_spans = [span for span in sifted.spans(dates.DATE) if dates.stands_alone(text, *span)]
+            if cells.TABLE in sifted.present:
+                labelled += cells.tables(layer.text, (start for start, _ in sifted.spans(cells.TABLE)))
         if labelled:
-            yield from field_values(text, labelled, self.own_fields, learning=learning)
+            found += field_values(text, labelled, self.own_fields, learning=learning)
+        if self._own_patterns:
+            found += self._own_matches(layer.text)
+        reading.layers.append((layer, date_spans))
+        if found:
+            reading.candidates += _located(found, layer)
+        if sifted and nesting < decoders.MAX_NESTING and not sifted.present.isdisjoint(decoders.PATTERNS):
+            for inner in decoders.decoded(layer, sifted):
+                self._read_layer(reading, inner, learning, blank_known, nesting + 1)
 
     def _own_matches(self, text: str) -> Iterator[Candidate]:
-        if not self._own_patterns:
-            return
         offset = 0
         for part in text.split(BARRIER):  # leaf by leaf, so that ^ and $ mean what they seem to
             for own, compiled in self._own_patterns:
@@ -121,6 +116,18 @@ class Reader:
                     if start < end:
                         yield Candidate(own.data_type, start, end, fold(match[0]), own.name, by_policy=True)
             offset += len(part) + len(BARRIER)
+
+
+def _by_form(text: str, sifted: Sifted) -> list[Candidate]:
+    return [
+        Candidate(
+            pattern.data_type, start, end, text[start:end], "pattern", by_shape_alone=pattern.by_shape_alone
+        )
+        for regex in sifted.present
+        if (pattern := _PATTERNS.get(regex))
+        for span in sifted.spans(regex)
+        for start, end in pattern.validate(text, *span)
+    ]
 
 
 def _structure(leaves: list[Leaf], folded: str) -> list[cells.Cell]:
@@ -132,7 +139,7 @@ def _structure(leaves: list[Leaf], folded: str) -> list[cells.Cell]:
     return found
 
 
-def _located(candidates: Iterator[Candidate], layer: Layer) -> Iterator[Candidate]:
+def _located(candidates: Iterable[Candidate], layer: Layer) -> Iterator[Candidate]:
     for candidate in candidates:
         candidate.start, candidate.end = layer.original(candidate.start, candidate.end)
         candidate.spelling = layer.spelling

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from agentleak_runtime.detection import shapes
@@ -22,12 +23,20 @@ _ENUM = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _TIME = re.compile(r"\d\d?:\d\d.*")
 
 
+class Meaning(NamedTuple):
+    """What a field's name says, together with its parent's."""
+
+    field: Field
+    parent: Field
+    kinds: tuple[Kind, ...]
+    cues: tuple[str, ...]
+
+
 class Place(NamedTuple):
     """Where a value stands."""
 
     record: Path
-    field: Field
-    parent: Field
+    meaning: Meaning
     in_list: bool
 
 
@@ -38,29 +47,38 @@ class Typed(NamedTuple):
 
 
 def place_of(path: Path) -> Place:
-    named = [i for i, step in enumerate(path) if isinstance(step, str) and not step.isdigit()][-2:]
-    if not named:
-        return Place(path, Field(), Field(), False)
-    parent = understand(str(path[named[0]])) if len(named) == 2 else Field()
-    return Place(path[: named[-1]], understand(str(path[named[-1]])), parent, named[-1] < len(path) - 1)
+    """Positions in lists, and keys that are numbers, name nothing: the field is the name above them."""
+    name, at = "", len(path)
+    for index in range(len(path) - 1, -1, -1):
+        step = path[index]
+        if isinstance(step, str) and not step.isdigit():
+            if name:
+                return Place(path[:at], _meaning(name, step[:100]), at < len(path) - 1)
+            name, at = step[:100], index
+    return Place(path[:at], _meaning(name, ""), at < len(path) - 1)
 
 
-def type_of(value: str, exact: bool, place: Place, own_fields: OwnFields) -> Typed | None:
-    """The first reading of the field's name that the value's shape bears out."""
-    field, parent = place.field, place.parent
-    if own_fields and (own := _own_type(field, own_fields) or _own_type(parent, own_fields)):
-        span = (None if exact else shapes.SHAPES.get(own, shapes.anything)(value, exact)) or shapes.anything(
-            value, exact
-        )
-        return Typed(Kind(own, Strength.MARKING), span, True) if span else None
-    kinds = field.kinds
+@lru_cache(maxsize=8192)
+def _meaning(name: str, parent_name: str) -> Meaning:
+    field, parent = understand(name), understand(parent_name)
+    kinds, words = field.kinds, field.words
     if field.is_generic and parent.words:
+        words += parent.words
         kinds = parent.kinds if parent.kinds or parent.words[-1] in THINGS else kinds
         if parent.words[-1] in PEOPLE and field.words[-1] == "name":
             kinds = (Kind("person_name", Strength.PERSONAL),)
     elif not kinds and not field.is_metadata:  # the parts of a sum: {"compensation": {"base": ...}}
         kinds = tuple(kind for kind in parent.kinds if kind.data_type in shapes.AMOUNT_TYPES)
-    for kind in kinds:
+    return Meaning(field, parent, kinds, tuple(word[:6] for word in words if len(word) > 2))
+
+
+def type_of(value: str, exact: bool, meaning: Meaning, own_fields: OwnFields) -> Typed | None:
+    """The first reading of the field's name that the value's shape bears out."""
+    if own_fields and (own := _own_type(meaning.field, own_fields) or _own_type(meaning.parent, own_fields)):
+        span = None if exact or own not in shapes.SHAPES else shapes.SHAPES[own](value, exact)
+        span = span or shapes.anything(value, exact)
+        return Typed(Kind(own, Strength.MARKING), span, True) if span else None
+    for kind in meaning.kinds:
         if span := shapes.SHAPES[kind.data_type](value, exact):
             return Typed(kind, span)
     return None
@@ -82,6 +100,9 @@ def field_values(
     for_sale: set[Path] = set()
     undecided: list[tuple[Cell, str, Place, Typed | None]] = []
     for cell in cells:
+        place = place_of(names.get(cell.path, cell.path) if names else cell.path)
+        if not (learning or place.meaning.kinds or own_fields):
+            continue
         raw = text[cell.start : cell.end]
         value = raw.strip()
         if shapes.is_blank(value):
@@ -89,8 +110,7 @@ def field_values(
         if value != raw:
             start = cell.start + raw.index(value)
             cell = cell._replace(start=start, end=start + len(value))
-        place = place_of(names.get(cell.path, cell.path) if names else cell.path)
-        typed = type_of(value, cell.exact, place, own_fields)
+        typed = type_of(value, cell.exact, place.meaning, own_fields)
         if typed and _is_sure(typed, cell.exact, learning):
             yield _candidate(cell, value, place, typed)
             _mark_personal(place.record, personal)
@@ -98,7 +118,7 @@ def field_values(
             undecided.append((cell, value, place, typed))
             if "@" in value and shapes.email(value, cell.exact):
                 _mark_personal(place.record, personal)
-            elif _SOLD.intersection(place.field.words):
+            elif _SOLD.intersection(place.meaning.field.words):
                 for_sale.add(place.record)
     if personal:
         yield from _rest_of_records(undecided, personal, for_sale)
@@ -138,8 +158,12 @@ def _rest_of_records(
         record = place.record
         if record not in personal and not any(record[:depth] in personal for depth in range(len(record))):
             continue
-        if typed and typed.kind.data_type == "person_name" and place.field.words == ("name",):
-            is_thing = record in for_sale or record not in personal or THINGS.intersection(place.parent.words)
+        if typed and typed.kind.data_type == "person_name" and place.meaning.field.words == ("name",):
+            is_thing = (
+                record in for_sale
+                or record not in personal
+                or THINGS.intersection(place.meaning.parent.words)
+            )
             if is_thing:
                 continue
         if typed := typed or _distinctive(value, cell.exact, place):
@@ -148,7 +172,7 @@ def _rest_of_records(
 
 def _distinctive(value: str, exact: bool, place: Place) -> Typed | None:
     """An id, date, amount or phrase under a name that says nothing."""
-    if place.field.is_metadata or not place.field.words or _TIME.fullmatch(value):
+    if place.meaning.field.is_metadata or not place.meaning.field.words or _TIME.fullmatch(value):
         return None
     words = spaced(value).split()
     if span := shapes.date(value, exact):
@@ -167,11 +191,6 @@ def _distinctive(value: str, exact: bool, place: Place) -> Typed | None:
     return Typed(Kind(data_type, Strength.CONTEXTUAL), span) if span else None
 
 
-def cues_of(place: Place) -> tuple[str, ...]:
-    words = place.field.words + place.parent.words if place.field.is_generic else place.field.words
-    return tuple(word[:6] for word in words if len(word) > 2)
-
-
 def _candidate(cell: Cell, value: str, place: Place, typed: Typed) -> Candidate:
     start, end = typed.span
     return Candidate(
@@ -180,7 +199,7 @@ def _candidate(cell: Cell, value: str, place: Place, typed: Typed) -> Candidate:
         cell.start + end,
         value[start:end],
         "field",
-        cues_of(place),
+        place.meaning.cues,
         by_policy=typed.by_policy,
     )
 

@@ -17,12 +17,13 @@ EMAIL = r"[A-Za-z0-9](?:[\w.%+-]|'[A-Za-z])*@(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Z
 
 _BLANK = re.compile(
     r"""(?ix) \s* (?: \{\{?[\w .:!-]*\}\}? | \$\{[^}]*\} | \$[A-Z_]+ | <[\w .:/-]*> | \[[a-z_ .:/-]*\]
-    | %(?:\(\w+\))?[sd] | [*x\#0._/\ -]* | n/?a | nan | (?:your|my|some|example|insert|enter)[_\ -][a-z_\ -]+
+    | %(?:\(\w+\))?[sd] | [*~x\#0._/\ -]* | n/?a | nan | (?:your|my|some|example|insert|enter)[_\ -][a-z_\ -]+
     | [a-z_-]{0,12}(?:x{4,}|\*{3,}|\.\.\.)[a-z]* ) \s*"""
 )
 _IDENTIFIER = re.compile(
     r"[A-Za-z0-9]++(?:[-./_][A-Za-z0-9]++|\ (?=\d|[A-Z]++\d|[A-Z]{1,4}\ \d)[A-Z0-9]++(?![a-z:=]))*+"
 )
+_PLAIN_CODE = re.compile(r"(?=\D*+\d)[\w-]{7,80}")
 _AMOUNT = re.compile(
     rf"(?:[A-Z]{{3}} ?)?[-+(]?\$? ?-?((?:{NUMBER})(?:[kKM]\b| (?:thousand|million)\b)?)(?![\w%]|[-/:]\d)"
 )
@@ -56,6 +57,8 @@ def count_digits(text: str) -> int:
 
 def identifier(text: str, exact: bool) -> Span | None:
     if exact:
+        if _PLAIN_CODE.fullmatch(text):
+            return 0, len(text)
         words = spaced(text).split()
         is_code = count_digits(text) > 0 or (len(words) < 4 and text.isupper())
         wordy = sum(len(word) > 2 and is_everyday(word) for word in text.split())
@@ -159,6 +162,8 @@ def token(text: str, exact: bool) -> Span | None:
 
 
 def prose(text: str, exact: bool) -> Span | None:
+    if exact and len(text) > 20 and text[0].isalpha():
+        return 0, len(text)
     end = len(text) if exact else len(text.rstrip(" .,*"))
     words = spaced(text[:end]).split()
     if not words or " ".join(words) in _NO_VALUE or all(map(str.isdigit, words)):

@@ -35,11 +35,14 @@ class Sieve:
         self._witness = self._set.Add(r"\z")
         self._set.Compile()
 
-    def sift(self, folded: str) -> "Sifted":
+    def sift(self, folded: str) -> "Sifted | None":
+        """None if no pattern occurs."""
         data = folded.encode()
         matched = self._set.Match(data) or ()
         if self._witness not in matched:
             raise CannotCheck("the pattern matcher ran out of memory")
+        if len(matched) == 1:
+            return None
         return Sifted(self, data, {self._patterns[i] for i in matched if i != self._witness})
 
     def compiled(self, pattern: str) -> Any:

@@ -41,7 +41,8 @@ class Value:
     public: bool = False
 
 
-class Hit(NamedTuple):
+@dataclass(slots=True, repr=False)
+class Hit:
     start: int
     end: int
     value: Value

@@ -1,20 +1,17 @@
 """The values that a session knows, and the look-up that finds them in a layer."""
 
 import datetime
-from collections import deque
-from collections.abc import Iterator
 
 from agentleak_runtime.detection import dates
 from agentleak_runtime.detection.forms import Forms
-from agentleak_runtime.detection.index import Index
+from agentleak_runtime.detection.index import Index, find_each
 from agentleak_runtime.detection.layers import Layer, Span
-from agentleak_runtime.detection.spellings import Phone, Words
+from agentleak_runtime.detection.spellings import Words
 from agentleak_runtime.detection.values import Hit, Value
 
-_ROT13 = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"nopqrstuvwxyzabcdefghijklm")
+LETTERS = b"abcdefghijklmnopqrstuvwxyz\0"
 # Below this length, a key reversed or rotated is too often an innocent word or number.
 _SHORTEST_DISGUISED = 7
-_SHORTEST_IN_PIECES = 8
 # In a large vault every ending is shared by many. Following them all would be slow, and wrong by chance.
 _PER_ENDING = 8
 
@@ -25,10 +22,10 @@ class Vault:
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
         self.days: dict[datetime.date, Value] = {}
-        self.endings: dict[str, deque[tuple[str, Value]]] = {}
-        """The latest identifiers by their last two characters, to notice one sent in pieces."""
+        self.endings: dict[bytes, list[tuple[str, Value]]] = {}
+        """The latest identifiers by their last two digits, to notice one that is sent in pieces."""
         self.version = 0
-        self._spellings: dict[str, dict[object, tuple[Words, Value]]] = {}
+        self._spellings: dict[str, list[tuple[Words, Value]]] = {}
         self._index = Index()
 
     def __repr__(self) -> str:
@@ -45,30 +42,27 @@ class Vault:
         for day in forms.days:
             self.days[day] = value
         for spelling in forms.spellings:
-            key = spelling.key
-            if (sharing := self._spellings.get(key)) is None:
-                sharing = self._spellings[key] = {}
-                self._index.add(key)
-            # Many people share a surname or a street. One entry finds it: the one that matters most.
-            slot = spelling.variety()
-            if slot not in sharing or _rank(value) > _rank(sharing[slot][1]):
-                sharing[slot] = spelling, value
-        if forms.spellings and not forms.days and (value.level > 1 or value.declared):
-            first = forms.spellings[0]
-            key = first.key
-            is_code = type(first) in (Words, Phone) and not key.isalpha() and "@" not in first.text
-            if is_code and _SHORTEST_IN_PIECES <= len(key) <= 64:
-                self.endings.setdefault(key[-2:], deque(maxlen=_PER_ENDING)).append((key, value))
+            if spelling.key in self._spellings:
+                _share(self._spellings[spelling.key], spelling, value)
+            else:
+                self._spellings[spelling.key] = [(spelling, value)]
+                self._index.new.append(spelling.key)
+        if forms.is_code and (value.level > 1 or value.declared):
+            latest = self.endings.setdefault(forms.identity.encode().translate(None, LETTERS)[-2:], [])
+            latest.append((forms.identity, value))
+            del latest[:-_PER_ENDING]
 
     def compile(self) -> None:
         """After this, look-ups change nothing, and so are safe from many threads."""
         self._index.compile()
 
-    def find(self, layer: Layer, date_spans: list[Span]) -> Iterator[Hit]:
-        plain = layer.spaced.encode().translate(None, b" ")
-        size = len(plain)
-        haystack = b"\0".join((plain, plain[::-1], plain.translate(_ROT13))).decode()
-        for key, start, end in self._index.find(haystack):
+    def find(self, layer: Layer, only_keys: list[str] | None = None) -> list[Hit]:
+        """Offsets are the layer's."""
+        size, hits = layer.squashed_size, []
+        found = (
+            self._index.find(layer.haystack) if only_keys is None else find_each(only_keys, layer.haystack)
+        )
+        for key, start, end in found:
             how = layer.spelling
             if start > size:
                 if len(key) < _SHORTEST_DISGUISED:
@@ -80,17 +74,33 @@ class Vault:
                 else:
                     how, start, end = "rot13", start - 2 * size - 2, end - 2 * size - 2
             start, end = layer.unsquash(start, end)
-            for spelling, value in self._spellings[key].values():
+            for spelling, value in self._spellings[key]:
                 if how is layer.spelling:
                     span = spelling.verify(layer, start, end)
                 else:
                     span = Words.verify(spelling, layer, start, end) if spelling.reversible else None
                 if span:
-                    yield Hit(*layer.original(*span), value, how)
-        for start, end in date_spans if self.days else ():
-            for day in dates.readings(layer.text[start:end]):
-                if day in self.days:
-                    yield Hit(*layer.original(start, end), self.days[day], layer.spelling)
+                    hits.append(Hit(span[0], span[1], value, how))
+        return hits
+
+    def find_dates(self, layer: Layer, spans: list[Span]) -> list[Hit]:
+        return [
+            Hit(start, end, self.days[day], layer.spelling)
+            for start, end in spans
+            for day in dates.readings(layer.text[start:end])
+            if day in self.days
+        ]
+
+
+def _share(sharing: list[tuple[Words, Value]], spelling: Words, value: Value) -> None:
+    """Many people share a surname or a street. One entry finds it: the one that matters most."""
+    variety = spelling.variety()
+    for position, (other, other_value) in enumerate(sharing):
+        if type(other) is type(spelling) and other.variety() == variety:
+            if _rank(value) > _rank(other_value):
+                sharing[position] = spelling, value
+            return
+    sharing.append((spelling, value))
 
 
 def _rank(value: Value) -> tuple[bool, bool, int]:

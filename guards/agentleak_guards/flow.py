@@ -88,7 +88,8 @@ class FlowGuard(Guard):
     def explain(self, verdict: Verdict) -> str:
         if verdict.ruling is not Ruling.VIOLATION:  # a rule chose this, and an added one would come too late
             return f"change or remove {verdict.why.split()[0]}"
-        return f"add to flows: {allowing_rule(verdict.finding)}"
+        f = verdict.finding
+        return f"add to flows: {allowing_rule(f.data_type, f.channel, f.target, f.argument)}"
 
 
 def _expected(flow: Flow) -> str | None:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fnmatch import translate
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from agentleak_runtime.decisions import Finding
 from agentleak_runtime.errors import ConfigError, suggestion
 from agentleak_runtime.events import CHANNEL_NAMES, Channel
 from agentleak_runtime.guard import Ruling
@@ -135,14 +135,15 @@ def compile_rule(number: int, rule: RuleSettings, groups: Groups, levels: Mappin
     return Rule(number, denies, ruling, frozenset(rule.channel), tests, named)
 
 
-def allowing_rule(finding: Finding) -> str:
+@lru_cache(maxsize=1024)
+def allowing_rule(data_type: str, channel: Channel, target: str, argument: str | None) -> str:
     """The narrowest rule that lets this flow pass, as it is written in the policy file."""
-    keys = {"data_type": finding.data_type}
-    if finding.channel is not Channel.TOOL_CALL:
-        keys["channel"] = finding.channel.value
-    keys["to"] = finding.target
-    if finding.channel is Channel.TOOL_CALL and finding.argument is not None:
-        keys["argument"] = finding.argument
+    keys = {"data_type": data_type}
+    if channel is not Channel.TOOL_CALL:
+        keys["channel"] = channel.value
+    keys["to"] = target
+    if channel is Channel.TOOL_CALL and argument is not None:
+        keys["argument"] = argument
     return "{" + ", ".join(f"{key}: {_as_glob(name)}" for key, name in keys.items()) + "}"
 
 
