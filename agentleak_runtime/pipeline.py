@@ -201,7 +201,8 @@ def _reason(event: Event, action: Action, violations: list[Finding]) -> str:
     what += f" and {len(items) - 8} more" if len(items) > 8 else ""
     target = violations[0].target
     if action is Action.BLOCK:
-        return f"Blocked by the privacy guard. It held {what}, which may not go to '{target}'. Try again without it."
+        cause = f"It held {what}, which may not go to '{target}'."
+        return f"Blocked by the privacy guard. {cause} Try again without it."
     if action is Action.REDACT:
         return f"The privacy guard redacted {what} on its way to '{target}'."
     return f"The privacy guard saw {what} go to '{target}', against the policy."

@@ -50,7 +50,8 @@ _PLAIN_WORDS = re.compile(
 _GAP = re.compile(r"[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
 _WORD = re.compile(r"(?:no|nr|num|dr|mr|mrs|ms)\.|[A-Za-z]++(?:'s|/[a-z]+)?(?![\w.-]*\d)", re.IGNORECASE)
 _SECRET_LINK = re.compile(
-    r"""[*_]*(?: (?:for|of|to) [^\n:=]{1,60}?(?= is|:))?(?: (?:is|was|as|to|be|will|now|has|been|set|reset|changed|of))*+"""
+    r"""[*_]*(?: (?:for|of|to) [^\n:=]{1,60}?(?= is|:))?"""
+    r"""(?: (?:is|was|as|to|be|will|now|has|been|set|reset|changed|of))*+"""
     r"""[*_]*:?(?:\*\*)?,? +(?:\*\*|[("'`])?"""
 )
 # After one of these, a number is about something else.

@@ -193,7 +193,7 @@ class Knowledge:
         return hits + self._detector.shared.find(layer) if len(self._vaults) > 1 else hits
 
     def _find_dates(self, reading: Reading) -> list[Hit]:
-        hits = []
+        hits: list[Hit] = []
         for layer, spans in reading.layers:
             for vault in self._vaults if spans else ():
                 hits += _in_original(layer, vault.find_dates(layer, spans)) if vault.days else ()

@@ -49,8 +49,8 @@ PEOPLE, THINGS = frozenset(vocabulary.PEOPLE), frozenset(vocabulary.THINGS)
 _ROLES = frozenset(vocabulary.ROLES)
 _METADATA, _METADATA_BEFORE = frozenset(vocabulary.METADATA), frozenset(vocabulary.METADATA_BEFORE)
 _GENERIC = frozenset(
-    """value number no name text description display code line full raw amount detail current primary home work
-    personal first last given family content""".split()
+    """value number no name text description display code line full raw amount detail current primary home
+    work personal first last given family content""".split()
 )
 _IDS = frozenset({"id", "uuid", "guid", "ref", "identifier"})
 _DATES = frozenset({"date", "at", "on", "time", "timestamp", "since", "until"})

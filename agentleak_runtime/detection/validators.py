@@ -21,10 +21,12 @@ _NOT_PERSONAL = re.compile(
     r"[ _-]?(?:id|number|no|num|code|ref)?\W{0,6}(?:is )?\Z"
 )
 _VERSION = re.compile(
-    r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|oid|upgrade\w* (?:to|from))\W{0,6}\Z|(?:==|>=|~=|\w/|\w-)\Z"
+    r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|oid|upgrade\w* (?:to|from))\W{0,6}\Z"
+    r"|(?:==|>=|~=|\w/|\w-)\Z"
 )
 _CARD = re.compile(
-    r"4\d{15}(?:\d{3})?|4\d{12}|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|(?:6\d|35|81)\d{14,17}|3[0689]\d{12}|(?:2131|1800)\d{11}"
+    r"4\d{15}(?:\d{3})?|4\d{12}|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|(?:6\d|35|81)\d{14,17}"
+    r"|3[0689]\d{12}|(?:2131|1800)\d{11}"
 )
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 4, 4, 4, 3), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 2), (6, 13))
 _PRIVATE_NETWORKS = [

@@ -64,7 +64,8 @@ def _recall(run: Run, call: Call) -> Steps:
         return (yield)
     if _write(run, call, 0, ("query",)).action is Action.BLOCK:
         return []
-    matches = yield
+    with run.acting_as(MEMORY):  # a deep recall shows what it found to the memory's own model
+        matches = yield
     read = _read(run, [{"content": m.record.content, "metadata": m.record.metadata} for m in matches], MEMORY)
     if read is None:
         return matches

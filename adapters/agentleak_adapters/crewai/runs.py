@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from crewai import CrewOutput
 from crewai.flow.async_feedback import HumanFeedbackPending
 from crewai.utilities.formatter import DIVIDERS
 
@@ -16,6 +15,7 @@ from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run, current_run, guarded_run
+from crewai import CrewOutput
 
 Opened = AbstractContextManager[Run] | None
 
@@ -171,6 +171,7 @@ def _flow(run: Run, call: Call, input_name: str = "inputs") -> Steps:
         flow._pending_user_message = run.value(run.check_input(message), message)
     _check_input(run, call, 0, input_name)
     result = yield
+    run.learn(flow.state, "state")  # a restored flow may have had no step left to run
     return result if isinstance(result, HumanFeedbackPending) else checked_result(run, result)
 
 

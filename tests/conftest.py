@@ -1,0 +1,56 @@
+import logging
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from agentleak_runtime.testing import ModelServer, go_offline
+
+go_offline()
+for name in [name for name in os.environ if name.startswith(("OTEL_", "AGENTLEAK_"))]:
+    del os.environ[name]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def guard_failures():
+    """The guard contains its own failures. In a test, one fails the test unless the test takes it."""
+    failures = []
+
+    class Collector(logging.Handler):
+        def emit(self, record):
+            if getattr(record, "agentleak_failure", False):
+                failures.append(record.getMessage())
+
+    collector = Collector()
+    logging.getLogger("agentleak").addHandler(collector)
+    yield failures
+    logging.getLogger("agentleak").removeHandler(collector)
+    assert failures == []
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def tracing():
+    """A tracer provider, whose finished spans are `tracing.spans()`."""
+    exporter, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    provider.spans = exporter.get_finished_spans
+    return provider
