@@ -8,11 +8,13 @@ from typing import Any
 
 from agentleak_runtime.datatypes import placeholder
 from agentleak_runtime.decisions import Action, Decision, Finding, Mode
-from agentleak_runtime.detection.detector import Detector, Knowledge, Sighting
+from agentleak_runtime.detection.detector import Detector
+from agentleak_runtime.detection.knowledge import Knowledge
 from agentleak_runtime.detection.reading import OwnPattern, Reading
+from agentleak_runtime.detection.sightings import Sighting
 from agentleak_runtime.diagnostics import Warnings, describe
 from agentleak_runtime.errors import CannotCheck
-from agentleak_runtime.events import Channel, Event, Handling
+from agentleak_runtime.events import DISCLOSURES, Channel, Event, Handling
 from agentleak_runtime.guard import Guard, Ruling, Verdict
 from agentleak_runtime.policy import Policy
 from agentleak_runtime.walker import Leaf, Path, Walker
@@ -28,6 +30,7 @@ class State:
     knowledge: Knowledge
     guards: list[Any]
     safe_names: dict[str, tuple[int, str]]
+    """Each with the vault's version when it was cleaned, or -1 if it is ours and always safe."""
 
 
 class Pipeline:
@@ -43,12 +46,19 @@ class Pipeline:
             allow_values=settings.allow_values,
             walker=self.walker,
             max_values=settings.limits.max_values,
-            vault=vault,
         )
+        if vault is not None:
+            declaring = Knowledge(self._detector)
+            declaring.declare(vault)
+            declaring.vault.compile()
+            self._detector.shared = declaring.vault
         self._read_name = lru_cache(maxsize=1024)(self._reading_of)
 
-    def new_state(self, session_id: str) -> State:
-        return State(session_id, Knowledge(self._detector), [guard.new_state() for guard in self._guards], {})
+    def new_state(self, session_id: str, is_named: bool) -> State:
+        safe_names = {} if is_named else {session_id: (-1, session_id)}
+        return State(
+            session_id, Knowledge(self._detector), [guard.new_state() for guard in self._guards], safe_names
+        )
 
     def decide(self, event: Event, state: State | None, mode: Mode, *, sending: bool = True) -> Decision:
         """Never raises. `sending` is false for a second look at content that is checked elsewhere."""
@@ -72,16 +82,18 @@ class Pipeline:
         return Decision(action, would, content, (), reason, cause)
 
     def _decide(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
-        if event.channel is Channel.MODEL_INPUT and type(event.content) is list:
+        if event.channel in DISCLOSURES:
+            leaves = self.walker.leaves(event.content)
+            sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
+        elif event.channel is Channel.MODEL_INPUT and type(event.content) is list:
             leaves, sightings = state.knowledge.inspect_conversation(event)
         else:
             leaves = self.walker.leaves(event.content)
-            sightings = state.knowledge.inspect(event, leaves, sending=sending)
+            sightings = state.knowledge.inspect_source(event, leaves)
+        if not sightings:
+            return Decision(Action.ALLOW, Action.ALLOW, event.content)
         findings, finding_of = _findings(event, state.session_id, leaves, sightings)
         verdicts = self._judge(event, findings, state)
-        if not findings:
-            return Decision(Action.ALLOW, Action.ALLOW, event.content)
-
         self._make_safe(findings, state)
         violations = [(guard, verdict) for guard, verdict in verdicts if verdict.ruling is not Ruling.PASS]
         if not violations:
@@ -139,9 +151,10 @@ class Pipeline:
     def safe_name(self, name: str, state: State) -> str:
         version = state.knowledge.vault.version
         known = state.safe_names.get(name)
-        if known is None or known[0] != version:
+        if known is None or -1 != known[0] != version:
             reading = self._read_name(name) if len(name) <= _LONGEST_NAME else self._reading_of(name)
-            safe = _redacted(reading.leaves, state.knowledge.peek(reading)).get(0, name)[:_LONGEST_NAME]
+            found = state.knowledge.peek(reading)
+            safe = (_redacted(reading.leaves, found)[0] if found else name)[:_LONGEST_NAME]
             if not safe.isprintable():  # it will be shown in terminals
                 safe = "".join(c if c.isprintable() else " " for c in safe).strip()
             if len(state.safe_names) > 1024:

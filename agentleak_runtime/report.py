@@ -3,13 +3,18 @@
 import threading
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from agentleak_runtime.decisions import Action, Decision, Mode
+from agentleak_runtime.decisions import Action, Finding, Mode
 from agentleak_runtime.events import DISCLOSURES, Channel
 
 _TAIL = 200
 _SHOWN = 20
+_BATCH = 16
+
+Entry = tuple[Channel, Action, bool, tuple[Finding, ...]]
+"""A crossing: what was done, whether it went unchecked, and what was found."""
 
 
 class Violation(NamedTuple):
@@ -107,42 +112,49 @@ class Report:
 
 
 class Ledger:
-    __slots__ = ("_channels", "_lock", "_violations")
+    """Counts in batches, which is quicker, and which a short session that nobody asks about never pays for."""
+
+    __slots__ = ("_channels", "_lock", "_pending", "_violations")
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._pending: list[Entry] = []
         self._channels: dict[Channel, ChannelTotals] = {}
-        self._violations: dict[Violation, int] = {}
+        self._violations: dict[tuple[Any, ...], int] = {}
 
-    def record(self, channel: Channel, decision: Decision, violations: list[Violation]) -> None:
+    def record(self, entry: Entry) -> None:
         with self._lock:
-            totals = self._channels.get(channel) or self._channels.setdefault(channel, ChannelTotals())
-            totals.crossings += 1
-            totals.unchecked += decision.error is not None
-            if decision.action is Action.BLOCK:
-                totals.blocked += 1
-            elif decision.action is Action.REDACT:
-                totals.redacted += 1
-            elif violations:
-                totals.leaked += 1
-            for finding in decision.findings:
-                totals.findings[finding.data_type] = totals.findings.get(finding.data_type, 0) + 1
-            for violation in violations:
-                self._violations[violation] = self._violations.pop(violation, 0) + 1
-                if len(self._violations) > _TAIL:
-                    del self._violations[next(iter(self._violations))]
+            self._pending.append(entry)
+            if len(self._pending) >= _BATCH:
+                self._count()
 
     def report(self, mode: Mode, evicted: int = 0, returned: int = 0) -> Report:
         with self._lock:
+            self._count()
             channels = {
                 c: replace(t, findings=dict(t.findings)) for c in Channel if (t := self._channels.get(c))
             }
-            return Report(mode, channels, dict(self._violations), evicted, returned)
+            violations = {Violation(*key): count for key, count in self._violations.items()}
+        return Report(mode, channels, violations, evicted, returned)
+
+    def _count(self) -> None:
+        violations = self._violations
+        for channel, action, unchecked, findings in self._pending:
+            totals = self._channels.get(channel) or self._channels.setdefault(channel, ChannelTotals())
+            violated = False
+            for f in findings:
+                totals.findings[f.data_type] = totals.findings.get(f.data_type, 0) + 1
+                if f.violation:
+                    violated, key = True, _violation_of(f)
+                    violations[key] = violations.pop(key, 0) + 1
+                    if len(violations) > _TAIL:
+                        del violations[next(iter(violations))]
+            totals.crossings += 1
+            totals.unchecked += unchecked
+            totals.blocked += action == "block"
+            totals.redacted += action == "redact"
+            totals.leaked += violated and action == "allow"
+        self._pending.clear()
 
 
-def violations_in(decision: Decision) -> list[Violation]:
-    return [
-        Violation(f.channel, f.data_type, f.level, f.source, f.target, f.origin, f.action, f.why, f.remedy)
-        for f in decision.findings
-        if f.violation
-    ]
+_violation_of = attrgetter(*Violation._fields)

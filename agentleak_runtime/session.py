@@ -13,7 +13,7 @@ from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import ConfigError, LeakBlocked
 from agentleak_runtime.events import Event, new_event
 from agentleak_runtime.pipeline import State
-from agentleak_runtime.report import Ledger, Report, violations_in
+from agentleak_runtime.report import Ledger, Report
 from agentleak_runtime.walker import Walker
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Session:
         self._runtime, self._id, self._is_named = runtime, session_id, is_named
         self._mode = runtime.mode
         self._subject: str | None = None
-        self._state: State | None = runtime._pipeline.new_state(session_id)
+        self._state: State | None = runtime._pipeline.new_state(session_id, is_named)
         self._ledger = Ledger()
         self._lock = threading.RLock()
         self._last_used = time.monotonic()
@@ -128,9 +128,9 @@ class Session:
 
     def _record(self, event: Event, decision: Decision, seconds: float) -> None:
         runtime = self._runtime
-        violations = violations_in(decision)
-        self._ledger.record(event.channel, decision, violations)
-        runtime._ledger.record(event.channel, decision, violations)
+        entry = event.channel, decision.action, decision.error is not None, decision.findings
+        self._ledger.record(entry)
+        runtime._ledger.record(entry)
         try:
             runtime._telemetry.count(event.channel, decision, seconds)
             if tracer := runtime._telemetry.tracer():
@@ -161,7 +161,7 @@ class Session:
 
 def _is_small(content: Any) -> bool:
     try:
-        _SMALL.leaves(content, open_json=False)
+        _SMALL.leaves(content, open_literals=False)
     except Exception:
         return False
     return True

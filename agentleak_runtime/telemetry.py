@@ -1,5 +1,7 @@
 """Records each decision as a span and as metrics. Nothing here can change a decision."""
 
+import os
+import sys
 import time
 from collections import Counter
 from typing import Any, NamedTuple
@@ -13,6 +15,8 @@ from agentleak_runtime.events import DISCLOSURES, Channel
 SCOPE = "agentleak"
 _SESSION_ID = "session.id"  # also OpenInference's key in the context, set by its `using_session`
 _DURATION_BUCKETS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1, 5)
+_METRICS_API = sys.modules.get("opentelemetry.metrics._internal")
+_PROVIDER_VARIABLES = {name for name in os.environ if name.startswith("OTEL_PYTHON_")}
 _UNSET_TRACING = (trace.ProxyTracerProvider, trace.NoOpTracerProvider)
 
 
@@ -120,12 +124,21 @@ def record_span(
     span.end(now)
 
 
+def _may_be_set(module: object, name: str, variable: str) -> bool:
+    """A short cut past the API's own look-up, which costs as much as scanning a message."""
+    return getattr(module, name, True) is not None or variable in _PROVIDER_VARIABLES
+
+
 def _application_tracing() -> trace.TracerProvider | None:
+    if not _may_be_set(trace, "_TRACER_PROVIDER", "OTEL_PYTHON_TRACER_PROVIDER"):
+        return None
     provider = trace.get_tracer_provider()
     return None if type(provider) in _UNSET_TRACING else provider
 
 
 def _application_metering() -> metrics.MeterProvider | None:
+    if not _may_be_set(_METRICS_API, "_METER_PROVIDER", "OTEL_PYTHON_METER_PROVIDER"):
+        return None
     provider = metrics.get_meter_provider()
     # The API's stand-ins, one of which is private, all live in its own package.
     return None if type(provider).__module__.startswith("opentelemetry.metrics.") else provider

@@ -7,12 +7,10 @@ caller's object is never mutated: only the containers above a changed piece are 
 import copy
 import dataclasses
 import datetime
-import json
 import numbers
-import re
 import types
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
@@ -22,6 +20,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from agentleak_runtime import literals
 from agentleak_runtime.errors import CannotCheck
 
 Path = tuple[str | int, ...]
@@ -34,8 +33,6 @@ CYCLE = "[CYCLE]"
 _NODE_BYTES = 12
 _SCALARS = (numbers.Number, datetime.date, datetime.time, datetime.timedelta, PurePath, UUID)
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
-_JSON_START = re.compile(r'\s*[{\["]')
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*|[{}\[\],]')
 
 
 @dataclass(slots=True)
@@ -52,13 +49,17 @@ class Walker:
     max_bytes: int = MAX_BYTES
     max_depth: int = MAX_DEPTH
 
-    def leaves(self, content: Any, *, open_json: bool = True) -> list[Leaf]:
-        walk = _Walk(self, open_json)
-        walk.node(content, (), 0)
+    def leaves(self, content: Any, *, open_literals: bool = True, under: Path = ()) -> list[Leaf]:
+        if type(content) is str and len(content) <= self.max_bytes and not literals.STARTS.match(content):
+            return [Leaf(content, under)]
+        walk = _Walk(self, open_literals)
+        walk.node(content, under, len(under))
         return walk.seen
 
     def rewrite(self, content: Any, leaves: list[Leaf], new_texts: Mapping[int, str]) -> Any:
         """A copy of `content` with the leaves at these positions replaced."""
+        if content is leaves[0].text:
+            return new_texts[0]
         walk = _Walk(self, True, new_texts)
         result = walk.node(content, (), 0)
         if walk.seen != leaves:
@@ -69,10 +70,12 @@ class Walker:
 class _Walk:
     """One traversal. Each method returns its argument itself when nothing in it changed."""
 
-    __slots__ = ("ancestors", "bytes_left", "limits", "new_texts", "open_json", "seen")
+    __slots__ = ("ancestors", "bytes_left", "limits", "new_texts", "open_literals", "seen")
 
-    def __init__(self, limits: Walker, open_json: bool, new_texts: Mapping[int, str] | None = None) -> None:
-        self.limits, self.open_json, self.new_texts = limits, open_json, new_texts
+    def __init__(
+        self, limits: Walker, open_literals: bool, new_texts: Mapping[int, str] | None = None
+    ) -> None:
+        self.limits, self.open_literals, self.new_texts = limits, open_literals, new_texts
         self.bytes_left = limits.max_bytes
         self.seen: list[Leaf] = []
         self.ancestors: set[int] = set()
@@ -93,7 +96,7 @@ class _Walk:
             self.spend(len(value), depth)
             text = value if type(value) is str else str.__str__(value)
             return value if (new := self.text(text, path, depth)) is text else new
-        if isinstance(value, bytes | bytearray | memoryview):
+        if isinstance(value, (bytes, bytearray, memoryview)):
             self.spend(len(value), depth)
             text = bytes(value).decode("utf-8", "surrogateescape")
             new = self.text(text, path, depth)
@@ -101,7 +104,7 @@ class _Walk:
         self.spend(0, depth)
         if value is None or isinstance(value, bool):
             return value
-        if type(value) in (int, float) or isinstance(value, _SCALARS):
+        if type(value) in (int, float) or (type(value) not in (dict, list) and isinstance(value, _SCALARS)):
             text = _text_of(value)
             return value if (new := self.leaf(text, path)) is text else new
         if id(value) in self.ancestors:
@@ -113,7 +116,9 @@ class _Walk:
         return result
 
     def container(self, value: Any, path: Path, depth: int) -> Any:
-        if isinstance(value, Mapping):
+        if type(value) is list:
+            return self.items(value, path, depth)
+        if isinstance(value, (dict, Mapping)):
             return self.mapping(value, path, depth)
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             named: Any = value
@@ -195,29 +200,28 @@ class _Walk:
         return result if new is text or _text_of(result) == new else new
 
     def text(self, text: str, path: Path, depth: int) -> str:
-        if self.open_json and _JSON_START.match(text) and _is_json(text):
+        if self.open_literals and literals.is_literal(text):
             self.bytes_left += len(text)  # its tokens are counted one by one instead
-            return self.json(text, path, depth)
+            return self.literal(text, path, depth)
         return self.leaf(text, path)
 
-    def json(self, text: str, path: Path, depth: int) -> str:
-        """Walks JSON token by token, so that its layout, and every other byte of it, is kept."""
+    def literal(self, text: str, path: Path, depth: int) -> str:
+        """Walks JSON or a repr token by token, so that its layout, and every other byte of it, is kept."""
         steps: list[str | int | None] = []  # per open bracket: the key, the index, or None before a key
-        keys: list[dict[str, None]] = []
+        new_keys: set[str] = set()
         pieces, copied = [], 0
-        for match in _JSON_TOKEN.finditer(text):
+        for match in literals.TOKEN.finditer(text):
             token = match[0]
-            if token in "{[":
+            if token in "{[(":
+                self.spend(0, depth + len(steps))
                 steps.append(None if token == "{" else 0)
-                keys.append({})
-                self.spend(0, depth + len(steps) - 1)
-            elif token in "}]":
-                steps.pop()
-                keys.pop()
+            elif token in "}])":
+                del steps[-1:]
             elif token == ",":
-                steps[-1] = steps[-1] + 1 if isinstance(steps[-1], int) else None
+                if steps:
+                    steps[-1] = steps[-1] + 1 if isinstance(steps[-1], int) else None
             else:
-                old = json.loads(token, strict=False) if "\\" in token else token.strip('"')
+                old = literals.text_of(token)
                 is_key = bool(steps) and steps[-1] is None
                 if is_key:
                     steps[-1] = old
@@ -226,28 +230,10 @@ class _Walk:
                 new = self.leaf(old, here, True) if is_key else self.text(old, here, depth + len(steps) + 1)
                 if new is not old:
                     if is_key:
-                        new = _unused(new, keys[-1])
-                        keys[-1][new] = None
-                    pieces += [text[copied : match.start()], json.dumps(new, ensure_ascii=token.isascii())]
+                        new_keys.add(new := _unused(new, new_keys))
+                    pieces += [text[copied : match.start()], literals.token_for(new, token)]
                     copied = match.end()
         return "".join([*pieces, text[copied:]]) if pieces else text
-
-
-def _is_json(text: str) -> bool:
-    """Whether this is JSON or JSON Lines."""
-    decoder = json.JSONDecoder(parse_int=str, strict=False)
-    try:
-        decoder.decode(text)
-    except RecursionError:
-        return False
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            return False
-        try:
-            return all(isinstance(decoder.decode(line), dict) for line in text.split("\n") if line.strip())
-        except (ValueError, RecursionError):
-            return False
-    return True
 
 
 def _text_of(value: Any) -> str:
@@ -257,7 +243,7 @@ def _text_of(value: Any) -> str:
     return ""  # nobody else can print it either
 
 
-def _unused(key: Any, taken: Mapping[Any, Any]) -> Any:
+def _unused(key: Any, taken: Collection[Any]) -> Any:
     """Two keys can be redacted to the same text. Number the later one, so that no entry is lost."""
     candidate, number = key, len(taken)
     while candidate in taken:

@@ -14,10 +14,10 @@ from agentleak_runtime.testing import ModelServer, Request, ToolCall, call, go_o
 
 go_offline()
 
+from crewai import LLM, Agent, Crew, Task  # noqa: E402
 from crewai.tools import tool  # noqa: E402
 
 import agentleak  # noqa: E402
-from crewai import LLM, Agent, Crew, Task  # noqa: E402
 
 RECORD = {"name": "Mara Quill", "dob": "1984-03-09", "ssn": "219-09-9999", "diagnosis": "lupus nephritis"}
 

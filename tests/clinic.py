@@ -3,10 +3,10 @@
 import hashlib
 import json
 
+from crewai import LLM, Agent, Crew, Memory, Task
 from crewai.tools import tool
 
 from agentleak_runtime.testing import call
-from crewai import LLM, Agent, Crew, Memory, Task
 from support import ODD
 
 MARK = "[REDACTED_SSN]"

@@ -1,1 +1,1 @@
-"""Finds sensitive values in content. Internal: `detector.Detector` is the way in."""
+"""Finds sensitive values in content. Internal: `knowledge.Knowledge` is the way in."""

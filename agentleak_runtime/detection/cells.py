@@ -139,6 +139,8 @@ def _table(text: str, top: int) -> list[Cell]:
     while position < len(text):
         row_start = position
         spans, position = _row(text, position, delimiter)
+        if cells and delimiter != "|" and not text[row_start:position].strip():
+            continue
         if len(spans) < 2 or (not cells and len(spans) != len(headings)):
             break
         row = zip(headings, spans, strict=False)

@@ -4,12 +4,15 @@ After such a cue the shape is enough, and no checksum is asked for.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick, Implementation
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from agentleak_runtime.datatypes import CREDENTIALS
 from agentleak_runtime.detection import shapes, vocabulary
+from agentleak_runtime.detection.decoders import SPOKEN_DIGITS
 from agentleak_runtime.detection.everyday import is_everyday
 from agentleak_runtime.detection.layers import Span
 from agentleak_runtime.detection.values import Candidate
@@ -34,24 +37,22 @@ def _typed_phrases(table: dict[str, str]) -> list[tuple[tuple[str, ...], str]]:
 
 
 _MARKING = _typed_phrases(vocabulary.MARKING)
-_IN_PROSE = {
-    " ".join(words): data_type
-    for words, data_type in _MARKING + _typed_phrases(vocabulary.PROSE)
-    if data_type in _DIGITS or data_type in CREDENTIALS
-}
 _LABELS = [words for words, _ in _MARKING] + [(person, "name") for person in vocabulary.PEOPLE]
-# From a marking word to the separator after it, if something that could be a value follows.
-_LABEL_END = re.compile(r"""\w*+(?: \w++){0,2}[ #)*"'`]*+[:=>|](?![ *$"'`]*+~)""")
-_NUMBER_AHEAD = re.compile(r"[^\d\0~]{0,90}+\d")
+# What follows a cue. Each part is optional, and none takes anything from the next.
+_AHEAD = re.compile(
+    r"""(?x)
+    (?= \w*+ (?:\ \w++){0,2} [ \#)*"'`]*+ (?: (?P<separator>[:=>|]) (?![ *$"'`]*+~) | (?P<cell>[,;\t]\S|,\ \w+,|\r?\n[^\n]*[,;\t]) ) )?
+    (?P<word_end> s?(?![A-Za-z0-9]) (?P<number> (?=[^\d\0~]{0,90}+ \d [ ./()-]?(?:[\w(]|,\ \d)) )? )?"""
+)
 _DECIMAL = re.compile(r"\d+\.\d+|\d{4}-\d{4}")
 _PLAIN_WORDS = re.compile(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
 )
-_GAP = re.compile(r"[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
+_GAP = re.compile(r"(?:(?<=\b[Nn]o)\.)?[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
 _WORD = re.compile(r"(?:no|nr|num|dr|mr|mrs|ms)\.|[A-Za-z]++(?:'s|/[a-z]+)?(?![\w.-]*\d)", re.IGNORECASE)
 _SECRET_LINK = re.compile(
     r"""[*_]*(?: (?:for|of|to) [^\n:=]{1,60}?(?= is|:))?"""
-    r"""(?: (?:is|was|as|to|be|will|now|has|been|set|reset|changed|of))*+"""
+    r"""(?:,? (?:is|was|as|to|be|will|now|has|been|set|reset|changed|of|like|such)\b)*+"""
     r"""[*_]*:?(?:\*\*)?,? +(?:\*\*|[("'`])?"""
 )
 # After one of these, a number is about something else.
@@ -60,75 +61,122 @@ _OTHER_SUBJECT = frozenset(
     line page error code amount balance limit total fee ending ends expires expiry issued since until
     timestamp""".split()
 )
+# After a weak cue, a value comes at once or after one of these.
+_LINKS = frozenset(
+    {"", "is", "was", "at", "on", "number", "no", "no.", "via", "me", "us", "him", "her", "the", "date"}
+)
 _MOST_WORDS = 7
+
+
+class _Role(NamedTuple):
+    trailing_space: bool
+    is_label: bool = False
+    announces: str | None = None
+    """The data type that it announces in prose."""
+    is_weak: bool = False
+    """A word with other uses: "account", "call"."""
+    is_digit: bool = False
+
+
+@dataclass(slots=True, repr=False)
+class Cued:
+    candidates: list[Candidate]
+    separators: list[int]
+    """The offset of the separator after each marking label."""
+    may_have_table: bool = False
+    has_digit_words: bool = False
 
 
 class Cues:
     """Finds the vocabulary in a text. As RE2 alternations, it would multiply the states of every pattern."""
 
     def __init__(self, own_labels: Iterable[tuple[str, ...]]) -> None:
-        # For each key: the type that it announces in prose, if any, and whether it can be a label.
-        roles: dict[str, tuple[str | None, bool]] = {}
+        roles = {f" {word} ": _Role(True, is_digit=True) for word in SPOKEN_DIGITS}
+        for table, is_weak in ((_typed_phrases(vocabulary.PROSE), True), (_MARKING, False)):
+            for words, data_type in table:
+                if data_type in _DIGITS or data_type in CREDENTIALS:
+                    for key in _keys(words, anywhere=False):
+                        roles[key] = _Role(key[-1] == " ", not is_weak, data_type, is_weak)
         for words in (*_LABELS, *own_labels):
-            for phrase in {" ".join(words), "".join(words)}:
-                # A long phrase is found inside "homeAddress" and "salaries" too.
-                is_long = len(phrase) > 5 or phrase in ("ssn", "dob", "phone", "email", "token")
-                roles[phrase.removesuffix("y") if is_long else f" {phrase} "] = None, True
-        for phrase, data_type in _IN_PROSE.items():
-            for key in {f" {phrase} ", f" {phrase.replace(' ', '')} "}:
-                roles[key] = data_type, key in roles
+            for key in {*_keys(words, anywhere=True), *_keys(words, anywhere=False)}:
+                roles[key] = roles.get(key, _Role(key[-1] == " "))._replace(is_label=True)
         self._roles = list(roles.values())
-        self._automaton = AhoCorasick(roles, implementation=Implementation.DFA)
+        self._automaton = BytesAhoCorasick(
+            [key.encode() for key in roles], MatchKind.LeftmostLongest, Implementation.DFA
+        )
 
-    def find(self, text: str, spaced: str) -> tuple[list[Candidate], list[int]]:
-        """The values announced in prose, and the offsets of the separators after marking labels."""
-        found: dict[int, Candidate] = {}  # of two cues for one value, the nearer and longer gives its type
-        separators: dict[int, None] = {}
-        done = -1
-        for number, start, end in self._automaton.find_matches_as_indexes(f" {spaced} ", overlapping=True):
-            data_type, is_label = self._roles[number]
-            end -= 2 if data_type or spaced[end - 2 : end - 1] in " " else 1
-            if is_label and (label := _LABEL_END.match(text, end)):
-                separators[label.end() - 1] = None
-            if data_type and end > done:
-                done = end
-                if candidate := _announced(text, start, end, data_type):
-                    found[candidate.start] = candidate
-        return list(found.values()), list(separators)
+    def find(self, text: str, spaced: str) -> Cued:
+        cued = Cued([], [])
+        found: dict[int, Candidate] = {}  # of two cues for one value, the nearer gives its type
+        for number, start, end in self._automaton.find_matches_as_indexes(f" {spaced} ".encode()):
+            trailing_space, is_label, data_type, is_weak, is_digit = self._roles[number]
+            if is_digit:
+                cued.has_digit_words = True
+                continue
+            end -= 1 + trailing_space
+            ahead = _AHEAD.match(text, end)
+            assert ahead is not None
+            separator, cell, word_end, number_ahead = ahead.groups()
+            if is_label and separator:
+                cued.separators.append(ahead.start(1))
+            if is_label and (cell or separator == "|"):
+                cued.may_have_table = True
+            is_worth_reading = word_end is not None if data_type in CREDENTIALS else number_ahead is not None
+            if (
+                data_type
+                and is_worth_reading
+                and (c := _announced(text, start, ahead.end(), data_type, is_weak))
+            ):
+                found[c.start] = c
+        cued.candidates += found.values()
+        return cued
 
 
-def _announced(text: str, cue_start: int, cue_end: int, data_type: str) -> Candidate | None:
-    if data_type not in _DIGITS:
-        is_pin = text[cue_start:cue_end].lower().startswith(("pin", "otp", "passcode"))
-        span = _secret(text[cue_end : cue_end + 300], data_type, is_pin)
-    elif not _NUMBER_AHEAD.match(text, cue_end) or (cue := text[cue_start:cue_end]) == "sin":
+def _keys(words: tuple[str, ...], *, anywhere: bool) -> Iterator[str]:
+    """A long phrase may be found inside "homeAddress" or "salaries". A short one is a whole word."""
+    for phrase in {" ".join(words), "".join(words)}:
+        if len(phrase) <= 4 and phrase not in ("ssn", "dob"):
+            yield f" {phrase} "
+        elif anywhere:
+            yield phrase.removesuffix("y")
+        else:
+            yield f" {phrase} " if len(words[-1]) <= 3 and len(words) > 1 else f" {phrase}"
+
+
+def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak: bool) -> Candidate | None:
+    cue = text[cue_start:cue_end]
+    if data_type in CREDENTIALS:
+        span = _secret(
+            text[cue_end : cue_end + 300], data_type, cue.lower().startswith(("pin", "otp", "passcode"))
+        )
+    elif cue == "sin":
         return None
     else:  # in lower case, these are words somewhere
         most_words = 1 if cue in ("tin", "ein", "nie", "vin") else _MOST_WORDS
-        span = _number(text[cue_end : cue_end + 160], data_type, most_words)
+        span = _number(text[cue_end : cue_end + 160], data_type, most_words, is_weak)
     if span is None:
         return None
     start, end = cue_end + span[0], cue_end + span[1]
-    return Candidate(
-        data_type, start, end, text[start:end], "pattern", (text[cue_start:cue_end].lower()[:6],)
-    )
+    return Candidate(data_type, start, end, text[start:end], "pattern", (cue.lower()[:6],))
 
 
-def _number(text: str, data_type: str, most_words: int) -> Span | None:
+def _number(text: str, data_type: str, most_words: int, is_weak: bool) -> Span | None:
     """The first thing with a digit in it, if only a few plain words lead to it and it has the shape."""
-    shape, position = shapes.SHAPES[data_type], 0
+    shape, position, last_word = shapes.SHAPES[data_type], 0, ""
     for _ in range(most_words + 1):
         gap = _GAP.match(text, position)
         position = gap.end() if gap else position
         start = position - text.startswith("(", position - 1) if data_type == "phone_number" else position
         word = _WORD.match(text, position)
         may_start_value = not word or (word[0].isupper() and len(word[0]) < 3) or data_type == "date_of_birth"
-        if may_start_value and (span := shape(text[start:], False)):
+        if may_start_value and (not is_weak or last_word in _LINKS) and (span := shape(text[start:], False)):
             value = text[start + span[0] : start + span[1]]
             if _is_plausible(value, data_type):
                 return start + span[0], start + span[1]
-        if not word or word[0].lower() in _OTHER_SUBJECT:
+        # "SSN not given, order 4471902" has changed the subject. "The SSN for this order is" has not.
+        if not word or (word[0].lower() in _OTHER_SUBJECT and (is_weak or last_word not in ("this", "that"))):
             return None
+        last_word = word[0].lower()
         position = word.end()
     return None
 
@@ -139,7 +187,11 @@ def _is_plausible(value: str, data_type: str) -> bool:
         return False
     if data_type in ("date_of_birth", "card_security_code", "phone_number"):
         return True
-    is_prose = sum(map(str.islower, value)) > 3 or shapes.date(value, False) or _DECIMAL.fullmatch(value)
+    is_prose = (
+        sum(map(str.islower, value)) > 3
+        or shapes.date(value, False) == (0, len(value))
+        or _DECIMAL.fullmatch(value)
+    )
     return len(value) > 5 and not is_prose
 
 

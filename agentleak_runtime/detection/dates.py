@@ -32,6 +32,8 @@ DATE = (
     rf"|{_YEAR}, \d\d?, \d\d?)"
 )
 
+GATE = r"\b[12]\d\d\d\b|\d[-/.]\d\d?[-/.]\d|\d[ /-]?[A-Za-z]{3,}[ /,.-]*\d\d|'\d\d|\d\w* (?:of|de) "
+
 _PARTS = re.compile(r"\d+|[a-z]+")
 _COMPACT = re.compile(r"(19\d\d|20\d\d)(\d\d)(\d\d)")
 

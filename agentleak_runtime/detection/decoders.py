@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from agentleak_runtime.detection.folding import BARRIER, fold
 from agentleak_runtime.detection.layers import Edit, Layer
-from agentleak_runtime.detection.sieve import Sifted
+from agentleak_runtime.detection.sieve import spans
 
 MAX_NESTING = 3
 
@@ -25,14 +25,19 @@ ESCAPES = (
 # A capital after a small letter or digit is what sets base64 apart from a long word.
 BASE64 = r"(?:[\w+/-]{60}[\w+/-]*\r?\n)*[\w+/-]*[a-z0-9][A-Z][\w+/-]*(?:\r?\n[\w+/-]+=)?={0,2}"
 # Printable ASCII, or a UTF-8 sequence, five times over.
-HEX = (
-    r"(?i)[0-9a-f]*(?:[2-7][0-9a-f][ :]?|[c-e][0-9a-f][ :]?(?:[89ab][0-9a-f][ :]?)+){5}(?:[ :]?[0-9a-f]{2})*"
-)
+_HEX_CHARACTER = r"(?:[2-7][0-9a-f]|[c-e][0-9a-f](?:[ :]?[89ab][0-9a-f])+)"
+HEX = rf"(?i)[0-9a-f]*{_HEX_CHARACTER}(?:[ :]?{_HEX_CHARACTER}){{4}}(?:[ :]?[0-9a-f]{{2}})*"
 DIGIT_WORDS = (
     rf"(?i)\b(?:\d+[ ,-]+)*{_DIGIT_WORD}"
     rf"(?:[ ,.-]+(?:(?:{'|'.join(_SPOKEN_SEPARATORS)}) )?(?:{_DIGIT_WORD}|\d+)){{2,}}\b"
 )
-PATTERNS = (ESCAPES, BASE64, HEX, DIGIT_WORDS)
+SPOKEN_DIGITS = tuple(_DIGITS)
+# Each pattern, with a simpler one that any text it matches also matches.
+GATES = {
+    ESCAPES: r"%[0-9A-Fa-f]{2}|&#?\w+;|\\",
+    BASE64: r"[a-z0-9][A-Z]",
+    HEX: r"(?:[2-7][0-9a-fA-F][ :]?){3}|[c-eC-E][0-9a-fA-F][ :]?[89abAB]\d",
+}
 
 _READABLE = re.compile(rb"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){5,}+")
 _URL_SAFE = str.maketrans("-_", "+/", "\r\n=")
@@ -40,17 +45,21 @@ _PERCENT_CHARACTER = re.compile(r"(?i)%[0-9a-f]{2}(?:%[89ab][0-9a-f]){0,3}")
 _SINGLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-def decoded(layer: Layer, sifted: Sifted) -> Iterator[Layer]:
-    """The layers that lie directly under this one."""
+def decoded(layer: Layer, data: bytes, present: list[str]) -> Iterator[Layer]:
+    """The layers that lie directly under this one. `present` are the patterns worth looking for."""
+
+    def find(pattern: str) -> list[tuple[int, int]]:
+        return spans(pattern, data) if pattern in present else []
+
     text = layer.text
-    escapes = [part for start, end in sifted.spans(ESCAPES) for part in _unescaped(text[start:end], start)]
+    escapes = [part for start, end in find(ESCAPES) for part in _unescaped(text[start:end], start)]
     if escapes:
         yield layer.replacing("escapes", escapes)
-    if numbers := [(start, end, _digits(text[start:end])) for start, end in sifted.spans(DIGIT_WORDS)]:
+    if numbers := [(start, end, _digits(text[start:end])) for start, end in find(DIGIT_WORDS)]:
         yield layer.replacing("digits as words", numbers)
     for spelling, pattern, decode in (("base64", BASE64, _from_base64), ("hex", HEX, _from_hex)):
         pieces, edits, size = [], [], 0
-        for start, end in sifted.spans(pattern):
+        for start, end in find(pattern):
             if inner := _readable(decode(text[start:end])):
                 # Part of an encoded run cannot be replaced, so any match stands for the whole run.
                 edits.append(Edit(size, size + len(inner), start, end))

@@ -31,6 +31,7 @@ class Field:
     kinds: tuple[Kind, ...] = ()
     """Likeliest first. The shape of the value chooses between them."""
     is_metadata: bool = False
+    is_persons_id: bool = False
     is_generic: bool = False
     """A name such as `value` or `number`, which means whatever its parent means."""
 
@@ -80,6 +81,7 @@ def understand(name: str) -> Field:
 @lru_cache(maxsize=8192)
 def _understand(name: str) -> Field:
     words = words_of(name)
+    words = words[:-2] if words[-2:] == ("on", "file") else words
     if not words:
         return Field()
     found = _phrases_in(words)
@@ -89,12 +91,13 @@ def _understand(name: str) -> Field:
         return Field(words, is_metadata=True)
     people = PEOPLE.intersection(words)
     if last < len(words) and words[-1] in _IDS:
-        return Field(words, (Kind("record_id", Strength.PERSONAL if people else Strength.CONTEXTUAL),))
+        strength = Strength.PERSONAL if people else Strength.CONTEXTUAL
+        return Field(words, (Kind("record_id", strength),), is_persons_id=bool(people))
     if last < len(words) and words[-1] in _DATES:
         return Field(words, (Kind("date", Strength.CONTEXTUAL),))
     kinds = [kind for _, end, kind in sorted(found, key=lambda f: (f[2].strength, f[1]), reverse=True)]
     if any(kind.data_type == "last_four" for kind in kinds):
-        kinds = [Kind("last_four", max(Strength.CONTEXTUAL, min(kinds[0].strength, Strength.PERSONAL)))]
+        kinds = [Kind("last_four", Strength.PERSONAL)]
     elif people:  # `patient_notes` or `customer_balance` needs no neighbour to be about a person
         kinds = [Kind(kind.data_type, max(kind.strength, Strength.PERSONAL)) for kind in kinds]
     kinds += _name_kinds(words)

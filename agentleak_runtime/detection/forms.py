@@ -51,7 +51,7 @@ class Forms:
     """An identifier long enough to be recognised when it is sent in pieces."""
 
 
-def forms_of(candidate: Candidate, *, declared: bool) -> Forms:
+def forms_of(candidate: Candidate, declared: bool) -> Forms:
     text, data_type = candidate.text, candidate.data_type
     words = spaced(text).split()
     key = "".join(words)

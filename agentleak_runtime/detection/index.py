@@ -1,8 +1,8 @@
 """Finds any of a growing set of keys in a text, in time that hardly depends on how many there are."""
 
-from ahocorasick_rs import AhoCorasick, Implementation
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-Found = list[tuple[str, int, int]]
+Found = list[tuple[bytes, int, int]]
 
 # Up to this many keys, looking for each by itself is quicker than compiling them.
 FEW_KEYS = 8
@@ -19,18 +19,21 @@ class Index:
     __slots__ = ("_tiers", "new")
 
     def __init__(self) -> None:
-        self.new: list[str] = []
-        self._tiers: list[tuple[list[str], AhoCorasick]] = []
+        self.new: list[bytes] = []
+        self._tiers: list[tuple[list[bytes], BytesAhoCorasick]] = []
 
     def compile(self) -> None:
         keys, tiers = self.new, self._tiers.copy()
         if len(keys) > FEW_KEYS:
             while tiers and len(tiers[-1][0]) < max(_SMALLEST_TIER, _GROWTH * len(keys)):
                 keys = tiers.pop()[0] + keys
-            self._tiers = [*tiers, (keys, AhoCorasick(keys, implementation=Implementation.ContiguousNFA))]
+            self._tiers = [
+                *tiers,
+                (keys, BytesAhoCorasick(keys, implementation=Implementation.ContiguousNFA)),
+            ]
             self.new = []
 
-    def find(self, text: str) -> Found:
+    def find(self, text: bytes) -> Found:
         if len(self.new) > FEW_KEYS:
             self.compile()
         found = find_each(self.new, text) if self.new else []
@@ -40,7 +43,7 @@ class Index:
         return found
 
 
-def find_each(keys: list[str], text: str) -> Found:
+def find_each(keys: list[bytes], text: bytes) -> Found:
     found = []
     for key in keys:
         start = text.find(key)

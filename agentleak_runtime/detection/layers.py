@@ -17,7 +17,7 @@ _ROT13 = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"nopqrstuvwxyzabcdefghi
 # In a text up to this long, counting spaces for each match is quicker than a table of all words.
 _SHORT_TEXT = 4096
 _NON_ASCII = re.compile(rb"\?\?*")  # once encoded with errors="replace"; `re` finds a literal fastest
-_TAG = re.compile("[\U000e0020-\U000e007e]")
+_TAG_PREFIX = b"\xf3\xa0"  # in UTF-8
 
 
 class Edit(NamedTuple):
@@ -37,6 +37,7 @@ class Layer:
         "_parent",
         "_word_ends",
         "haystack",
+        "may_have_dates",
         "spaced",
         "spelling",
         "squashed_size",
@@ -54,19 +55,24 @@ class Layer:
         spaced = text.encode().translate(SPACED)
         squashed = spaced.translate(None, b" ")
         self.spaced, self.squashed_size = spaced.decode(), len(squashed)
-        self.haystack = b"\0".join((squashed, squashed[::-1], squashed.translate(_ROT13))).decode()
+        self.haystack = b"\0".join((squashed, squashed[::-1], squashed.translate(_ROT13)))
         """The letters and digits alone: as they stand, then reversed, then in ROT13."""
+        self.may_have_dates = False
         # The offset tables are built at the first match. Most texts have none.
         self._find_edits = find_edits
         self._edits: Sequence[Edit] = ()
         self._edit_starts: Sequence[int] = ()
         self._word_ends: Sequence[int] = ()
 
+    @property
+    def is_original(self) -> bool:
+        """Whether its offsets are the original's."""
+        return not (self._find_edits or self._edits or self._parent)
+
     def original(self, start: int, end: int) -> Span:
         if self._find_edits:
-            self._edits = list(self._find_edits())
-            self._edit_starts = [edit.start for edit in self._edits]
-            self._find_edits = None
+            edits = list(self._find_edits())
+            self._edit_starts, self._edits, self._find_edits = [edit.start for edit in edits], edits, None
         if self._edits:
             start, end = self._old_span(start)[0], self._old_span(end - 1)[1]
         return self._parent.original(start, end) if self._parent else (start, end)
@@ -84,9 +90,13 @@ class Layer:
 
     def unsquash(self, start: int, end: int) -> Span:
         """From offsets that count only letters and digits, to offsets in `text`."""
-        if len(self.spaced) <= _SHORT_TEXT:
-            first = _skip(self.spaced, 0, start + 1) - 1
-            return first, _skip(self.spaced, first, end - start)
+        spaced = self.spaced
+        if len(spaced) <= _SHORT_TEXT:
+            # Most often the first place where its first letters stand together is the place.
+            first = spaced.find(self.haystack[start : start + 3].decode(), start)
+            if first < 0 or first - spaced.count(" ", 0, first) != start:
+                first = _skip(spaced, 0, start + 1) - 1
+            return first, _skip(spaced, first, end - start)
         if not self._word_ends:
             self._word_ends = list(accumulate(map(len, self.spaced.split(" "))))
         return start + bisect_right(self._word_ends, start), end + bisect_left(self._word_ends, end)
@@ -109,7 +119,7 @@ def folded_layers(text: str) -> list[Layer]:
         return [Layer(text)]
     runs = [run.span() for run in _NON_ASCII.finditer(text.encode("ascii", "replace"))]
     layers = [_folded(text, runs, FOLDS, "plain")]
-    if any(_TAG.search(text, start, end) for start, end in runs):
+    if _TAG_PREFIX in text.encode(errors="ignore"):
         layers.append(_folded(text, runs, FOLDS_READING_TAGS, "tag characters"))
     return layers
 

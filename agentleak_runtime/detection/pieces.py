@@ -40,7 +40,7 @@ class Sent:
             if end in vault.endings
             for entry in vault.endings[end]
         ]
-        if not suspects:
+        if not (suspects := [(key, value) for key, value in suspects if f"{key[-2:]} " in text]):
             return []
         words = set(unknown.split())
         tries = [

@@ -10,10 +10,10 @@ from agentleak_runtime.datatypes import placeholder
 from agentleak_runtime.detection import cells, dates, decoders
 from agentleak_runtime.detection.cues import Cues
 from agentleak_runtime.detection.folding import BARRIER, BLANK, fold
-from agentleak_runtime.detection.layers import Layer, Span, folded_layers
-from agentleak_runtime.detection.patterns import PATTERNS
+from agentleak_runtime.detection.layers import Layer, folded_layers
+from agentleak_runtime.detection.patterns import PATTERNS, Pattern
 from agentleak_runtime.detection.records import field_values, own_fields_of
-from agentleak_runtime.detection.sieve import Sieve, Sifted, compile_pattern
+from agentleak_runtime.detection.sieve import Sieve, compile_pattern, spans
 from agentleak_runtime.detection.values import Candidate
 from agentleak_runtime.walker import Leaf
 
@@ -38,14 +38,14 @@ class Reading:
 
     leaves: list[Leaf]
     starts: list[int]
-    layers: list[tuple[Layer, list[Span]]]
-    """Each with the spans in it that are dates."""
+    layers: list[Layer]
     candidates: list[Candidate]
 
 
 @cache
 def _sieve() -> Sieve:
-    return Sieve([*_PATTERNS, *decoders.PATTERNS, cells.TABLE, dates.DATE])
+    gates = {pattern.regex: pattern.gate or pattern.regex for pattern in PATTERNS}
+    return Sieve(gates | decoders.GATES | {dates.DATE: dates.GATE})
 
 
 _cues = lru_cache(maxsize=16)(Cues)
@@ -72,7 +72,7 @@ class Reader:
         for layer in folded_layers(joined):
             self._read_layer(reading, layer, learning, blank_known, 0)
         if len(leaves) > 1:
-            top = reading.layers[0][0]
+            top = reading.layers[0]
             found = field_values(top.text, _structure(leaves, top.text), self.own_fields, learning=learning)
             reading.candidates += _located(found, top)
         if self._own_patterns and not joined.isascii():  # a pattern may name letters that folding changes
@@ -82,29 +82,33 @@ class Reader:
     def _read_layer(
         self, reading: Reading, layer: Layer, learning: bool, blank_known: Blanker | None, nesting: int
     ) -> None:
+        reading.layers.append(layer)
         text = blank_known(layer) if blank_known else layer.text
-        found, separators = self._cues.find(text, layer.spaced)
-        if learning:
-            labelled = list(cells.pairs(text))
-        else:
-            labelled = [cell for at in separators for cell in cells.pair_at(text, at)]
-        sifted = self._sieve.sift(text)
-        date_spans = []
-        if sifted:
-            found += _by_form(text, sifted)
-            if dates.DATE in sifted.present:
-                date_spans = [span for span in sifted.spans(dates.DATE) if dates.stands_alone(text, *span)]
-            if cells.TABLE in sifted.present:
-                labelled += cells.tables(layer.text, (start for start, _ in sifted.spans(cells.TABLE)))
+        data = text.encode()
+        present = self._sieve.sift(data)
+        cued = self._cues.find(text, layer.spaced)
+        found = cued.candidates
+        labelled = list(cells.pairs(text)) if learning else []
+        for at in () if learning else cued.separators:
+            labelled += cells.pair_at(text, at)
+        if learning or cued.may_have_table:
+            labelled += cells.tables(text, (start for start, _ in spans(cells.TABLE, data)))
         if labelled:
             found += field_values(text, labelled, self.own_fields, learning=learning)
         if self._own_patterns:
             found += self._own_matches(layer.text)
-        reading.layers.append((layer, date_spans))
+        disguises = [decoders.DIGIT_WORDS] if cued.has_digit_words else []
+        for regex in present:
+            if regex in _PATTERNS:
+                found += _by_form(_PATTERNS[regex], text, data)
+            elif regex is dates.DATE:
+                layer.may_have_dates = True
+            else:
+                disguises.append(regex)
         if found:
             reading.candidates += _located(found, layer)
-        if sifted and nesting < decoders.MAX_NESTING and not sifted.present.isdisjoint(decoders.PATTERNS):
-            for inner in decoders.decoded(layer, sifted):
+        if disguises and nesting < decoders.MAX_NESTING:
+            for inner in decoders.decoded(layer, data, disguises):
                 self._read_layer(reading, inner, learning, blank_known, nesting + 1)
 
     def _own_matches(self, text: str) -> Iterator[Candidate]:
@@ -118,14 +122,12 @@ class Reader:
             offset += len(part) + len(BARRIER)
 
 
-def _by_form(text: str, sifted: Sifted) -> list[Candidate]:
+def _by_form(pattern: Pattern, text: str, data: bytes) -> list[Candidate]:
     return [
         Candidate(
             pattern.data_type, start, end, text[start:end], "pattern", by_shape_alone=pattern.by_shape_alone
         )
-        for regex in sifted.present
-        if (pattern := _PATTERNS.get(regex))
-        for span in sifted.spans(regex)
+        for span in spans(pattern.regex, data)
         for start, end in pattern.validate(text, *span)
     ]
 

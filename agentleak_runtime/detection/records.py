@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from agentleak_runtime.detection.cells import Cell
 from agentleak_runtime.detection.everyday import is_everyday
 from agentleak_runtime.detection.fields import PEOPLE, THINGS, Field, Kind, Strength, understand, words_of
 from agentleak_runtime.detection.folding import spaced
+from agentleak_runtime.detection.headings import borrowed_names
 from agentleak_runtime.detection.layers import Span
 from agentleak_runtime.detection.values import Candidate
 from agentleak_runtime.walker import Path
@@ -17,7 +19,6 @@ from agentleak_runtime.walker import Path
 # The policy's `fields`: the words of a name, and the data type that it holds.
 OwnFields = Mapping[tuple[str, ...], str]
 
-_NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "system"})
 _SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
 _ENUM = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _TIME = re.compile(r"\d\d?:\d\d.*")
@@ -32,7 +33,8 @@ class Meaning(NamedTuple):
     cues: tuple[str, ...]
 
 
-class Place(NamedTuple):
+@dataclass(slots=True, repr=False)
+class Place:
     """Where a value stands."""
 
     record: Path
@@ -40,7 +42,8 @@ class Place(NamedTuple):
     in_list: bool
 
 
-class Typed(NamedTuple):
+@dataclass(slots=True)
+class Typed:
     kind: Kind
     span: Span
     by_policy: bool = False
@@ -48,6 +51,8 @@ class Typed(NamedTuple):
 
 def place_of(path: Path) -> Place:
     """Positions in lists, and keys that are numbers, name nothing: the field is the name above them."""
+    if len(path) == 1 and type(path[0]) is str and len(path[0]) < 100:
+        return Place((), _meaning(path[0], ""), False)
     name, at = "", len(path)
     for index in range(len(path) - 1, -1, -1):
         step = path[index]
@@ -95,7 +100,7 @@ def field_values(
     text: str, cells: list[Cell], own_fields: OwnFields, *, learning: bool
 ) -> Iterator[Candidate]:
     """In a disclosure only a marking name counts. From a source, so does the rest of a person's record."""
-    names = _naming_siblings(text, cells)
+    names = borrowed_names(text, cells) if len(cells) > 1 else None
     personal: set[Path] = set()
     for_sale: set[Path] = set()
     undecided: list[tuple[Cell, str, Place, Typed | None]] = []
@@ -111,12 +116,12 @@ def field_values(
             start = cell.start + raw.index(value)
             cell = cell._replace(start=start, end=start + len(value))
         typed = type_of(value, cell.exact, place.meaning, own_fields)
-        if typed and _is_sure(typed, cell.exact, learning):
+        if typed and _is_sure(typed, value, cell.exact, learning):
             yield _candidate(cell, value, place, typed)
             _mark_personal(place.record, personal)
         elif learning:
             undecided.append((cell, value, place, typed))
-            if "@" in value and shapes.email(value, cell.exact):
+            if place.meaning.field.is_persons_id or ("@" in value and shapes.email(value, cell.exact)):
                 _mark_personal(place.record, personal)
             elif _SOLD.intersection(place.meaning.field.words):
                 for_sale.add(place.record)
@@ -124,23 +129,18 @@ def field_values(
         yield from _rest_of_records(undecided, personal, for_sale)
 
 
-def _is_sure(typed: Typed, exact: bool, learning: bool) -> bool:
+def _is_sure(typed: Typed, value: str, exact: bool, learning: bool) -> bool:
     if learning:
         return typed.kind.strength >= Strength.PERSONAL
     # "Confidential notes: do not share these" is a heading in a message, not a note.
-    is_heading = not exact and typed.kind.data_type in shapes.PROSE_TYPES and not typed.by_policy
-    return typed.kind.strength is Strength.MARKING and not is_heading
-
-
-def _naming_siblings(text: str, cells: list[Cell]) -> dict[Path, Path]:
-    """Reads {"name": "ssn", "value": ...} as {"ssn": ...}."""
-    records = {cell.path[:-1] for cell in cells if cell.path[-1:] == ("value",)}
-    return {
-        (*cell.path[:-1], "value"): (*cell.path[:-1], name)
-        for cell in (cells if records else ())
-        if cell.path and cell.path[-1] in _NAMING_KEYS and cell.path[:-1] in records
-        if understand(name := text[cell.start : cell.end]).kinds
-    }
+    is_heading = not exact and typed.kind.data_type in shapes.PROSE_TYPES
+    # Nor is "Total compensation: $150" anybody's pay.
+    is_small = (
+        typed.kind.data_type in ("salary", "income")
+        and len(written := value[slice(*typed.span)]) < 4
+        and written.isdigit()
+    )
+    return typed.by_policy or (typed.kind.strength is Strength.MARKING and not is_heading and not is_small)
 
 
 def _mark_personal(record: Path, personal: set[Path]) -> None:
@@ -173,6 +173,10 @@ def _rest_of_records(
 def _distinctive(value: str, exact: bool, place: Place) -> Typed | None:
     """An id, date, amount or phrase under a name that says nothing."""
     if place.meaning.field.is_metadata or not place.meaning.field.words or _TIME.fullmatch(value):
+        return None
+    if place.meaning.field.words[-1] == "name" and THINGS.intersection(
+        place.meaning.parent.words + place.meaning.field.words
+    ):
         return None
     words = spaced(value).split()
     if span := shapes.date(value, exact):

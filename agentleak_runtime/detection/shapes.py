@@ -16,9 +16,9 @@ NUMBER = r"\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d\d?)?(?!\d)|\d\d?(?:,\d\d)+,\d{3}(?:\
 EMAIL = r"[A-Za-z0-9](?:[\w.%+-]|'[A-Za-z])*@(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Za-z]{2,}"
 
 _BLANK = re.compile(
-    r"""(?ix) \s* (?: \{\{?[\w .:!-]*\}\}? | \$\{[^}]*\} | \$[A-Z_]+ | <[\w .:/-]*> | \[[a-z_ .:/-]*\]
-    | %(?:\(\w+\))?[sd] | [*~x\#0._/\ -]* | n/?a | nan | (?:your|my|some|example|insert|enter)[_\ -][a-z_\ -]+
-    | [a-z_-]{0,12}(?:x{4,}|\*{3,}|\.\.\.)[a-z]* ) \s*"""
+    r"""(?ix) \{\{?[\w .:!-]*\}\}? | \$\{[^}]*\} | (?-i:\$[A-Z_]+) | <[a-z_ .:/-]*> | \[[a-z_ .:/-]*\]
+    | %(?:\(\w+\))?[sd] | [*~x\#0._/\ -]*+ | n/a | nan | (?:your|example|insert|enter)[_-][a-z_-]+
+    | your\ [a-z\ ]+\ here | [a-z_-]{0,8}?(?:x{4,}+|\*{3,}+|\.\.\.)"""
 )
 _IDENTIFIER = re.compile(
     r"[A-Za-z0-9]++(?:[-./_][A-Za-z0-9]++|\ (?=\d|[A-Z]++\d|[A-Z]{1,4}\ \d)[A-Z0-9]++(?![a-z:=]))*+"
@@ -48,7 +48,7 @@ _DIGIT = re.compile(r"\d")
 
 def is_blank(text: str) -> bool:
     """Whether this is empty, a mask or a template's placeholder."""
-    return len(text) < 80 and _BLANK.fullmatch(text) is not None
+    return len(text) < 80 and not "1" <= text[-1:] <= "9" and _BLANK.fullmatch(text) is not None
 
 
 def count_digits(text: str) -> int:

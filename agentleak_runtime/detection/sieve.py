@@ -1,6 +1,7 @@
 """One RE2 pass says which of many patterns occur in a text. Only those are then searched for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import re2
@@ -25,44 +26,42 @@ def compile_pattern(pattern: str) -> Any:
 
 
 class Sieve:
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = list(dict.fromkeys(patterns))
-        self._compiled: dict[str, Any] = {}
+    """Each pattern has a gate: itself, or a simpler pattern that it implies.
+
+    RE2 builds its automaton as it reads, and patterns that can start at any letter multiply each
+    other's states. Without gates, most of the time would go into building.
+    """
+
+    def __init__(self, gates: Mapping[str, str]) -> None:
+        behind: dict[str, list[str]] = {}
+        for pattern, gate in gates.items():
+            behind.setdefault(gate, []).append(pattern)
+        # RE2 answers "no match" when it runs out of memory. The first matches always, and so tells.
+        self._behind = [[], *behind.values()]
         self._set = re2.Set.SearchSet(_options())
-        for pattern in self._patterns:
-            self._set.Add(pattern)
-        # RE2 answers "no match" when it runs out of memory. This one matches always, and so tells.
-        self._witness = self._set.Add(r"\z")
+        for gate in (r"\z", *behind):
+            self._set.Add(gate)
         self._set.Compile()
 
-    def sift(self, folded: str) -> "Sifted | None":
-        """None if no pattern occurs."""
-        data = folded.encode()
-        matched = self._set.Match(data) or ()
-        if self._witness not in matched:
+    def sift(self, folded: bytes) -> list[str]:
+        """The patterns that may occur."""
+        matched = self._set.Match(folded) or ()
+        if 0 not in matched:
             raise CannotCheck("the pattern matcher ran out of memory")
-        if len(matched) == 1:
-            return None
-        return Sifted(self, data, {self._patterns[i] for i in matched if i != self._witness})
-
-    def compiled(self, pattern: str) -> Any:
-        if pattern not in self._compiled:
-            self._compiled[pattern] = re2.compile(pattern.encode(), _options())
-        return self._compiled[pattern]
+        return (
+            [pattern for gate in sorted(matched) for pattern in self._behind[gate]]
+            if len(matched) > 1
+            else []
+        )
 
 
-class Sifted:
-    """An ASCII text, and the patterns that are known to occur in it."""
+@cache
+def _compiled(pattern: str) -> Any:
+    return re2.compile(pattern.encode(), _options())
 
-    __slots__ = ("_data", "_sieve", "present")
 
-    def __init__(self, sieve: Sieve, data: bytes, present: set[str]) -> None:
-        self._sieve, self._data, self.present = sieve, data, present
-
-    def spans(self, pattern: str) -> Iterator[tuple[int, int]]:
-        """Where the pattern matches: its first group if it has one, else the whole of it."""
-        if pattern in self.present:
-            compiled = self._sieve.compiled(pattern)
-            group = min(compiled.groups, 1)
-            for match in compiled.finditer(self._data):
-                yield match.span(group)
+def spans(pattern: str, folded: bytes) -> list[tuple[int, int]]:
+    """Where one of our own patterns matches: its first group if it has one, else the whole of it."""
+    compiled = _compiled(pattern)
+    group = min(compiled.groups, 1)
+    return [match.span(group) for match in compiled.finditer(folded)]

@@ -25,6 +25,8 @@ class Words:
     key: str
     text: str
     reversible: ClassVar[bool] = True
+    only_after: ClassVar[tuple[bytes, ...]] = ()
+    """The key counts only after one of these. It saves locating most sightings."""
 
     def variety(self) -> object:
         """Two spellings with the same key and variety accept the same sightings."""
@@ -64,6 +66,7 @@ class Capitalised(Words):
 class Surname(Words):
     """A surname after a title: "Dr. Nguyen"."""
 
+    only_after: ClassVar[tuple[bytes, ...]] = tuple(title.encode() for title in TITLES)
     reversible: ClassVar[bool] = False
 
     def verify(self, layer: Layer, start: int, end: int) -> Span | None:

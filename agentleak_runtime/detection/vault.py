@@ -5,7 +5,8 @@ import datetime
 from agentleak_runtime.detection import dates
 from agentleak_runtime.detection.forms import Forms
 from agentleak_runtime.detection.index import Index, find_each
-from agentleak_runtime.detection.layers import Layer, Span
+from agentleak_runtime.detection.layers import Layer
+from agentleak_runtime.detection.sieve import spans
 from agentleak_runtime.detection.spellings import Words
 from agentleak_runtime.detection.values import Hit, Value
 
@@ -25,7 +26,7 @@ class Vault:
         self.endings: dict[bytes, list[tuple[str, Value]]] = {}
         """The latest identifiers by their last two digits, to notice one that is sent in pieces."""
         self.version = 0
-        self._spellings: dict[str, list[tuple[Words, Value]]] = {}
+        self._spellings: dict[bytes, list[tuple[Words, Value]]] = {}
         self._index = Index()
 
     def __repr__(self) -> str:
@@ -42,11 +43,11 @@ class Vault:
         for day in forms.days:
             self.days[day] = value
         for spelling in forms.spellings:
-            if spelling.key in self._spellings:
-                _share(self._spellings[spelling.key], spelling, value)
+            if (key := spelling.key.encode()) in self._spellings:
+                _share(self._spellings[key], spelling, value)
             else:
-                self._spellings[spelling.key] = [(spelling, value)]
-                self._index.new.append(spelling.key)
+                self._spellings[key] = [(spelling, value)]
+                self._index.new.append(key)
         if forms.is_code and (value.level > 1 or value.declared):
             latest = self.endings.setdefault(forms.identity.encode().translate(None, LETTERS)[-2:], [])
             latest.append((forms.identity, value))
@@ -56,14 +57,20 @@ class Vault:
         """After this, look-ups change nothing, and so are safe from many threads."""
         self._index.compile()
 
-    def find(self, layer: Layer, only_keys: list[str] | None = None) -> list[Hit]:
+    def find(self, layer: Layer, only_keys: list[bytes] | None = None) -> list[Hit]:
         """Offsets are the layer's."""
         size, hits = layer.squashed_size, []
         found = (
             self._index.find(layer.haystack) if only_keys is None else find_each(only_keys, layer.haystack)
         )
         for key, start, end in found:
-            how = layer.spelling
+            how, sharing = layer.spelling, self._spellings[key]
+            if (
+                len(sharing) == 1
+                and (after := sharing[0][0].only_after)
+                and not layer.haystack.endswith(after, 0, start)
+            ):
+                continue
             if start > size:
                 if len(key) < _SHORTEST_DISGUISED:
                     continue
@@ -74,7 +81,7 @@ class Vault:
                 else:
                     how, start, end = "rot13", start - 2 * size - 2, end - 2 * size - 2
             start, end = layer.unsquash(start, end)
-            for spelling, value in self._spellings[key]:
+            for spelling, value in sharing:
                 if how is layer.spelling:
                     span = spelling.verify(layer, start, end)
                 else:
@@ -83,12 +90,12 @@ class Vault:
                     hits.append(Hit(span[0], span[1], value, how))
         return hits
 
-    def find_dates(self, layer: Layer, spans: list[Span]) -> list[Hit]:
+    def find_dates(self, layer: Layer) -> list[Hit]:
         return [
             Hit(start, end, self.days[day], layer.spelling)
-            for start, end in spans
+            for start, end in spans(dates.DATE, layer.text.encode())
             for day in dates.readings(layer.text[start:end])
-            if day in self.days
+            if day in self.days and dates.stands_alone(layer.text, start, end)
         ]
 
 

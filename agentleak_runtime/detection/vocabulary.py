@@ -40,7 +40,8 @@ MARKING = {
     "api_key": "api key, api token, api secret, access key, license key, subscription key",
     "bearer_token": """access token, auth token, refresh token, session token, id token, security token,
         bearer token, authentication token, bot token, authorization, cookie""",
-    "secret_assignment": "secret, secret key, secret access key, signing key, encryption key, account key, token",
+    "secret_assignment": """secret, secret key, secret access key, signing key, encryption key,
+        account key, token""",
     "private_key": "private key",
     "email": "email, e mail, email address",
     "address": """address, street, street address, address line, addr, residence, adresse, direccion,
@@ -63,6 +64,7 @@ MARKING = {
 # These say that a record is about a person. They are learned from sources only.
 PERSONAL = {
     "health_condition": "allergy, lab result, blood type, disability",
+    "last_four": "last four, last 4",
     "sick_leave": "sick leave, medical leave",
     "performance_review": "performance review, performance rating, performance note, appraisal",
     "employment_status": "employment status, termination reason",
@@ -75,13 +77,15 @@ PERSONAL = {
 
 # These are sensitive in a record about a person, and not elsewhere.
 CONTEXTUAL = {
-    "health_condition": "condition, symptom, disease, illness, disorder, treatment, procedure, surgery, injury",
+    "health_condition": """condition, symptom, disease, illness, disorder, treatment, procedure, surgery,
+        injury""",
     "medication": "drug, medicine, med",
     "health_identifier": "member #",
     "account_number": "account, routing",
     "credit_card": "card, cc, pan",
     "sin": "sin",
     "account_balance": "balance, net worth, saving",
+    "income": "net income, operating income, interest income",  # usually a company's
     "loan_amount": "loan, mortgage, debt",
     "salary": "pay, wage, bonus, severance, earning, hourly rate",
     "special_category": "religion, race",
@@ -90,7 +94,6 @@ CONTEXTUAL = {
     "internal_note": "note, memo, remark",
     "city": "city, town, birthplace, place of birth, hometown",
     "postcode": "zip, zip code, postcode, postal code",
-    "last_four": "last four, last 4",
     "phone_number": "cell",
 }
 

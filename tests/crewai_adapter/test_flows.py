@@ -80,7 +80,7 @@ def test_a_flow_resumed_from_a_checkpoint_is_guarded(guard):
         return "fetched"
 
     intake = two_steps(fetch, lambda flow, given: flow.state["patient"]["ssn"])
-    flow = intake(checkpoint=CheckpointConfig(location="saved", on_events=["method_execution_finished"]))
+    flow = intake(checkpoint=CheckpointConfig(location="saved", on_events=["flow_finished"]))
     runtime = guard(flow)
     assert flow.kickoff() == MARK
     saved = sorted(Path("saved").rglob("*.json"), key=lambda path: path.stat().st_mtime_ns)[0]

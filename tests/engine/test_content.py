@@ -62,6 +62,7 @@ class Slotted:
         Printed,
         Slotted,
         lambda t: f'{{ "a":[1.50,  "{t}"],\n"b" : "\\u00e9"}}',
+        lambda t: repr({"a": (t, None), "b": "it's \x00"}),
         lambda t: json.dumps({"outer": json.dumps({"inner": t})}),
         lambda t: f'{{"a": "{t}"}}\n{{"a": 1}}\n',
     ],

@@ -121,6 +121,16 @@ def test_what_the_user_typed():
     assert action(session, "log", EMAIL) == "redact"
 
 
+def test_a_value_that_the_user_typed_before_a_tool_labelled_it_is_the_users():
+    session = Runtime(mode="block").session()
+    session.check("user_input", "Is there a diet for my lupus nephritis?")
+    session.check(
+        "tool_response", {"diagnosis": "Lupus nephritis", "medication": "prednisone"}, source="chart"
+    )
+    assert action(session, "final_output", "For lupus nephritis, eat less salt") == "allow"
+    assert action(session, "final_output", "Keep taking prednisone") == "block"
+
+
 def test_an_origin_never_changes():
     session = session_with_record()
     session.check("user_input", f"send it to {EMAIL}")

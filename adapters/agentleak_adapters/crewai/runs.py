@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from crewai import CrewOutput
 from crewai.flow.async_feedback import HumanFeedbackPending
 from crewai.utilities.formatter import DIVIDERS
 
@@ -15,7 +16,6 @@ from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run, current_run, guarded_run
-from crewai import CrewOutput
 
 Opened = AbstractContextManager[Run] | None
 

@@ -1,0 +1,35 @@
+"""Names for values whose name is itself a value nearby: a sibling field, or a row of headings."""
+
+from agentleak_runtime.detection.cells import Cell
+from agentleak_runtime.detection.fields import understand
+from agentleak_runtime.walker import Path
+
+_NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "system"})
+_HEADING_KEYS = frozenset({"columns", "cols", "column_names", "header", "headers", "fields"})
+
+
+def borrowed_names(text: str, cells: list[Cell]) -> dict[Path, Path]:
+    """For each such value, the path that it would have under a name of its own."""
+    named_values = {cell.path[:-1] for cell in cells if cell.path and cell.path[-1] == "value"}
+    in_rows = [c for c in cells if len(c.path) > 1 and type(c.path[-1]) is int and type(c.path[-2]) is int]
+    names: dict[Path, Path] = {}
+    if named_values:  # {"name": "ssn", "value": ...}
+        for path, start, end, _ in cells:
+            if (
+                path
+                and path[-1] in _NAMING_KEYS
+                and path[:-1] in named_values
+                and understand(text[start:end]).kinds
+            ):
+                names[*path[:-1], "value"] = (*path[:-1], text[start:end])
+    if in_rows:  # {"columns": ["ssn"], "rows": [[...]]}, or a first row of headings
+        beside = {
+            (c.path[:-2], c.path[-1]): c for c in cells if len(c.path) > 1 and c.path[-2] in _HEADING_KEYS
+        }
+        above = {(c.path[:-2], c.path[-1]): c for c in in_rows if c.path[-2] == 0}
+        for cell in in_rows:
+            table, column = cell.path[:-2], cell.path[-1]
+            heading = beside.get((table[:-1], column)) or above.get((table, column))
+            if heading and heading is not cell and text[heading.start : heading.start + 1].isalpha():
+                names[cell.path] = (*cell.path[:-1], text[heading.start : heading.end])
+    return names

@@ -1,0 +1,225 @@
+"""What one session knows: finds known values in an event, and learns the new ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentleak_runtime.detection.detector import Detector
+from agentleak_runtime.detection.forms import forms_of
+from agentleak_runtime.detection.index import FEW_KEYS
+from agentleak_runtime.detection.known import blank_settled, blanked, in_original
+from agentleak_runtime.detection.layers import Layer
+from agentleak_runtime.detection.pieces import Sent
+from agentleak_runtime.detection.reading import Reading
+from agentleak_runtime.detection.shapes import PROSE_TYPES
+from agentleak_runtime.detection.sightings import Sighting, sightings_of
+from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
+from agentleak_runtime.detection.vault import Vault
+from agentleak_runtime.errors import CannotCheck, ConfigError
+from agentleak_runtime.events import Channel, Event
+from agentleak_runtime.walker import Leaf
+
+_CACHED_CHARACTERS = 2_000_000
+_REMEMBERED_INPUTS = 32
+_LONGEST_TYPED = 8192
+
+
+@dataclass(slots=True, repr=False)
+class _Message:
+    """A message that has been sent to the model, and will be again."""
+
+    reading: Reading
+    hits: list[Hit]
+    version: int
+    """The vault's, when the hits were found."""
+
+
+class Knowledge:
+    """Not thread-safe: the session holds a lock around it."""
+
+    __slots__ = ("_detector", "_is_full", "_messages", "_sent", "_typed", "_vaults", "vault")
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self.vault = Vault()
+        self._vaults = [detector.shared, self.vault] if detector.shared.values else [self.vault]
+        self._is_full = False
+        self._sent = Sent()
+        self._messages: dict[object, _Message] = {}
+        self._typed: list[tuple[Reading, Origin]] = []
+
+    def declare(self, vault: Mapping[str, Any]) -> None:
+        try:
+            for candidate in self._detector.declared(vault):
+                self._learn(candidate, VAULT)
+        except CannotCheck as error:
+            raise ConfigError(f"The vault cannot be added: {error}.") from None
+
+    def inspect_source(self, event: Event, leaves: list[Leaf]) -> list[Sighting]:
+        reading = self._detector.reader.read(leaves, learning=True)
+        hits = self._with_new(reading, self._look_up(reading), event)
+        if event.channel is Channel.USER_INPUT and len(reading.layers[0].text) <= _LONGEST_TYPED:
+            self._typed = [
+                *self._typed[1 - _REMEMBERED_INPUTS :],
+                (reading, Origin(event.source, event.channel)),
+            ]
+        return sightings_of(reading, hits)
+
+    def inspect_disclosure(self, event: Event, leaves: list[Leaf], sending: bool) -> list[Sighting]:
+        """`sending` is false for a second look at content that is checked elsewhere."""
+        if self._is_full:
+            raise self._full()
+        hits: list[Hit] = []
+        unknown: list[str] = []
+
+        def blank_known(layer: Layer) -> str:
+            if not (found := self._find(layer)):
+                unknown.append(layer.spaced)
+                return layer.text
+            unknown.append(blanked(layer.spaced, found, " "))
+            text = blank_settled(layer.text, found)
+            hits.extend(in_original(layer, found))
+            return text
+
+        reading = self._detector.reader.read(leaves, learning=False, blank_known=blank_known)
+        hits += self._find_dates(reading)
+        if sending and (self.vault.endings or self._detector.shared.endings):
+            hits += self._sent.completed(event.target, reading.layers[0], unknown[0], self._vaults)
+        return sightings_of(reading, self._with_new(reading, hits, event) if reading.candidates else hits)
+
+    def inspect_conversation(self, event: Event) -> tuple[list[Leaf], list[Sighting]]:
+        """For a list of messages, most of which were read on an earlier model call."""
+        walker = self._detector.walker
+        keys: list[list[object]] = [[] for _ in event.content]
+        for leaf in walker.leaves(event.content, open_literals=False):
+            keys[int(leaf.path[0])] += leaf.text, leaf.path
+        current: dict[object, _Message] = {}
+        for number, key in enumerate(map(tuple, keys)):
+            current[key or number] = self._messages.get(key) or self._read_message(event, number)
+        leaves: list[Leaf] = []
+        sightings: list[Sighting] = []
+        for message in current.values():
+            if message.version != self.vault.version:  # it may hold a value that was learned since
+                discovered = [hit for hit in message.hits if hit.found_by != "learned"]
+                message.hits, message.version = (
+                    discovered + self._look_up(message.reading),
+                    self.vault.version,
+                )
+            sightings += sightings_of(message.reading, message.hits, len(leaves))
+            leaves += message.reading.leaves
+        self._messages |= current
+        if (
+            sum(len(message.reading.layers[0].text) for message in self._messages.values())
+            > _CACHED_CHARACTERS
+        ):
+            self._messages = current
+        return leaves, sightings
+
+    def _read_message(self, event: Event, number: int) -> _Message:
+        leaves = self._detector.walker.leaves(event.content[number], under=(number,))
+        reading = self._detector.reader.read(leaves, learning=True)
+        return _Message(reading, self._with_new(reading, self._look_up(reading), event), self.vault.version)
+
+    def peek(self, reading: Reading) -> list[Sighting]:
+        """Finds values without learning any."""
+        hits = self._look_up(reading)
+        for c in reading.candidates:
+            hits.append(Hit(c.start, c.end, self._new_value(c, VAULT), c.spelling))
+        return sightings_of(reading, hits)
+
+    def _find(self, layer: Layer) -> list[Hit]:
+        hits = self.vault.find(layer) if self.vault.values else []
+        return hits + self._detector.shared.find(layer) if len(self._vaults) > 1 else hits
+
+    def _find_dates(self, reading: Reading) -> list[Hit]:
+        hits: list[Hit] = []
+        for layer in reading.layers:
+            for vault in self._vaults if layer.may_have_dates else ():
+                hits += in_original(layer, vault.find_dates(layer)) if vault.days else ()
+        return hits
+
+    def _look_up(self, reading: Reading) -> list[Hit]:
+        hits = self._find_dates(reading)
+        for layer in reading.layers:
+            if found := self._find(layer):
+                hits += in_original(layer, found)
+        return hits
+
+    def _with_new(self, reading: Reading, known: list[Hit], event: Event) -> list[Hit]:
+        """Learns the reading's candidates. Gives every hit, those of the new values included."""
+        levels, origin = self._detector.levels, Origin(event.source, event.channel)
+        by_span = {(hit.start, hit.end): hit.value for hit in known}
+        hits: list[Hit] = []
+        new_keys: list[bytes] = []
+        for c in sorted(reading.candidates, key=_precedence):
+            # A known value, written some other way, is not a new value with a new origin.
+            same = by_span.get((c.start, c.end))
+            if same and not c.by_policy and (c.by_shape_alone or same.level >= levels[c.data_type]):
+                continue
+            if value := self._learn(c, origin, new_keys):
+                hits.append(Hit(c.start, c.end, value, c.spelling, c.found_by))
+        if new_keys and self._typed:
+            self._credit_the_user(origin)
+        if len(new_keys) > FEW_KEYS:
+            return hits + [hit for hit in known if hit.spelling == "pieces"] + self._look_up(reading)
+        if new_keys:
+            for layer in reading.layers:
+                hits += in_original(layer, self.vault.find(layer, new_keys))
+            hits += self._find_dates(reading)
+        return hits + known
+
+    def _credit_the_user(self, origin: Origin) -> None:
+        """A value that was just recognised may have been first seen, unlabelled, in what the user typed."""
+        for reading, user in self._typed:
+            for hit in self._look_up(reading):
+                # One sentence of a note does not make the rest of it the user's.
+                if hit.value.origin is origin and hit.value.data_type not in PROSE_TYPES:
+                    hit.value.origin = user
+
+    def _learn(
+        self, candidate: Candidate, origin: Origin, new_keys: list[bytes] | None = None
+    ) -> Value | None:
+        """The value that a candidate is. None for one that is neither distinctive nor sensitive."""
+        forms = forms_of(candidate, origin is VAULT)
+        if not forms.spellings and candidate.data_type in ("amount", "record_id", "personal_detail"):
+            return None
+        if len(self._vaults) > 1 and (value := self._detector.shared.get(forms)):
+            return value
+        if (value := self.vault.get(forms)) is None:
+            if len(self.vault.values) >= self._detector.max_values:
+                self._is_full = True
+                raise self._full()
+            value = self._new_value(candidate, origin)
+        elif not _revise(value, candidate, origin, self._detector.levels[candidate.data_type]):
+            return value
+        self.vault.put(forms, value)
+        if new_keys is not None:
+            new_keys += [spelling.key.encode() for spelling in forms.spellings]
+        return value
+
+    def _new_value(self, c: Candidate, origin: Origin) -> Value:
+        public = self._detector.public
+        is_public = public is not None and public.match(c.text) is not None
+        return Value(
+            c.data_type, self._detector.levels[c.data_type], origin, origin is VAULT, c.by_policy, is_public
+        )
+
+    def _full(self) -> CannotCheck:
+        limit = self._detector.max_values
+        return CannotCheck(f"the session holds limits.max_values ({limit:,}) and can learn no more")
+
+
+def _revise(value: Value, candidate: Candidate, origin: Origin, level: int) -> bool:
+    """Takes in what a second sighting adds to a value: a surer or graver type, or a declaration."""
+    is_graver = level > value.level and (not candidate.by_shape_alone or value.origin is origin)
+    is_retyped = is_graver if candidate.by_policy == value.by_policy else candidate.by_policy
+    if is_retyped:
+        value.data_type, value.level, value.by_policy = candidate.data_type, level, candidate.by_policy
+    is_declared_now = origin is VAULT and not value.declared
+    value.declared |= is_declared_now
+    return is_retyped or is_declared_now
+
+
+def _precedence(c: Candidate) -> tuple[object, ...]:
+    """The first to claim a value names its type, unless a later one has a higher level."""
+    return not c.by_policy, c.by_shape_alone, c.found_by != "pattern", c.start, c.data_type

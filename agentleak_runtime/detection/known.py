@@ -1,0 +1,39 @@
+"""The known values in one layer, and what is left of the layer without them."""
+
+import re
+
+from agentleak_runtime.detection import shapes
+from agentleak_runtime.detection.folding import BLANK
+from agentleak_runtime.detection.layers import Layer
+from agentleak_runtime.detection.values import Hit
+
+_FREE_END = re.compile(r"""[.,;:]?(?:[\s*)"`]|\Z)""")
+
+
+def in_original(layer: Layer, hits: list[Hit]) -> list[Hit]:
+    if not layer.is_original:
+        for hit in hits:
+            hit.start, hit.end = layer.original(hit.start, hit.end)
+    return hits
+
+
+def blank_settled(text: str, hits: list[Hit]) -> str:
+    """Blanks the hits that no pattern can add to: long, already serious, and not joined to anything."""
+    settled = [
+        hit
+        for hit in hits
+        if hit.end - hit.start > 5
+        and (hit.value.declared or hit.value.level > 2)
+        and not hit.value.public
+        and text[hit.start - 1 : hit.start] in ' \n*$("`'
+        and _FREE_END.match(text, hit.end)
+        and not (hit.value.data_type in shapes.PROSE_TYPES and " " in text[hit.start : hit.end])
+    ]
+    return blanked(text, settled, BLANK)
+
+
+def blanked(text: str, hits: list[Hit], filler: str) -> str:
+    data = bytearray(text, "ascii")
+    for hit in hits:
+        data[hit.start : hit.end] = filler.encode() * (hit.end - hit.start)
+    return data.decode()

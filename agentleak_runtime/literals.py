@@ -1,0 +1,37 @@
+"""Recognises a string that holds JSON, JSON Lines or the repr of plain Python data, and its tokens."""
+
+import ast
+import json
+import re
+
+_ESCAPE = r"""\\(?:[\\"'/bfnrt]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5})"""
+_STRING = rf""""(?:[^"\\]++|{_ESCAPE})*+"|'(?:[^'\\\n]++|{_ESCAPE})*+\'"""
+_NUMBER = r"-?\d++(?:\.\d++)?(?:[eE][+-]?\d++)?"
+_SCALAR = rf"(?:{_STRING}|{_NUMBER}|true|false|null|True|False|None|NaN|nan|-?Infinity)"
+# Openers, a value or nothing, closers, and then a separator. Whether the brackets pair up does not matter.
+_LITERAL = re.compile(
+    rf"(?:[\s{{\[(]*+{_SCALAR}?(?:\s*+[}}\])])*+(?:\s*+[,:]|[ \r]*+\n(?=\s*+\{{)|\s*+\Z))*+"
+)
+
+STARTS = re.compile(r"""\s*+(?:[{\["]|\(')""")
+TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|[{{}}\[\](),]")
+
+
+def is_literal(text: str) -> bool:
+    return STARTS.match(text) is not None and _LITERAL.fullmatch(text) is not None
+
+
+def text_of(token: str) -> str:
+    if token[0] not in "\"'":
+        return token
+    if "\\" not in token:
+        return token[1:-1]
+    try:
+        return str(json.loads(token, strict=False))
+    except ValueError:
+        return str(ast.literal_eval(token.replace("\\/", "/").replace("\n", "\\n").replace("\r", "\\r")))
+
+
+def token_for(text: str, replaced: str) -> str:
+    """A string in the style of the token that it replaces."""
+    return repr(text) if replaced[0] == "'" else json.dumps(text, ensure_ascii=replaced.isascii())
