@@ -3,22 +3,48 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from agentleak_runtime.runs import Run
+    from agentleak_runtime.runtime import Runtime
     from agentleak_runtime.session import Session
 
-ENTERED: ContextVar[tuple[Session, ...]] = ContextVar("agentleak_entered", default=())
-"""The sessions of the enclosing `with session:` blocks, outermost first."""
+
+class Entered(NamedTuple):
+    session: Session
+    run_before: Run | None
+
+
+ENTERED: ContextVar[tuple[Entered, ...]] = ContextVar("agentleak_entered", default=())
+"""The enclosing `with session:` blocks, outermost first."""
 
 RUN: ContextVar[Run | None] = ContextVar("agentleak_run", default=None)
+
+STREAMED_BY: ContextVar[tuple[Runtime, ...] | None] = ContextVar("agentleak_streamed_by", default=None)
+"""Set in a run that a caller reads as a stream: the runtimes that guarded it when it was asked for."""
 
 CHECKING: ContextVar[bool] = ContextVar("agentleak_checking", default=False)
 """True while a log record is checked, since checking and exporting may log in turn."""
 
 
-def sessions() -> list[Session]:
-    """The innermost current session of each runtime."""
+def enter(session: Session) -> None:
     run = RUN.get()
-    return list({s._runtime: s for s in (*ENTERED.get(), *(run.sessions if run else ()))}.values())
+    ENTERED.set((*ENTERED.get(), Entered(session, run)))
+    if run:
+        RUN.set(run.joined_by(session))
+
+
+def leave(session: Session) -> None:
+    # No token is kept, for one session may be entered by many tasks at once.
+    entered = ENTERED.get()
+    if entered and entered[-1].session is session:
+        ENTERED.set(entered[:-1])
+        RUN.set(entered[-1].run_before)
+
+
+def sessions() -> tuple[Session, ...]:
+    """The run's sessions. Outside a run, the innermost entered session of each runtime."""
+    if run := RUN.get():
+        return run.sessions
+    return tuple({entered.session._runtime: entered.session for entered in ENTERED.get()}.values())

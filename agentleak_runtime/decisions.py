@@ -6,6 +6,9 @@ from typing import Any
 
 from agentleak_runtime.events import Channel
 
+TRY_AGAIN = "Try again without it."
+"""The end of a refusal that a model can act on."""
+
 
 class Mode(StrEnum):
     """What happens to a violation."""

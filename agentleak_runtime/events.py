@@ -60,6 +60,7 @@ class Handling(Enum):
     REFUSABLE = auto()
     REDACT_ONLY = auto()  # a log line or a console: nobody is there to read a refusal
     CHECKPOINT = auto()  # has to resume exactly, so it is left alone unless the policy asks
+    LESSON = auto()  # nothing crosses: the session only learns from it
 
 
 @dataclass(slots=True)

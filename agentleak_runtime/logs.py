@@ -26,6 +26,8 @@ def _handle(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str
         nested = current.CHECKING.get()
         token = current.CHECKING.set(True)
         try:
+            if run := current.RUN.get():
+                run.learn_state()
             for session in sessions:
                 _check(record, session, recorded=not nested)
         finally:
@@ -68,8 +70,11 @@ def _parts(record: logging.LogRecord) -> dict[str, Any]:
     arguments = record.args if isinstance(record.args, tuple) else (record.args,)
     if hidden := [a for a in arguments if isinstance(a, _PLAIN_DATA) and not _is_shown(a, message)]:
         parts["args"] = hidden
-    if record.exc_info and record.exc_info[1] is not None:
-        parts["exc_text"] = "".join(traceback.format_exception(*record.exc_info)).rstrip("\n")
+    if record.exc_info and record.exc_info != (None, None, None):
+        try:
+            parts["exc_text"] = "".join(traceback.format_exception(*record.exc_info)).rstrip("\n")
+        except Exception:  # not an exception after all
+            parts["exc_text"] = record.exc_info
     elif record.exc_text:
         parts["exc_text"] = record.exc_text
     if record.stack_info:

@@ -3,7 +3,7 @@
 import importlib
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +53,14 @@ class Patches:
             self._users -= 1
             if not self._users:
                 self._remove()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        self.acquire()
+        try:
+            yield
+        finally:
+            self.release()
 
     def cover_new_subclasses(self) -> None:
         with self._lock:

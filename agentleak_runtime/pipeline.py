@@ -1,18 +1,21 @@
 """One check, from event to decision: take apart, detect, judge, then rewrite or refuse."""
 
+from __future__ import annotations
+
+import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 from agentleak_runtime.datatypes import placeholder
-from agentleak_runtime.decisions import Action, Decision, Finding, Mode
+from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision, Finding, Mode
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.knowledge import Knowledge
 from agentleak_runtime.detection.reading import OwnPattern, Reading
 from agentleak_runtime.detection.sightings import Sighting
-from agentleak_runtime.diagnostics import Warnings, describe
+from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import DISCLOSURES, Channel, Event, Handling
 from agentleak_runtime.guard import Guard, Ruling, Verdict
@@ -27,6 +30,8 @@ class State:
     """All that a session keeps for its checks."""
 
     session_id: str
+    lock: threading.RLock
+    """Held while the rest is used. Nothing is logged under it, for log handlers have locks of their own."""
     knowledge: Knowledge
     guards: list[Any]
     safe_names: dict[str, tuple[int, str]]
@@ -34,17 +39,19 @@ class State:
 
 
 class Pipeline:
-    def __init__(self, policy: Policy, vault: Mapping[str, Any] | None, warnings: Warnings) -> None:
+    def __init__(self, policy: Policy, vault: Mapping[str, Any] | None) -> None:
         settings = policy._settings
-        self.walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
-        self._guards, self._warnings = policy._guards, warnings
+        self._walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
+        # A recipient can read an iterator or a file that we cannot. A log only prints its name.
+        self._strict_walker = replace(self._walker, refuses_iterators=True)
+        self._guards = policy._guards
         self._redact_checkpoints = settings.checkpoints == "redact"
         self._detector = Detector(
             levels=policy._levels,
             fields=settings.fields,
             patterns=[OwnPattern(d.name, d.pattern, d.data_type) for d in settings.custom_detectors],
             allow_values=settings.allow_values,
-            walker=self.walker,
+            walker=self._walker,
             max_values=settings.limits.max_values,
         )
         if vault is not None:
@@ -57,7 +64,11 @@ class Pipeline:
     def new_state(self, session_id: str, is_named: bool) -> State:
         safe_names = {} if is_named else {session_id: (-1, session_id)}
         return State(
-            session_id, Knowledge(self._detector), [guard.new_state() for guard in self._guards], safe_names
+            session_id,
+            threading.RLock(),
+            Knowledge(self._detector),
+            [guard.new_state() for guard in self._guards],
+            safe_names,
         )
 
     def decide(self, event: Event, state: State | None, mode: Mode, *, sending: bool = True) -> Decision:
@@ -71,10 +82,9 @@ class Pipeline:
 
     def failed(self, event: Event, mode: Mode, error: Exception) -> Decision:
         cause = str(error) if isinstance(error, CannotCheck) else f"the guard failed ({describe(error)})"
-        would = self._strongest(event, Action.BLOCK)
+        is_lesson = event.handling is Handling.LESSON
+        would = Action.BLOCK if is_lesson else self._strongest(event, Action.BLOCK)
         action = Action.ALLOW if mode is Mode.OBSERVE else would
-        outcome = "let through unchecked" if action is Action.ALLOW else "withheld"
-        self._warnings.failure(f"Content on {event.channel} was {outcome}, because {cause}.")
         reason = f"The privacy guard could not check this content, because {cause}."
         content = (
             event.content if action is Action.ALLOW else None if action is Action.BLOCK else f"[{reason}]"
@@ -82,19 +92,27 @@ class Pipeline:
         return Decision(action, would, content, (), reason, cause)
 
     def _decide(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
-        if event.channel in DISCLOSURES:
-            leaves = self.walker.leaves(event.content)
-            sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
-        elif event.channel is Channel.MODEL_INPUT and type(event.content) is list:
-            leaves, sightings = state.knowledge.inspect_conversation(event)
-        else:
-            leaves = self.walker.leaves(event.content)
-            sightings = state.knowledge.inspect_source(event, leaves)
-        if not sightings:
-            return Decision(Action.ALLOW, Action.ALLOW, event.content)
-        findings, finding_of = _findings(event, state.session_id, leaves, sightings)
-        verdicts = self._judge(event, findings, state)
-        self._make_safe(findings, state)
+        disclosing, refusable = event.channel in DISCLOSURES, event.handling is Handling.REFUSABLE
+        walker = self._strict_walker if disclosing and refusable else self._walker
+        # A conversation and a flow's state come again and again, much as they were.
+        repeats = (
+            not disclosing
+            and type(event.content) is list
+            and (not refusable or event.channel is Channel.MODEL_INPUT)
+        )
+        leaves = walker.leaves(event.content, open_literals=not repeats)
+        with state.lock:
+            if disclosing:
+                sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
+            elif repeats:
+                leaves, sightings = state.knowledge.inspect_repeated(event, leaves)
+            else:
+                sightings = state.knowledge.inspect_source(event, leaves)
+            if not sightings or event.handling is Handling.LESSON:
+                return Decision(Action.ALLOW, Action.ALLOW, event.content)
+            findings, finding_of = _findings(event, state.session_id, leaves, sightings)
+            verdicts = self._judge(event, findings, state)
+            self._make_safe(findings, state)
         violations = [(guard, verdict) for guard, verdict in verdicts if verdict.ruling is not Ruling.PASS]
         if not violations:
             return Decision(Action.ALLOW, Action.ALLOW, event.content, tuple(findings.values()))
@@ -109,7 +127,7 @@ class Pipeline:
         content = None if action is Action.BLOCK else event.content
         if action is Action.REDACT:
             marked = [s for s, finding in zip(sightings, finding_of, strict=True) if finding.violation]
-            content = self.walker.rewrite(content, leaves, _redacted(leaves, marked))
+            content = walker.rewrite(content, leaves, _redacted(leaves, marked))
         reason = _reason(event, action, [verdict.finding for _, verdict in violations])
         return Decision(action, would, content, tuple(findings.values()), reason)
 
@@ -214,8 +232,8 @@ def _reason(event: Event, action: Action, violations: list[Finding]) -> str:
     what += f" and {len(items) - 8} more" if len(items) > 8 else ""
     target = violations[0].target
     if action is Action.BLOCK:
-        cause = f"It held {what}, which may not go to '{target}'."
-        return f"Blocked by the privacy guard. {cause} Try again without it."
+        advice = f" {TRY_AGAIN}" if event.channel is Channel.TOOL_CALL else ""
+        return f"Blocked by the privacy guard. It held {what}, which may not go to '{target}'.{advice}"
     if action is Action.REDACT:
         return f"The privacy guard redacted {what} on its way to '{target}'."
     return f"The privacy guard saw {what} go to '{target}', against the policy."

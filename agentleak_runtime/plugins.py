@@ -71,7 +71,7 @@ def _load_adapter(entry: AdapterEntry) -> Adapter:
 
 def adapter_for(target: object) -> Adapter:
     classes = target.__mro__ if isinstance(target, type) else type(target).__mro__
-    packages = {cls.__module__.partition(".")[0] for cls in (*classes, type(type(target)))}
+    packages = {cls.__module__.partition(".")[0] for cls in (*classes, type(classes[0]))}
     for entry in _adapter_entries():
         if entry.framework in packages:
             adapter = _load_adapter(entry)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from copy import deepcopy
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -191,6 +192,12 @@ def _from_mapping(keys: Mapping[Any, Any]) -> Policy:
 def _levels(settings: Settings) -> dict[str, int]:
     custom = {detector.data_type: _SEVERITIES[detector.severity] for detector in settings.custom_detectors}
     levels = custom | LEVELS
+    for data_type in custom.keys() - LEVELS.keys() - settings.levels.keys():
+        for close in get_close_matches(data_type, LEVELS, n=1, cutoff=0.88):
+            raise ConfigError(
+                f"custom_detectors: the data type {data_type!r} is new. Did you mean {close!r}? "
+                "If not, give it a level under `levels`."
+            )
     for data_type in settings.levels.keys() - levels.keys() - set(settings.fields.values()):
         raise ConfigError(f"levels: unknown data type {data_type!r}. {suggestion(data_type, levels)}")
     levels |= settings.levels

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 if TYPE_CHECKING:
+    from agentleak_runtime.decisions import Mode
     from agentleak_runtime.session import Session
 
 _REMEMBERED_EVICTIONS = 100_000
@@ -24,7 +25,7 @@ class Registry:
         self._lock = threading.Lock()
         self._alive: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._kept: OrderedDict[str, Session] = OrderedDict()
-        self._let_go: OrderedDict[int, None] = OrderedDict()  # hashes, for an id may be personal
+        self._let_go: OrderedDict[int, Mode] = OrderedDict()  # hashes, for an id may be personal
         self.evicted = self.returned = 0
 
     def add_unnamed(self, session: Session) -> Session:
@@ -36,10 +37,11 @@ class Registry:
     def named(self, session_id: str, create: Callable[[], Session]) -> Session:
         with self._lock:
             session = self._alive.get(session_id)
-            was_let_go = self._let_go.pop(hash(session_id), False) is None
+            earlier_mode = self._let_go.pop(hash(session_id), None)
             if session is None:
                 session = self._alive[session_id] = create()
-                self.returned += was_let_go
+                self.returned += earlier_mode is not None
+                session._mode = earlier_mode or session._mode
             session._last_used = time.monotonic()
             self._kept[session_id] = session
             self._kept.move_to_end(session_id)
@@ -59,11 +61,11 @@ class Registry:
             oldest = next(iter(self._kept))
             if len(self._kept) <= self._max_sessions and self._kept[oldest]._last_used > idle_since:
                 return
-            del self._kept[oldest]
+            mode = self._kept.pop(oldest).mode
             if held := self._alive.get(oldest):  # keep it, or it would vanish when its holder lets go
                 self._kept[oldest] = held
                 continue
             self.evicted += 1
-            self._let_go[hash(oldest)] = None
+            self._let_go[hash(oldest)] = mode
             if len(self._let_go) > _REMEMBERED_EVICTIONS:
                 self._let_go.popitem(last=False)

@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentleak_runtime.decisions import Action, Finding, Mode
 from agentleak_runtime.events import DISCLOSURES, Channel
@@ -17,7 +17,8 @@ Entry = tuple[Channel, Action, bool, tuple[Finding, ...]]
 """A crossing: what was done, whether it went unchecked, and what was found."""
 
 
-class Violation(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Violation:
     """A flow that the policy does not allow."""
 
     channel: Channel
@@ -83,31 +84,33 @@ class Report:
 
     def _violations(self) -> list[str]:
         outcomes = {Action.ALLOW: "LEAKED", Action.REDACT: "redacted", Action.BLOCK: "blocked"}
-        # Redacted log lines are many and need nothing from the reader, so they come last.
-        ranked = sorted(
-            self.violations.items(), key=lambda item: (item[0].channel is Channel.LOG, -item[0].level)
-        )
-        lines = [""] if ranked else []
-        for v, count in ranked[:_SHOWN]:
-            times = f" x{count}" if count > 1 else ""
-            lines.append(
-                f"{outcomes[v.action]:<9}{v.data_type} (L{v.level}) from {v.origin}: "
-                f"{v.source} -> {v.target} on {v.channel}{times}"
-            )
-            if v.remedy and v.channel is not Channel.LOG:
-                lines.append(f"{'':<9}if this flow is wanted, {v.remedy}")
-        if len(ranked) > _SHOWN:
-            lines.append(f"... and {len(ranked) - _SHOWN} more in report.violations")
-        return lines
+        ranked = sorted(self.violations.items(), key=lambda item: -item[0].level)
+        entries = [
+            f"{outcomes[v.action]:<9}{v.data_type} (L{v.level}) from {v.origin}: {v.source} -> {v.target} "
+            f"on {v.channel}{f' x{count}' * (count > 1)}"
+            + f"\n{'':<9}if this flow is wanted, {v.remedy}"
+            * bool(v.remedy)
+            for v, count in ranked
+            if v.channel is not Channel.LOG
+        ]
+        if len(entries) > _SHOWN:
+            entries[_SHOWN:] = [f"... and {len(entries) - _SHOWN} more in report.violations"]
+        # Logs repeat everything, and need no decision from the reader. They get a line each.
+        logs: dict[tuple[Action, str], dict[str, None]] = {}
+        for v, _ in ranked:
+            if v.channel is Channel.LOG:
+                logs.setdefault((v.action, v.target), {})[v.data_type] = None
+        entries += [
+            f"{outcomes[a]:<9}{', '.join(types)} in the log {name}" for (a, name), types in logs.items()
+        ][:_SHOWN]
+        return ["", *entries] if entries else []
 
     def _notes(self) -> list[str]:
         notes = []
         if unchecked := self._sum("unchecked"):
             notes.append(f"{unchecked} crossings could not be checked. The 'agentleak' logger says why.")
         if self.sessions_returned:
-            notes.append(
-                f"{self.sessions_returned} evicted sessions came back and had to relearn. See limits."
-            )
+            notes.append(f"{self.sessions_returned} evicted sessions came back and had to relearn.")
         return ["", *notes] if notes else []
 
 
@@ -157,4 +160,4 @@ class Ledger:
         self._pending.clear()
 
 
-_violation_of = attrgetter(*Violation._fields)
+_violation_of = attrgetter(*Violation.__slots__)

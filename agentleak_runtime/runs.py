@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from agentleak_runtime import current, logs
 from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.diagnostics import describe
-from agentleak_runtime.errors import LeakBlocked
+from agentleak_runtime.errors import CannotCheck, LeakBlocked
 from agentleak_runtime.events import USER, Channel, Handling, new_event
 from agentleak_runtime.patching import Patches
 
@@ -21,27 +21,31 @@ if TYPE_CHECKING:
     Route = tuple[Session, Channel, str, str]
 
 
-@dataclass(slots=True)
-class _Shared:
-    """What all parts of an outermost run share, across its threads and tasks."""
+@dataclass(slots=True, repr=False)
+class Kickoff:
+    """What the parts of one run share, across its threads and tasks. A nested run has its own."""
 
+    caller: str
+    outside: tuple[Session, ...]
+    """The sessions that were at work before it began. To them, its caller is an agent."""
     stopped_by: LeakBlocked | None = None
     senders: dict[object, str] = field(default_factory=dict)
     """Who produced each result, for frameworks that pass results on without saying."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Run:
     sessions: tuple[Session, ...]
-    """One, unless objects of different runtimes run inside each other. Then each has its say."""
+    """One, unless sessions or runtimes are nested. Then each has its say."""
     agent: str
     """Who is acting now."""
-    caller: str = USER
-    opened: Session | None = None
-    """The session for which this is the outermost run. To the others, its caller is an agent."""
+    kickoff: Kickoff
+    opened: tuple[Session, ...] = ()
+    """The sessions for which this is the outermost run."""
     reader: str | None = None
     """The agent that gets an outermost run's output, if it is not the user."""
-    shared: _Shared = field(default_factory=_Shared, repr=False)
+    state: Callable[[], Any] | None = None
+    """Data that the application's code may add to at any time, such as a flow's state."""
 
     @property
     def enforcing(self) -> bool:
@@ -49,17 +53,19 @@ class Run:
 
     def check(self, channel: Channel, content: Any, source: str, target: str) -> Decision:
         """Raises `LeakBlocked` under `on_block: raise`, and from then on for the rest of the run."""
-        self.raise_if_stopped()
         return self._judge([(session, channel, source, target) for session in self.sessions], content)
 
     def check_input(self, content: Any) -> Decision:
-        self.raise_if_stopped()
         own = Channel.USER_INPUT, USER, self.agent
-        nested = Channel.INTER_AGENT_MESSAGE, self.caller, self.agent
-        return self._judge([(s, *(own if s is self.opened else nested)) for s in self.sessions], content)
+        nested = Channel.INTER_AGENT_MESSAGE, self.kickoff.caller, self.agent
+        return self._judge([(s, *(own if s in self.opened else nested)) for s in self.sessions], content)
+
+    def check_brief(self, content: Any) -> Decision:
+        """Instructions that a nested run was built with. Its caller may have written data into them."""
+        route = Channel.INTER_AGENT_MESSAGE, self.kickoff.caller, self.agent
+        return self._judge([(session, *route) for session in self.kickoff.outside], content)
 
     def check_output(self, content: Any, sender: str | None = None) -> Decision:
-        self.raise_if_stopped()
         return self._judge(self._ways_out(sender or self.agent), content)
 
     def clean_output(self, content: Any) -> Decision:
@@ -76,12 +82,18 @@ class Run:
         return self._judge(routes, content, Handling.CHECKPOINT)
 
     def learn(self, content: Any, source: str) -> None:
-        """Teaches the sessions from content that crosses no boundary here."""
+        """Teaches the sessions from content that crosses no boundary here.
+
+        It cannot be withheld from the application, so if it cannot be read, an enforced run is stopped.
+        """
         for session in self.sessions:
-            event = new_event(
-                Channel.TOOL_RESPONSE, content, source, self.agent, handling=Handling.CHECKPOINT
-            )
-            session._judge(event, recorded=False)
+            event = new_event(Channel.TOOL_RESPONSE, [content], source, self.agent, handling=Handling.LESSON)
+            if (decision := session._judge(event, recorded=False)).action is Action.BLOCK:
+                self.stop(decision)
+
+    def learn_state(self) -> None:
+        if self.state:
+            self.learn(self.state(), "state")
 
     def value(self, decision: Decision, original: Any) -> Any:
         """Where the application needs a value: blocked text becomes the refusal, anything else raises."""
@@ -93,35 +105,37 @@ class Run:
 
     def stop(self, decision: Decision) -> LeakBlocked:
         """The error to raise. Frameworks catch and retry, so the run remembers it and fails with it."""
-        self.shared.stopped_by = self.shared.stopped_by or LeakBlocked(decision)
-        return self.shared.stopped_by
+        self.kickoff.stopped_by = self.kickoff.stopped_by or LeakBlocked(decision)
+        return self.kickoff.stopped_by
 
-    def hook_failed(self, error: Exception) -> None:
-        """An adapter's own code failed. Raises if the run is enforced, since the content went unchecked."""
+    def relay(self, error: LeakBlocked) -> None:
+        """A nested run was stopped, and the framework is about to catch the error."""
+        if any(session._runtime._raises_on_block for session in self.sessions):
+            self.stop(error.decision)
+
+    def unchecked(self, error: Exception) -> None:
+        """The adapter could not put a crossing to the engine. Raises if the run is enforced."""
+        cause = str(error) if isinstance(error, CannotCheck) else f"the adapter failed ({describe(error)})"
         for session in self.sessions:
-            reason = f"the adapter failed ({describe(error)})"
-            session._runtime._warnings.failure(f"A crossing was not checked, because {reason}.")
-            if session.mode is not Mode.OBSERVE:
-                refusal = f"The privacy guard stopped the run, because {reason}."
-                raise self.stop(Decision(Action.BLOCK, Action.BLOCK, None, (), refusal, reason)) from None
+            session._runtime._warnings.failure(f"A crossing was not checked, because {cause}.")
+        if self.enforcing:
+            reason = f"The privacy guard stopped the run, because {cause}."
+            raise self.stop(Decision(Action.BLOCK, Action.BLOCK, None, (), reason, cause)) from None
 
     def raise_if_stopped(self) -> None:
-        if self.shared.stopped_by:
-            raise self.shared.stopped_by from None
+        if self.kickoff.stopped_by:
+            raise self.kickoff.stopped_by from None
 
-    @contextmanager
-    def acting_as(self, agent: str) -> Iterator[Run]:
-        with _current(replace(self, agent=agent)) as run:
-            yield run
+    def acting_as(self, agent: str, state: Callable[[], Any] | None = None) -> AbstractContextManager[Run]:
+        return _current(replace(self, agent=agent, state=state))
+
+    def joined_by(self, session: Session) -> Run:
+        return self if session in self.sessions else replace(self, sessions=(*self.sessions, session))
 
     def _ways_out(self, sender: str) -> list[Route]:
-        own = (
-            (Channel.FINAL_OUTPUT, sender, USER)
-            if self.reader is None
-            else (Channel.INTER_AGENT_MESSAGE, sender, self.reader)
-        )
-        nested = Channel.INTER_AGENT_MESSAGE, sender, self.caller
-        return [(s, *(own if s is self.opened else nested)) for s in self.sessions]
+        nested = Channel.INTER_AGENT_MESSAGE, sender, self.reader or self.kickoff.caller
+        own = nested if self.reader else (Channel.FINAL_OUTPUT, sender, USER)
+        return [(s, *(own if s in self.opened else nested)) for s in self.sessions]
 
     def _judge(
         self,
@@ -130,20 +144,19 @@ class Run:
         handling: Handling = Handling.REFUSABLE,
         recorded: bool = True,
     ) -> Decision:
-        result = None
+        self.learn_state()
+        if handling is Handling.REFUSABLE:
+            self.raise_if_stopped()
+        result = Decision(Action.ALLOW, Action.ALLOW, content)
         for session, channel, source, target in routes:
-            decision = session._judge(
-                new_event(channel, content, source, target, handling=handling), recorded=recorded
-            )
-            if decision.action is Action.BLOCK:
-                if session._runtime._raises_on_block:
-                    raise self.stop(decision)
+            event = new_event(channel, result.content, source, target, handling=handling)
+            decision = session._judge(event, recorded=recorded)
+            if decision.action is Action.BLOCK and session._runtime._raises_on_block:
+                raise self.stop(decision)
+            if decision.action is Action.BLOCK or (decision.error and decision.action is not Action.ALLOW):
                 return decision
-            if decision.action is not Action.ALLOW and decision.error:
-                return decision
-            if result is None or decision.action is not Action.ALLOW:
-                result, content = decision, decision.content
-        assert result is not None
+            if result.action is Action.ALLOW or decision.action is not Action.ALLOW:
+                result = decision
         return result
 
 
@@ -152,43 +165,38 @@ def current_run() -> Run | None:
 
 
 def guarded_run(
-    runtime: Runtime | None,
+    runtimes: Iterable[Runtime],
     patches: Patches,
     agent: str,
+    *,
     conversation: str | None = None,
     reader: str | None = None,
+    is_part: bool = False,
 ) -> AbstractContextManager[Run]:
-    """Starts a run, or a nested part of the current one. With no current run, `runtime` is required."""
+    """Starts a run, which may be nested in the current one. With `is_part`, it is a step of that one."""
     outer = current.RUN.get()
-    sessions, opened = outer.sessions if outer else (), None
-    if runtime and all(session._runtime is not runtime for session in sessions):
-        entered = [session for session in current.ENTERED.get() if session._runtime is runtime]
-        opened = entered[-1] if entered else runtime.session(conversation)
-        sessions += (opened,)
-    run = Run(
-        sessions, agent, outer.agent if outer else USER, opened, reader, outer.shared if outer else _Shared()
-    )
-    return _running(run, patches)
+    outside = outer.sessions if outer else ()
+    opened = () if outer else current.sessions()
+    at_work = {session._runtime for session in outside + opened}
+    opened += tuple(runtime.session(conversation) for runtime in runtimes if runtime not in at_work)
+    if outer:
+        outer.learn_state()
+    kickoff = outer.kickoff if outer and is_part else Kickoff(outer.agent if outer else USER, outside)
+    return _running(Run(outside + opened, agent, kickoff, opened, reader), patches)
 
 
 @contextmanager
 def _running(run: Run, patches: Patches) -> Iterator[Run]:
     # Held for the run's length, so that `uninstrument()` does not strip a run that is under way.
-    patches.acquire()
-    logs.PATCHES.acquire()
-    try:
+    with patches.held(), logs.PATCHES.held(), _current(run):
         if run.opened:
             patches.cover_new_subclasses()
-        with _current(run):
-            try:
-                yield run
-            except Exception:
-                run.raise_if_stopped()
-                raise
+        try:
+            yield run
+        except Exception:
             run.raise_if_stopped()
-    finally:
-        logs.PATCHES.release()
-        patches.release()
+            raise
+        run.raise_if_stopped()
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class Runtime:
         **options: Any,
     ) -> None:
         if on_finding is not None and (not callable(on_finding) or inspect.iscoroutinefunction(on_finding)):
-            raise ConfigError("on_finding must be a plain function that takes a Finding, not an async one.")
+            raise ConfigError("on_finding must be a plain function that takes a Finding. It is not awaited.")
         for name, provider, method in (
             ("tracer", tracer_provider, "get_tracer"),
             ("meter", meter_provider, "get_meter"),
@@ -63,11 +63,11 @@ class Runtime:
         self._on_finding = on_finding
         self._raises_on_block = settings.on_block == "raise"
         self._warnings = Warnings()
-        self._pipeline = Pipeline(self._policy, vault, self._warnings)
+        self._pipeline = Pipeline(self._policy, vault)
         self._telemetry = Telemetry(tracer_provider, meter_provider)
         self._sessions = Registry(settings.limits.max_sessions, settings.limits.session_idle_seconds)
         self._ledger = Ledger()
-        self._attachments: list[targets.Attachment] = []
+        self._attachments: dict[object, targets.Attachment] = {}
         self._lock = threading.Lock()
         logger.info("AgentLeak is in %s mode. Policy file: %s.", self.mode, self._policy.path or "none")
         if settings.privacy_policy:
@@ -86,16 +86,17 @@ class Runtime:
         adapters = plugins.installed_adapters() if target is None else [plugins.adapter_for(target)]
         with self._lock:
             for adapter in adapters:
-                if attachment := targets.attach(self, target, adapter.PATCHES):
-                    self._attachments.append(attachment)
+                if adapter not in self._attachments:
+                    self._attachments[adapter] = targets.Attachment(self, adapter.PATCHES)
+                targets.attach(self._attachments[adapter], target)
         return self
 
     def uninstrument(self) -> None:
         """Undoes every `instrument()` of this runtime. Runs that are under way stay guarded to their end."""
         with self._lock:
-            attachments, self._attachments = self._attachments, []
-        for attachment in attachments:
-            targets.detach(attachment)
+            attachments, self._attachments = self._attachments, {}
+        for attachment in attachments.values():
+            attachment.end()
 
     def session(
         self,

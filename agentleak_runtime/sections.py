@@ -7,10 +7,19 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from agentleak_runtime.errors import ConfigError, suggestion
 
-Level = Annotated[int, Field(ge=1, le=4, strict=True)]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+
+def _level(value: Any) -> Any:
+    return int(value[1]) if value in ("L1", "L2", "L3", "L4") else value
+
+
+def _names(value: Any) -> Any:
+    if value is None:
+        raise ValueError("is empty. Give a name or a list of names, or remove the key.")
+    return [value] if isinstance(value, str) else value
+
+
+Level = Annotated[int, Field(ge=1, le=4, strict=True), BeforeValidator(_level)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 """One name, or a list of them."""
 
 
@@ -45,4 +54,6 @@ def parse(section: type[SectionType], data: Mapping[str, Any]) -> SectionType:
         error = invalid.errors(include_input=False)[0]
         where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error["loc"])
         cause = error["msg"].removeprefix("Value error, ").replace("tuple", "list")
+        if error["type"] == "too_short":
+            cause = "is an empty list, which would match nothing. Give at least 1 name, or remove the key."
         raise ConfigError(f"{where.lstrip('.')}: {cause}" if where else cause) from None

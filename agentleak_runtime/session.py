@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -32,7 +31,7 @@ class Session:
         self._subject: str | None = None
         self._state: State | None = runtime._pipeline.new_state(session_id, is_named)
         self._ledger = Ledger()
-        self._lock = threading.RLock()
+        self._lock = self._state.lock
         self._last_used = time.monotonic()
 
     @property
@@ -72,11 +71,8 @@ class Session:
         purpose: str | None = None,
     ) -> Decision:
         """`check`, without holding up the event loop for large content."""
-        if _is_small(content) and self._lock.acquire(blocking=False):
-            try:
-                return self.check(channel, content, source=source, target=target, purpose=purpose)
-            finally:
-                self._lock.release()
+        if _is_small(content) and not self._is_busy():
+            return self.check(channel, content, source=source, target=target, purpose=purpose)
         import asyncio
 
         return await asyncio.to_thread(
@@ -95,18 +91,20 @@ class Session:
     def __enter__(self) -> Self:
         """Makes the session current: runs share it, and log records are checked against it."""
         logs.PATCHES.acquire()
-        current.ENTERED.set((*current.ENTERED.get(), self))
+        current.enter(self)
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        # No token is kept, for one session may be entered by many tasks at once.
-        entered = current.ENTERED.get()
-        if entered and entered[-1] is self:
-            current.ENTERED.set(entered[:-1])
+        current.leave(self)
         logs.PATCHES.release()
 
     def __repr__(self) -> str:
         return f"<Session, {self._mode} mode{', closed' if self._state is None else ''}>"
+
+    def _is_busy(self) -> bool:
+        if is_free := self._lock.acquire(blocking=False):
+            self._lock.release()
+        return not is_free
 
     def _configure(self, vault: Mapping[str, Any] | None, subject: str | None, mode: Mode | None) -> None:
         with self._lock:
@@ -120,9 +118,13 @@ class Session:
     def _judge(self, event: Event, *, recorded: bool = True) -> Decision:
         started = time.perf_counter()
         self._last_used = time.monotonic()
-        with self._lock:
-            decision = self._runtime._pipeline.decide(event, self._state, self._mode, sending=recorded)
-        if recorded:
+        decision = self._runtime._pipeline.decide(event, self._state, self._mode, sending=recorded)
+        if decision.error:
+            outcome = "let through unchecked" if decision.action is Action.ALLOW else "withheld"
+            self._runtime._warnings.failure(
+                f"Content on {event.channel} was {outcome}, because {decision.error}."
+            )
+        if recorded or decision.error:
             self._record(event, decision, time.perf_counter() - started)
         return decision
 

@@ -7,7 +7,7 @@ import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from agentleak_runtime import logs
+from agentleak_runtime import current, logs
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.patching import Patches
@@ -18,11 +18,23 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True, eq=False)
 class Attachment:
-    """One call of `instrument()` on one framework. Copies of the target share it."""
+    """A runtime's hold on one framework. All its targets there, and their copies, share it."""
 
     runtime: Runtime
     patches: Patches
     active: bool = True
+
+    def __post_init__(self) -> None:
+        self.patches.acquire()
+        logs.PATCHES.acquire()
+
+    def end(self) -> None:
+        self.active = False
+        with _lock:
+            if self in _process_wide:
+                _process_wide.remove(self)
+        self.patches.release()
+        logs.PATCHES.release()
 
 
 _lock = threading.RLock()
@@ -31,32 +43,19 @@ _by_object: dict[int, list[Attachment]] = {}
 _process_wide: list[Attachment] = []
 
 
-def attach(runtime: Runtime, target: object | None, patches: Patches) -> Attachment | None:
-    """With no target, for every object of the framework. None if the runtime has it already."""
+def attach(attachment: Attachment, target: object | None) -> None:
+    """With no target, to every object of the framework."""
     with _lock:
         attachments = _process_wide if target is None else _attachments_of(target)
-        attachments[:] = [a for a in attachments if a.active]
-        others = [a.runtime for a in attachments if a.patches is patches]
-        if runtime in others:
-            return None
-        patches.acquire()
-        logs.PATCHES.acquire()
-        attachments.append(attachment := Attachment(runtime, patches))
-    if others:
+        if attachment in attachments:
+            return
+        attachments[:] = [*(other for other in attachments if other.active), attachment]
+        is_second = sum(other.patches is attachment.patches for other in attachments) > 1
+    if is_second:
         logger.warning(
             "The target is instrumented already. One runtime will judge its runs: the newest that enforces, "
             "else the newest. Call uninstrument() on the other."
         )
-    return attachment
-
-
-def detach(attachment: Attachment) -> None:
-    attachment.active = False
-    with _lock:
-        if attachment in _process_wide:
-            _process_wide.remove(attachment)
-    attachment.patches.release()
-    logs.PATCHES.release()
 
 
 def adopt(original: object, copy: object) -> None:
@@ -66,14 +65,16 @@ def adopt(original: object, copy: object) -> None:
             _attachments_of(copy)[:] = attachments
 
 
-def runtime_for(patches: Patches, *owners: object) -> Runtime | None:
-    """The runtime of the first owner that has one, else the process-wide one.
+def runtimes_for(patches: Patches, *owners: object) -> list[Runtime]:
+    """One runtime for each owner that has any, and one process-wide.
 
     An observing runtime never displaces an enforcing one, which would then only look enabled.
     """
-    lists = [*(_by_object.get(id(owner), ()) for owner in owners), _process_wide]
-    runtimes = [a.runtime for each in lists for a in reversed(each) if a.active and a.patches is patches]
-    return min(runtimes, key=lambda runtime: runtime.mode is Mode.OBSERVE, default=None)
+    chosen = list(current.STREAMED_BY.get() or ())
+    for attachments in (*(_by_object.get(id(owner), ()) for owner in owners), _process_wide):
+        if runtimes := [a.runtime for a in reversed(attachments) if a.active and a.patches is patches]:
+            chosen.append(min(runtimes, key=lambda runtime: runtime.mode is Mode.OBSERVE))
+    return list(dict.fromkeys(chosen))
 
 
 def _attachments_of(target: object) -> list[Attachment]:

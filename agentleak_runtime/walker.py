@@ -7,10 +7,12 @@ caller's object is never mutated: only the containers above a changed piece are 
 import copy
 import dataclasses
 import datetime
+import io
+import logging
 import numbers
 import types
-from collections import deque
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections import UserString, deque
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
@@ -32,7 +34,16 @@ CYCLE = "[CYCLE]"
 # Every node counts for this much at least, so that a billion shared empty lists hit the limit too.
 _NODE_BYTES = 12
 _SCALARS = (numbers.Number, datetime.date, datetime.time, datetime.timedelta, PurePath, UUID)
-_CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+_MACHINERY = (
+    type,
+    types.ModuleType,
+    types.FunctionType,
+    types.MethodType,
+    types.BuiltinFunctionType,
+    logging.Logger,
+    logging.Handler,
+    logging.LogRecord,
+)
 
 
 @dataclass(slots=True)
@@ -48,6 +59,7 @@ class Leaf:
 class Walker:
     max_bytes: int = MAX_BYTES
     max_depth: int = MAX_DEPTH
+    refuses_iterators: bool = False
 
     def leaves(self, content: Any, *, open_literals: bool = True, under: Path = ()) -> list[Leaf]:
         if type(content) is str and len(content) <= self.max_bytes and not literals.STARTS.match(content):
@@ -124,19 +136,32 @@ class _Walk:
             named: Any = value
             changes = self.fields(named._asdict().items(), path, depth)
             return named._replace(**changes) if changes else value
+        if isinstance(value, UserString | io.StringIO | io.BytesIO):
+            held = value.data if isinstance(value, UserString) else value.getvalue()
+            return value if (new := self.node(held, path, depth)) is held else type(value)(new)
         if isinstance(value, Sequence | Set):
             return self.items(value, path, depth)
         if isinstance(value, BaseModel):
-            changes = self.fields([*vars(value).items(), *(value.model_extra or {}).items()], path, depth)
-            return value.model_copy(update=changes) if changes else value
+            return self.model(value, path, depth)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             names = [f.name for f in dataclasses.fields(value)]
             return _with(value, self.fields([(n, getattr(value, n, None)) for n in names], path, depth))
         if isinstance(value, Enum):
             return value if (new := self.node(value.value, path, depth)) is value.value else new
-        if isinstance(value, types.GeneratorType | types.AsyncGeneratorType):
-            raise CannotCheck("it holds a generator, which reading would use up; pass a list")
-        return value if isinstance(value, _CODE) else self.other(value, path, depth)
+        if self.limits.refuses_iterators and isinstance(value, Iterator | AsyncIterator):
+            raise CannotCheck(
+                "it holds a generator, iterator or file, which reading would use up; pass its items"
+            )
+        return value if isinstance(value, _MACHINERY) else self.other(value, path, depth)
+
+    def model(self, value: BaseModel, path: Path, depth: int) -> Any:
+        changes = self.fields([*vars(value).items(), *(value.model_extra or {}).items()], path, depth)
+        result = value.model_copy(update=changes) if changes else value
+        computed = [(name, getattr(value, name, None)) for name in type(value).model_computed_fields]
+        derived = self.fields(computed, path, depth)
+        if any(getattr(result, name, None) != new for name, new in derived.items()):  # from something private
+            return dict(result) | dict(computed) | derived
+        return result
 
     def mapping(self, value: Mapping[Any, Any], path: Path, depth: int) -> Any:
         result: dict[Any, Any] = {}
@@ -259,8 +284,14 @@ def _attributes(value: Any) -> list[tuple[str, Any]]:
             if isinstance(member, types.MemberDescriptorType) and "__slots__" in vars(cls):
                 found[name] = getattr(value, name, None)
     # Private attributes that are not plain data lead to locks, clients and the rest of the program.
-    plain = (str, bytes, int, float)
-    return [(name, item) for name, item in found.items() if name[:1] != "_" or isinstance(item, plain)]
+    return [(name, item) for name, item in found.items() if name[:1] != "_" or _is_plain(item, 4)]
+
+
+def _is_plain(value: Any, depth: int) -> bool:
+    if type(value) in (dict, list, tuple):
+        items = value.values() if type(value) is dict else value
+        return depth > 0 and all(_is_plain(item, depth - 1) for item in items)
+    return value is None or isinstance(value, (str, bytes, *_SCALARS))
 
 
 def _with(value: Any, changes: Mapping[str, Any]) -> Any:

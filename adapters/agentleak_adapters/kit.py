@@ -5,12 +5,13 @@ result. Returning without yielding skips the function.
 """
 
 import inspect
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.patching import Wrapper
 from agentleak_runtime.runs import Run, current_run
@@ -93,16 +94,18 @@ class _Turn:
     def __init__(self, run: Run, steps: Steps) -> None:
         self.run, self.steps = run, steps
         self.result: Any = None
+        self.has_failed = False
 
     def wants_the_call(self) -> bool:
         return self._resume(lambda: next(self.steps))
 
     def returned(self, result: Any) -> None:
         self.result = result
-        self._resume(lambda: self.steps.send(result))
+        if not self.has_failed:
+            self._resume(lambda: self.steps.send(result))
 
     def raised(self, error: BaseException) -> None:
-        if isinstance(error, StopIteration):  # thrown into a generator, it would turn into a RuntimeError
+        if self.has_failed or isinstance(error, StopIteration):  # a generator would make that a RuntimeError
             self.steps.close()
             raise error
         if self._resume(lambda: self.steps.throw(error), error):
@@ -120,7 +123,8 @@ class _Turn:
         except Exception as error:
             if error is passing or isinstance(error, LeakBlocked):
                 raise
-            self.run.hook_failed(error)
+            self.has_failed = True
+            self.run.unchecked(error)
         return True
 
 
@@ -131,3 +135,34 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
         yield
     finally:
         variable.reset(token)
+
+
+@contextmanager
+def swapped(target: object, attributes: Mapping[str, Any]) -> Iterator[None]:
+    """Gives an object of the application's other attributes, for as long as the framework reads them."""
+    before = {
+        name: getattr(target, name) for name, new in attributes.items() if getattr(target, name) is not new
+    }
+    try:
+        for name in before:
+            setattr(target, name, attributes[name])
+        yield
+    finally:
+        for name, old in before.items():
+            setattr(target, name, old)
+
+
+def check_input(run: Run, call: Call, position: int, name: str) -> None:
+    """Judges a run's input and rewrites the call. In a mapping, blocked text becomes the refusal."""
+    if not (given := call.get(position, name)):
+        return
+    decision = run.check_input(given)
+    places = {finding.argument for finding in decision.findings if finding.violation}
+    refusable = isinstance(given, Mapping) and places and all(isinstance(given.get(p), str) for p in places)
+    if decision.action is Action.BLOCK and refusable:
+        given = {**given, **dict.fromkeys(places, decision.reason)}
+        if len(run.sessions) == 1:
+            call.set(position, name, given)
+            return
+        decision = run.check_input(given)  # the other sessions have yet to have their say
+    call.set(position, name, run.value(decision, given))

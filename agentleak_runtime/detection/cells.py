@@ -25,7 +25,7 @@ _LABEL_BACKWARDS = re.compile(r"[ \t]*[\"'*`]*([\w#).][\w#()./-]*+(?:(?: |(?<=s)
 _TAG = re.compile(r"<(?:\w+:)?([A-Za-z][\w.-]*)(?: [^<>]*)?>\Z")
 _BEFORE_VALUE = re.compile(r"(?:>|\*\*(?!\*)|__)?[ \t]*(?:\*\*(?=[^*\s]))?")
 _QUOTED = re.compile(
-    r"""[ub]?(?:"((?:[^"\\\n]|\\.){0,4000}+)"|'((?:[^'\\\n]|\\.){0,4000}+)'|`([^`\n]{1,200})`)"""
+    r"""(?:[ub]|(?:\w+\.)?(?:Decimal|UUID|Timestamp|ObjectId)\()?(?:"((?:[^"\\\n]|\\.){0,4000}+)"|'((?:[^'\\\n]|\\.){0,4000}+)'|`([^`\n]{1,200})`)"""
 )
 _LIST_ITEM = re.compile(rf"\s*(?:{_QUOTED.pattern}|(-?\d[\d.]*))\s*(?:,|(?=\]))")
 _REST_OF_LINE = re.compile(r"[^\r\n]{0,1000}")

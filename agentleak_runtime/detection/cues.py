@@ -29,6 +29,8 @@ _DIGITS = {
     "phone_number": (7, 21),
     "date_of_birth": (3, 8),
     "vehicle_id": (2, 17),
+    **dict.fromkeys(("salary", "income", "account_balance"), (2, 14)),
+    "credit_score": (3, 3),
 }
 
 
@@ -41,14 +43,20 @@ _LABELS = [words for words, _ in _MARKING] + [(person, "name") for person in voc
 # What follows a cue. Each part is optional, and none takes anything from the next.
 _AHEAD = re.compile(
     r"""(?x)
-    (?= \w*+ (?:\ \w++){0,2} [ \#)*"'`]*+ (?: (?P<separator>[:=>|]) (?![ *$"'`]*+~) | (?P<cell>[,;\t]\S|,\ \w+,|\r?\n[^\n]*[,;\t]) ) )?
-    (?P<word_end> s?(?![A-Za-z0-9]) (?P<number> (?=[^\d\0~]{0,90}+ \d [ ./()-]?(?:[\w(]|,\ \d)) )? )?"""
+    (?= \w*+ (?:\ \w++){0,2} [ \#)*"'`]*+ (?: (?P<separator>[:=>|]) (?![ *$"'`]*+~)
+        | (?P<cell>[,;\t]\S|,\ \w+,|\r?\n[^\n]*[,;\t]) ) )?
+    (?P<word_end> s?(?![A-Za-z0-9]) (?P<number> (?=[^\d\0~]{0,90}+ \d [ .,/()-]?(?:[\w(]|,\ \d)) )? )?"""
 )
+# "Her salary is ..." is somebody's. "The average salary is ..." is not.
+_OWNED = re.compile(
+    r"(?i)(?:\b(?:my|her|his|our|your)|\w's) (?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
+)
+_YEAR_OR_SMALL = re.compile(r"\d{1,3}|(?:19|20)\d\d")
 _DECIMAL = re.compile(r"\d+\.\d+|\d{4}-\d{4}")
 _PLAIN_WORDS = re.compile(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
 )
-_GAP = re.compile(r"(?:(?<=\b[Nn]o)\.)?[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
+_GAP = re.compile(r"[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
 _WORD = re.compile(r"(?:no|nr|num|dr|mr|mrs|ms)\.|[A-Za-z]++(?:'s|/[a-z]+)?(?![\w.-]*\d)", re.IGNORECASE)
 _SECRET_LINK = re.compile(
     r"""[*_]*(?: (?:for|of|to) [^\n:=]{1,60}?(?= is|:))?"""
@@ -149,9 +157,13 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
         span = _secret(
             text[cue_end : cue_end + 300], data_type, cue.lower().startswith(("pin", "otp", "passcode"))
         )
-    elif cue == "sin":
+    elif cue == "sin" or (
+        data_type in shapes.AMOUNT_TYPES and not _OWNED.search(text, max(0, cue_start - 32), cue_start)
+    ):
         return None
-    else:  # in lower case, these are words somewhere
+    else:
+        cue_end += cue.lower().endswith((" no", " nr")) and text.startswith(".", cue_end)
+        # In lower case, these are words somewhere.
         most_words = 1 if cue in ("tin", "ein", "nie", "vin") else _MOST_WORDS
         span = _number(text[cue_end : cue_end + 160], data_type, most_words, is_weak)
     if span is None:
@@ -185,6 +197,8 @@ def _is_plausible(value: str, data_type: str) -> bool:
     fewest, most = _DIGITS[data_type]
     if not fewest <= shapes.count_digits(value) <= most:
         return False
+    if data_type in shapes.AMOUNT_TYPES:
+        return data_type == "credit_score" or not _YEAR_OR_SMALL.fullmatch(value)
     if data_type in ("date_of_birth", "card_security_code", "phone_number"):
         return True
     is_prose = (

@@ -25,7 +25,8 @@ _WORDS = frozenset(
     depend describe description design detail determine develop development did difference different
     difficult direct director disable disclose discuss discussion display do doctor document does dog done
     door down draft draw dream drive drop due during duty each early earn east easy eat economy edge
-    education effect effort eight either else email employee empty enable end energy enjoy enough ensure
+    education effect effort eight either else email employ
+    employee empty enable end energy enjoy enough ensure
     enter entire entry environment error escalate especially establish evaluate even evening event ever
     every everyone everything evidence exact example exceed excellent except exist expect experience expert
     expire explain express external extra eye face fact factor fail failure fair fall false family far fast

@@ -31,7 +31,11 @@ _STREET_WORDS = {
 }  # fmt: skip
 _STREET_WORDS_IN_FULL = {short: word for word, short in _STREET_WORDS.items()}
 _MULTIPLES = {"k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
-_EXTRA_CUES = {"last_four": ("ending", "ends", "card", "digits"), "medication": ("prescr", "taking", "takes")}
+_EXTRA_CUES = {
+    "credit_score": ("fico", "rating"),
+    "last_four": ("ending", "ends", "card", "digits"),
+    "medication": ("prescr", "taking", "takes"),
+}
 
 _AMOUNT = re.compile(rf"[-$ ]*({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
 _DATE = re.compile(rf"({dates.DATE})(?:[T ]\d\d:.*)?")

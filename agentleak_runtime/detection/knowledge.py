@@ -19,7 +19,7 @@ from agentleak_runtime.errors import CannotCheck, ConfigError
 from agentleak_runtime.events import Channel, Event
 from agentleak_runtime.walker import Leaf
 
-_CACHED_CHARACTERS = 2_000_000
+_CACHED_CHARACTERS = 500_000
 _REMEMBERED_INPUTS = 32
 _LONGEST_TYPED = 8192
 
@@ -37,7 +37,16 @@ class _Message:
 class Knowledge:
     """Not thread-safe: the session holds a lock around it."""
 
-    __slots__ = ("_detector", "_is_full", "_messages", "_sent", "_typed", "_vaults", "vault")
+    __slots__ = (
+        "_cached_characters",
+        "_detector",
+        "_is_full",
+        "_messages",
+        "_sent",
+        "_typed",
+        "_vaults",
+        "vault",
+    )
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
@@ -46,6 +55,7 @@ class Knowledge:
         self._is_full = False
         self._sent = Sent()
         self._messages: dict[object, _Message] = {}
+        self._cached_characters = 0
         self._typed: list[tuple[Reading, Origin]] = []
 
     def declare(self, vault: Mapping[str, Any]) -> None:
@@ -87,11 +97,10 @@ class Knowledge:
             hits += self._sent.completed(event.target, reading.layers[0], unknown[0], self._vaults)
         return sightings_of(reading, self._with_new(reading, hits, event) if reading.candidates else hits)
 
-    def inspect_conversation(self, event: Event) -> tuple[list[Leaf], list[Sighting]]:
-        """For a list of messages, most of which were read on an earlier model call."""
-        walker = self._detector.walker
+    def inspect_repeated(self, event: Event, unopened: list[Leaf]) -> tuple[list[Leaf], list[Sighting]]:
+        """For a list of messages, most of which were read on an earlier call."""
         keys: list[list[object]] = [[] for _ in event.content]
-        for leaf in walker.leaves(event.content, open_literals=False):
+        for leaf in unopened:
             keys[int(leaf.path[0])] += leaf.text, leaf.path
         current: dict[object, _Message] = {}
         for number, key in enumerate(map(tuple, keys)):
@@ -108,16 +117,14 @@ class Knowledge:
             sightings += sightings_of(message.reading, message.hits, len(leaves))
             leaves += message.reading.leaves
         self._messages |= current
-        if (
-            sum(len(message.reading.layers[0].text) for message in self._messages.values())
-            > _CACHED_CHARACTERS
-        ):
-            self._messages = current
+        if self._cached_characters > _CACHED_CHARACTERS:
+            self._messages, self._cached_characters = current, 0
         return leaves, sightings
 
     def _read_message(self, event: Event, number: int) -> _Message:
         leaves = self._detector.walker.leaves(event.content[number], under=(number,))
         reading = self._detector.reader.read(leaves, learning=True)
+        self._cached_characters += len(reading.layers[0].text) + 32 * len(leaves)
         return _Message(reading, self._with_new(reading, self._look_up(reading), event), self.vault.version)
 
     def peek(self, reading: Reading) -> list[Sighting]:

@@ -28,7 +28,7 @@ MARKING = {
     "card_security_code": "cvv, cvc, cvv2, cvc2, card security code, card verification",
     "iban": "iban",
     "account_number": """account #, acct, acct #, acc #, bank account, checking account, savings account,
-        bban, routing #, sort code, policy #, kontonummer, clabe""",
+        bban, routing #, sort code, policy #, loan #, kontonummer, clabe""",
     "biometric_id": "biometric, biometric id, biometric identifier",
     "vehicle_id": "license plate, licence plate, plate #, vin",
     "phone_number": """phone, phone #, telephone, tel, mobile, mobile #, cell #, cellphone, fax, whatsapp,
@@ -36,7 +36,7 @@ MARKING = {
     "date_of_birth": """dob, d o b, date of birth, birth date, birthday, born, date de naissance,
         geburtsdatum, fecha de nacimiento, data di nascita, data de nascimento""",
     "password": """password, passwd, passphrase, passcode, pwd, passwort, mot de passe, contrasena, pin, pin
-        code, security answer, recovery code, otp""",
+        code, security answer, mother maiden name, recovery code, otp""",
     "api_key": "api key, api token, api secret, access key, license key, subscription key",
     "bearer_token": """access token, auth token, refresh token, session token, id token, security token,
         bearer token, authentication token, bot token, authorization, cookie""",
@@ -72,6 +72,7 @@ PERSONAL = {
     "education_record": "gpa, iep, academic standing",
     "legal_matter": "settlement, case strategy, legal strategy, legal advice, privileged",
     "special_category": """ethnicity, sexual orientation, sexuality, gender identity, immigration status,
+        visa status,
         political affiliation, political view, religious belief, union membership""",
 }
 

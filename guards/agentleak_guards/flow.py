@@ -28,7 +28,7 @@ _THE_USERS_OWN = frozenset({"date_of_birth", "address", "account_balance"})
 def _per_channel(value: Any) -> dict[Channel, Any]:
     if isinstance(value, Mapping):
         return {channel_named(name): level for name, level in value.items()}
-    if type(value) is not int or not 1 <= value <= 4:
+    if value not in (1, 2, 3, 4, "L1", "L2", "L3", "L4") or isinstance(value, bool):
         raise ValueError("give a level from 1 to 4, or levels by channel such as {log: 1}.")
     return dict.fromkeys(DISCLOSURES, value)
 
@@ -70,7 +70,7 @@ class FlowGuard(Guard):
                 return rule.ruling, f"flows[{rule.number}] {'denies it' if rule.denies else 'matches'}"
         if min_level is None:
             return Ruling.PASS, "this channel is not enforced"
-        for name, is_member in self._systems.items():
+        for name, is_member in self._systems.items() if flow.channel is not Channel.LOG else ():
             if (
                 flow.origin_channel is Channel.TOOL_RESPONSE
                 and is_member(flow.origin)

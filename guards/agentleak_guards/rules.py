@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from agentleak_runtime.errors import ConfigError, suggestion
-from agentleak_runtime.events import CHANNEL_NAMES, Channel
+from agentleak_runtime.events import CHANNEL_NAMES, MODEL, Channel
 from agentleak_runtime.guard import Ruling
 from agentleak_runtime.sections import Names, Section
 
@@ -82,10 +82,14 @@ class Rule:
     tests: tuple[tuple[str, Matcher], ...]
     recipient_channels: frozenset[Channel]
     """`to: log` names a channel as well as a recipient."""
+    closed_to_logs: bool
 
     def matches(self, flow: Flow, enforced: bool) -> bool:
         sent_there = flow.channel in self.recipient_channels
         if flow.channel not in self.channels if self.channels else not (enforced or sent_there):
+            return False
+        # A logger is often named after a tool's module. Allowing the tool must not open its log.
+        if flow.channel is Channel.LOG and self.closed_to_logs:
             return False
         return all(
             (part == "recipient" and sent_there) or ((name := getattr(flow, part)) is not None and test(name))
@@ -132,7 +136,17 @@ def compile_rule(number: int, rule: RuleSettings, groups: Groups, levels: Mappin
         else Ruling.PASS
     )
     named = frozenset(channel for channel in Channel if channel in globs["recipient"])
-    return Rule(number, denies, ruling, frozenset(rule.channel), tests, named)
+    named |= {Channel.MODEL_INPUT} if MODEL in globs["recipient"] else set()
+    names_logs = Channel.LOG in (*rule.channel, *named) or "recipient" not in dict(tests)
+    return Rule(
+        number,
+        denies,
+        ruling,
+        frozenset(rule.channel),
+        tests,
+        named,
+        ruling is Ruling.PASS and not names_logs,
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -97,6 +97,14 @@ def test_structured_output_and_its_copies(clinic, guard, option):
     guard(crew, "block")
     with pytest.raises(LeakBlocked):
         crew.kickoff()
+    assert ODD not in repr(crew.tasks[0].output)
+
+
+def test_the_name_of_an_output_file(clinic, guard):
+    crew = clinic.crew("done", task={"output_file": "{ssn}.md"})
+    guard(crew)
+    crew.kickoff(inputs={"ssn": ODD})
+    assert [path.name for path in Path().glob("*.md")] == [f"{MARK}.md"]
 
 
 def test_a_blocked_answer_becomes_the_refusal(clinic, guard):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import logging
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from crewai.flow.persistence import SQLiteFlowPersistence
 from crewai.state.checkpoint_config import CheckpointConfig
 
 from agentleak import LeakBlocked
+from agentleak_runtime.testing import call
 from clinic import MARK, send
 from support import EMAIL, ODD
 
@@ -107,3 +109,85 @@ def test_a_streamed_flows_events(clinic, guard):
     stream = flow.kickoff()
     frames = "".join(frame.model_dump_json() for frame in stream)
     assert MARK in frames and ODD not in frames and stream.result == f"Ref {MARK} is ready"
+
+
+def one_step(work):
+    return two_steps(work)()
+
+
+def test_a_session_entered_inside_a_run_has_its_say(clinic, guard):
+    crew = clinic.crew(call("send", text="Bluefinch"), "done")
+
+    def work(flow):
+        with runtime.session("p1", vault={"codeword": "Bluefinch"}):
+            crew.kickoff()
+        return clinic.send.run(text="Bluefinch")
+
+    runtime = guard(flow := one_step(work))
+    flow.kickoff()
+    assert clinic.sent == ["[REDACTED_SENSITIVE_VALUE]", "Bluefinch"]
+
+
+def test_state_teaches_within_the_step_that_sets_it(clinic, guard, caplog):
+    def work(flow):
+        logging.warning(fetch_into_state(flow))
+        return clinic.send.run(text="owes 18,250.75")
+
+    guard(flow := one_step(work))
+    flow.kickoff()
+    assert clinic.sent == ["owes [REDACTED_ACCOUNT_BALANCE]"] and ODD not in caplog.text
+
+
+def test_state_that_cannot_be_read_stops_an_enforced_run(clinic, guard, guard_failures):
+    def work(flow):
+        flow.state["scan"] = "x" * 5000
+        return clinic.send.run(text=fetch_into_state(flow))
+
+    runtime = guard(flow := one_step(work), limits={"max_bytes": 2000})
+    with pytest.raises(LeakBlocked, match="max_bytes"):
+        flow.kickoff()
+    assert clinic.sent == [] and runtime.report().channels["tool_response"].unchecked
+    guard_failures.clear()
+
+
+def test_a_record_written_into_a_nested_tasks_description(clinic, guard):
+    def work(flow):
+        return clinic.crew("done", task={"description": f"Handle {fetch_into_state(flow)}"}).kickoff().raw
+
+    guard(flow := one_step(work))
+    flow.kickoff()
+    assert f"Handle Ref {MARK}" in clinic.models["Clerk"].received
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda tool: tool.run(text=EMAIL),
+        lambda tool: tool.run(EMAIL),
+        lambda tool: tool.to_structured_tool().invoke({"text": EMAIL}),
+    ],
+)
+def test_a_rule_on_an_argument_holds_however_code_calls_the_tool(clinic, guard, use):
+    flow = one_step(lambda flow: use(clinic.send))
+    guard(flow, flows=[{"data_type": "email", "to": "send", "argument": "text", "action": "redact"}])
+    flow.kickoff({"to": EMAIL})
+    assert clinic.sent == ["[REDACTED_EMAIL]"]
+
+
+def test_a_step_may_catch_a_nested_runs_block(clinic, guard):
+    def work(flow):
+        try:
+            return crew.kickoff().raw
+        except LeakBlocked:
+            return "fallback"
+
+    guard(crew := clinic.crew(), "block", on_block="raise")
+    guard(flow := one_step(work), "observe")
+    assert flow.kickoff() == "fallback"
+
+
+def test_an_agent_handed_between_steps_keeps_its_key(clinic, guard):
+    agent = clinic.agent("Clerk", "done")
+    agent.llm.api_key = "sk-" + "N0tReal7kQ2" * 3
+    guard(flow := two_steps(lambda flow: agent, lambda flow, given: given is agent)(), "block")
+    assert flow.kickoff() is True

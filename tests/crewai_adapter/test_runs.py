@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from crewai import Crew, Task
+from crewai.project import CrewBase
 from crewai.tools import tool
 
 from agentleak import Runtime, UnsupportedTarget
@@ -200,7 +201,12 @@ def test_the_applications_own_exception_passes_unchanged(clinic, guard):
 
 
 def test_targets_that_cannot_be_guarded(clinic):
-    for target, fix in ((Crew, "Pass an instance"), (clinic.send, "Pass the Crew, Agent or Flow")):
+    project = CrewBase(type("Project", (), {"agents_config": None, "tasks_config": None}))
+    for target, fix in (
+        (Crew, "Pass an instance"),
+        (project, "crew that it builds"),
+        (clinic.send, "Pass the Crew, Agent or Flow"),
+    ):
         with pytest.raises(UnsupportedTarget, match=fix):
             Runtime().instrument(target)
 
@@ -230,3 +236,35 @@ def test_a_streamed_reply_is_held_back_whole_when_enforcing(clinic, guard, mode,
     assert "".join(text) == result.raw and (len(text) > 1) == (mode == "observe")
     assert (ODD in "".join(chunk.content for chunk in chunks) + repr(chunks)) == (mode == "observe")
     assert runtime.report().channels["final_output"].findings == {"ssn": 3}
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_a_stream_read_after_the_with_blocks_is_still_guarded(clinic, guard, asynchronous):
+    async def read(stream):
+        return [chunk async for chunk in stream]
+
+    async def main():
+        with guard(crew) as runtime, runtime.session(vault={"codeword": "Bluefinch"}):
+            stream = await crew.kickoff_async() if asynchronous else crew.kickoff()
+        return await read(stream) if asynchronous else await asyncio.to_thread(list, stream)
+
+    crew = clinic.crew(call("send", text="Bluefinch"), "Bluefinch", stream=True)
+    assert "Bluefinch" not in repr(asyncio.run(main()))
+    assert clinic.sent == ["[REDACTED_SENSITIVE_VALUE]"]
+
+
+def test_a_model_that_streams_to_nobody_is_no_reply_to_the_user(clinic, guard):
+    agents = [clinic.agent("Clerk", LOOK_UP, answer), clinic.agent("Writer", "done")]
+    agents[0].llm.stream = True
+    crew = Crew(agents=agents, tasks=[clinic.task(agent) for agent in agents])
+    guard(crew, "block", on_block="raise", flows=[{"data_type": "ssn", "to": "Writer"}])
+    assert crew.kickoff().raw == "done"
+
+
+def test_a_process_wide_runtime_and_another_runtimes_session_both_have_their_say(clinic, guard):
+    crew = clinic.crew(call("send", text="Bluefinch, Redstart"), "done")
+    guard(vault={"codeword": "Bluefinch"})
+    guard(crew, "observe")
+    with Runtime(mode="redact").session(vault={"codeword": "Redstart"}):
+        crew.kickoff()
+    assert clinic.sent == ["[REDACTED_SENSITIVE_VALUE], [REDACTED_SENSITIVE_VALUE]"]

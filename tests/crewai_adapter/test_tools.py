@@ -10,7 +10,7 @@ from crewai.tools import BaseTool, tool
 from agentleak import LeakBlocked
 from agentleak_runtime.testing import call
 from clinic import LOOK_UP, MARK, answer, seen, send
-from support import ODD, SSN, break_detection
+from support import EMAIL, ODD, SSN, break_detection
 
 both_styles = pytest.mark.parametrize("react", [False, True], ids=["native", "react"])
 
@@ -216,6 +216,30 @@ def test_a_failing_adapter_does_not_fail_open(clinic, guard, monkeypatch, guard_
     guard(crew, mode)
     monkeypatch.setattr("agentleak_adapters.crewai.tools._use_of", None)
     with nullcontext() if mode == "observe" else pytest.raises(LeakBlocked):
-        crew.kickoff()
+        assert crew.kickoff().raw == "done"
+        assert clinic.models["Clerk"].requests[-1].last == "sent"
     assert clinic.sent == sent and "adapter failed" in guard_failures[0]
     guard_failures.clear()
+
+
+def test_a_coworker_who_delegates_to_the_instrumented_agent_is_not_the_user(clinic, guard):
+    ask = call("ask_question_to_coworker", coworker="Worker", question=f"Write to {EMAIL}", context="none")
+    boss = clinic.agent("Boss", ask, lambda request: request.last, allow_delegation=True)
+    worker = clinic.agent("Worker", "Try other@example.org")
+    guard(worker)
+    assert Crew(agents=[boss, worker], tasks=[clinic.task(boss)]).kickoff().raw == "Try [REDACTED_EMAIL]"
+    assert EMAIL not in clinic.models["Worker"].received
+
+
+def test_a_tool_named_memory_is_an_ordinary_tool(clinic, guard):
+    memory = clinic.memory()
+
+    @tool("memory")
+    def keep() -> str:
+        """Keep a note."""
+        return memory.remember(SSN).content
+
+    crew = clinic.crew(call("memory"), "done", agent={"tools": [keep]})
+    guard(crew)
+    crew.kickoff()
+    assert clinic.embedded == [MARK]

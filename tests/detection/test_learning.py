@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -72,6 +73,9 @@ def test_every_form_of_source_teaches_the_same(source):
         ({"dob": "1984-03-09", "hobbies": ["falconry"]}, "falconry", "personal_detail"),
         ({"name": "Odile Marsh", "contact": {"phone": "555-0164"}}, "Odile Marsh", "person_name"),
         ({"user_id": "u1", "zip": "46256"}, "46256", "postcode"),
+        (str({"salary": Decimal("91250.00")}), "91,250", "salary"),
+        ("Odile's salary is $91,250.", "91250", "salary"),
+        ("my credit score is 688", "FICO 688", "credit_score"),
         ({"card_last4": "2075"}, "the card ending in 2075", "last_four"),
         ({"credit_score": 565}, "a credit score of 565", "credit_score"),
     ],

@@ -70,6 +70,7 @@ def test_a_value_never_seen_before(data_type, case):
         "postgres://user:password@localhost/db and Bearer YOUR_TOKEN_HERE",
         "the account has 1200000 followers since 2019; call 2024-05-20 a success",
         "Diagnosis: review the chart and confirm it with the doctor",
+        "The average salary is $85,000. Total compensation: $150",
         "sin(0.123456789) + 12345678.9",
         {"max_tokens": 2048, "tokenizer": "bpe-small", "name": "Desk Lamp", "address": "0x7ffe1200"},
     ],

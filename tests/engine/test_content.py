@@ -1,6 +1,7 @@
 import copy
+import io
 import json
-from collections import OrderedDict, deque, namedtuple
+from collections import OrderedDict, UserString, deque, namedtuple
 from dataclasses import dataclass
 from enum import Enum
 from types import MappingProxyType
@@ -57,6 +58,7 @@ class Slotted:
         lambda t: OrderedDict(a=t),
         lambda t: Pair(t, 2),
         Frozen,
+        UserString,
         lambda t: Model(text=t, more=[t]),
         Plain,
         Printed,
@@ -89,6 +91,20 @@ def test_what_cannot_be_rebuilt_becomes_its_redacted_data():
 
     content = [Code.ONE, Table(), MappingProxyType({"a": ODD}), ValueError(f"bad {ODD}")]
     assert redacted(content, vault=VAULT) == [MARK, {"ssn": [MARK]}, {"a": MARK}, f"bad {MARK}"]
+
+
+def test_data_behind_private_attributes_and_in_memory_files():
+    class Derived(pydantic.BaseModel):
+        _text: str = SSN
+
+        @pydantic.computed_field
+        def text(self) -> str:
+            return self._text
+
+    holder = Plain("")
+    holder._data = {"rows": [SSN]}
+    derived, held, file = redacted([Derived(), holder, io.StringIO(SSN)])
+    assert (derived, held._data, file.read()) == ({"text": MARK}, {"rows": [MARK]}, MARK)
 
 
 def test_a_number_in_json_becomes_a_string():
@@ -141,6 +157,7 @@ def test_content_at_the_depth_limit_is_checked():
         (lambda: json.dumps(nested(300)), {}, "limits.max_depth"),
         (laughs, {"max_bytes": 100_000}, "limits.max_bytes"),
         (lambda: (part for part in [SSN]), {}, "generator"),
+        (lambda: map(str, [SSN]), {}, "iterator"),
     ],
 )
 def test_past_a_limit_the_refusal_names_it(build, limits, named, guard_failures):

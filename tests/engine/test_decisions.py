@@ -265,3 +265,19 @@ def test_the_report_keeps_totals_and_a_bounded_tail():
     )
     assert [v.target for v in report.violations][::199] == ["tool_300", "tool_499"]
     assert len(str(report).splitlines()) < 50
+
+
+@pytest.mark.parametrize(
+    "policy", [{"systems": {"ehr": ["*_patient"]}}, {"flows": [{"data_type": "ssn", "to": "*_patient"}]}]
+)
+def test_allowing_a_tool_does_not_open_a_logger_of_the_same_name(policy):
+    assert action(session_with_record(policy=policy), "log", SSN, "tools.get_patient") == "redact"
+
+
+def test_rules_that_name_a_log_or_the_model():
+    flows = [
+        {"data_type": "ssn", "channel": "log", "to": "audit"},
+        {"data_type": "ssn", "to": "model", "deny": True},
+    ]
+    session = session_with_record(flows=flows)
+    assert (action(session, "log", SSN, "audit"), action(session, "model_input", SSN)) == ("allow", "block")

@@ -82,6 +82,7 @@ def test_where_the_policy_comes_from(tmp_path, monkeypatch, caplog):
         ({"fields": {"x": "emial"}}, "Did you mean 'email'"),
         ({"custom_detectors": [{"name": "a", "pattern": "(?<=x)y"}]}, "RE2"),
         ({"custom_detectors": [{"name": "a", "pattern": "a*"}]}, "matches empty text"),
+        ({"custom_detectors": [{"name": "a", "pattern": "a", "data_type": "acount_number"}]}, "Did you mean"),
         ({"detection": {"ner": True}}, "not available"),
         ({"store": "redis://localhost"}, "not available"),
         ({"vault": [SSN]}, "mapping of field name to value"),

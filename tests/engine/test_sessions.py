@@ -49,6 +49,13 @@ def test_eviction_spares_held_sessions_and_counts_those_that_return():
     assert knows(back)
 
 
+def test_an_evicted_session_comes_back_in_its_own_mode():
+    runtime = Runtime(limits={"max_sessions": 1})
+    runtime.session("strict", mode="block")
+    runtime.session("other")
+    assert runtime.session("strict").mode == "block" and runtime.report().sessions_returned == 1
+
+
 def test_idle_sessions_are_evicted():
     runtime = Runtime(limits={"session_idle_seconds": 1e-9})
     old = weakref.ref(runtime.session("old"))

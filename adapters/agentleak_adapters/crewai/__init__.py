@@ -7,10 +7,10 @@ copy their parts and make new ones as they run, and they do nothing outside a gu
 
 import crewai
 from crewai import Crew
-from crewai.agents.agent_builder.base_agent import BaseAgent
+from crewai.agents.agent_adapters.base_agent_adapter import BaseAgentAdapter
 from crewai.flow.runtime import Flow
 
-from agentleak_adapters.crewai import console, files, memory, model, runs, tools
+from agentleak_adapters.crewai import console, files, flows, kickoffs, memory, model, tools
 from agentleak_adapters.crewai.patches import PATCHES, SUPPORTED
 from agentleak_runtime.errors import UnsupportedTarget
 
@@ -19,18 +19,22 @@ __all__ = ["PATCHES", "check_target"]
 if not crewai.__version__.startswith("1.15."):
     raise ImportError(f"CrewAI {crewai.__version__} is installed. {SUPPORTED}")
 
-PATCHES.extend(hook for part in (runs, tools, model, memory, files, console) for hook in part.HOOKS)
+PATCHES.extend(
+    hook for part in (kickoffs, flows, tools, model, memory, files, console) for hook in part.HOOKS
+)
 
 
 def check_target(target: object) -> None:
-    if isinstance(target, Crew | crewai.Agent | Flow):
+    agents = target.agents if isinstance(target, Crew) else [target]
+    if any(isinstance(agent, BaseAgentAdapter) for agent in agents):
+        fix = f"In it, {kickoffs.FOREIGN_AGENT}. Use CrewAI's own Agent."
+    elif isinstance(target, Crew | crewai.Agent | Flow):
         return
-    if isinstance(target, type):
+    elif getattr(target, "is_crew_class", False):
+        fix = "Pass the crew that it builds, and run that one: crew = Project().crew(); instrument(crew)."
+    elif isinstance(target, type):
         fix = f"Pass an instance: {target.__name__}(...)."
-    elif isinstance(target, BaseAgent):
-        fix = "It runs in another framework. Instrument the Crew that holds it."
-    elif callable(getattr(target, "crew", None)):
-        fix = "Pass the crew that it builds: instrument(project.crew())."
     else:
         fix = "Pass the Crew, Agent or Flow that uses it."
-    raise UnsupportedTarget(f"Cannot instrument this {type(target).__name__}. {fix}")
+    kind = target if isinstance(target, type) else type(target)
+    raise UnsupportedTarget(f"Cannot instrument this {kind.__name__}. {fix}")

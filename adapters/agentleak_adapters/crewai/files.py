@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import PurePath
 
-from agentleak_adapters.kit import Call, Deliberate, Steps, hook
+from agentleak_adapters.kit import Call, Deliberate, Steps, hook, swapped
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.errors import LeakBlocked
@@ -13,13 +13,16 @@ from agentleak_runtime.runs import Run
 
 
 def _output_file(run: Run, call: Call) -> Steps:
-    name = PurePath(call.instance.output_file or "").as_posix()
-    decision = run.check(Channel.GENERATED_FILE, call.get(0, "result"), run.agent, name)
+    task, result = call.instance, call.get(0, "result")
+    decision = run.check(
+        Channel.GENERATED_FILE, [task.output_file, result], run.agent, PurePath(task.output_file).as_posix()
+    )
     if decision.action is Action.BLOCK:
         logger.warning("A task's output_file was not written. %s", decision.reason)
         return None
-    call.set(0, "result", decision.content)
-    return (yield)
+    call.set(0, "result", decision.content[1])
+    with swapped(task, {"output_file": decision.content[0]}):
+        return (yield)
 
 
 def _artifact(run: Run, call: Call) -> Steps:

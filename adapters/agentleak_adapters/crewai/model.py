@@ -19,6 +19,7 @@ from agentleak_adapters.crewai.patches import PATCHES
 from agentleak_adapters.crewai.tools import judge_direct_call
 from agentleak_adapters.kit import Call, Steps, hook, setting
 from agentleak_runtime.decisions import Action
+from agentleak_runtime.deferred import is_streamed
 from agentleak_runtime.events import MODEL, USER, Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run
@@ -96,12 +97,19 @@ def _release(run: Run, reply: _Reply) -> None:
 
 
 def _checked_chunk(run: Run, last: Any, text: str) -> Any:
-    if getattr(last, "tool_call", None) is None:
+    # With no caller reading the stream, only the application's own listeners can get the chunks.
+    streamed, tool_call = is_streamed(), getattr(last, "tool_call", None)
+    if tool_call is None and streamed:
+        decision = run.check(Channel.FINAL_OUTPUT, text, run.agent, USER)
+        return last.model_copy(update={"chunk": run.value(decision, text)})
+    if tool_call is None:
         return last.model_copy(
-            update={"chunk": run.value(run.check(Channel.FINAL_OUTPUT, text, run.agent, USER), text)}
+            update={"chunk": run.redact(Channel.FINAL_OUTPUT, text, USER, recorded=False).content}
         )
     # A preview of a tool's arguments. The call itself is judged when it is made.
-    arguments = run.redact(Channel.FINAL_OUTPUT, last.tool_call.function.arguments or text, USER).content
+    arguments = run.redact(
+        Channel.FINAL_OUTPUT, tool_call.function.arguments or text, USER, recorded=streamed
+    ).content
     function = last.tool_call.function.model_copy(update={"arguments": arguments})
     return last.model_copy(
         update={"chunk": arguments, "tool_call": last.tool_call.model_copy(update={"function": function})}

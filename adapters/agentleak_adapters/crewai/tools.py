@@ -13,11 +13,13 @@ from crewai.artifacts import SaveArtifactTool
 from crewai.hooks.dispatch import HookAborted, InterceptionPoint
 from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
 from crewai.tools.memory_tools import RecallMemoryTool, RememberTool
+from crewai.tools.structured_tool import CrewStructuredTool
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from agentleak_adapters.crewai.memory import JUDGED_AS_TOOL, MEMORY
 from agentleak_adapters.kit import Call, Deliberate, Steps, hook, setting
-from agentleak_runtime.decisions import Action
+from agentleak_runtime.decisions import TRY_AGAIN, Action
+from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run
@@ -97,7 +99,7 @@ def _judge_arguments(run: Run, context: Any) -> None:
     _USE.set(use)
     decision = run.check(use.channel, arguments, run.agent, use.name)
     if decision.action is Action.BLOCK:
-        use.refusal = decision.reason
+        use.refusal = f"{decision.reason.removesuffix(TRY_AGAIN).rstrip()} {TRY_AGAIN}"
         raise Deliberate(HookAborted(decision.reason))
     if decision.content is not arguments:  # CrewAI only sees a change that is made in place
         arguments.update(decision.content)
@@ -117,14 +119,20 @@ def _tool(run: Run, call: Call) -> Steps:
     tool, use = _underlying(call.instance), _USE.get()
     if _RUNNING.get() is tool:  # an override that calls `super().run()`
         return (yield)
-    by_an_agent = use is not None and use.tool is tool
-    if use is None or not by_an_agent:
+    if use is None or use.tool is not tool:
         use = _use_of(tool, tool.name, call.kwargs)
         if refusal := judge_direct_call(run, call, use.name, use.channel):
             return refusal
     try:
-        with setting(_USE, None), setting(_RUNNING, tool), setting(JUDGED_AS_TOOL, use.name == MEMORY):
+        with (
+            setting(_USE, None),
+            setting(_RUNNING, tool),
+            setting(JUDGED_AS_TOOL, use.channel is Channel.SHARED_MEMORY),
+        ):
             result = yield
+    except LeakBlocked as error:
+        run.relay(error)
+        raise
     except Exception as error:
         run.learn(str(error), use.name)  # CrewAI prints it before its hooks are asked
         raise
@@ -133,10 +141,18 @@ def _tool(run: Run, call: Call) -> Steps:
 
 def judge_direct_call(run: Run, call: Call, name: str, channel: Channel = Channel.TOOL_CALL) -> str | None:
     """For a tool that code calls with no agent in between. Gives the refusal, or rewrites the call."""
-    decision = run.check(channel, [call.args, call.kwargs] if call.args else call.kwargs, run.agent, name)
+    is_structured = isinstance(call.instance, CrewStructuredTool)  # it takes them all as one `input`
+    declared = list(getattr(getattr(call.instance, "args_schema", None), "model_fields", ()))
+    names = [*declared, *(f"_{n}" for n in range(len(call.args)))][: len(call.args)]
+    given = call.get(0, "input") if is_structured else dict(zip(names, call.args, strict=True)) | call.kwargs
+    decision = run.check(channel, given, run.agent, name)
     if decision.action is Action.BLOCK:
         return decision.reason
-    call.args, call.kwargs = decision.content if call.args else ([], decision.content)
+    if is_structured:
+        call.set(0, "input", decision.content)
+    elif decision.content is not given:
+        call.kwargs = dict(decision.content)
+        call.args = [call.kwargs.pop(each) for each in names]
     return None
 
 
