@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.errors import ConfigError
 
 
@@ -43,4 +44,8 @@ def read_policy_file(path: Path) -> dict[str, Any]:
         raise ConfigError("is not YAML text. Save it as UTF-8.") from None
     if settings is not None and not isinstance(settings, dict):
         raise ConfigError("must hold keys and values, such as `mode: block`.")
+    if settings is None:
+        logger.warning("The policy file %s is empty, so the defaults apply.", path)
+    elif settings.get("mode", "") is None:  # it would fall back to observing
+        raise ConfigError("mode: is empty. Give observe, redact or block.")
     return settings or {}

@@ -115,7 +115,7 @@ class Report:
 
 
 class Ledger:
-    """Counts in batches, which is quicker, and which a short session that nobody asks about never pays for."""
+    """Counts in batches. That is quicker, and a short session that nobody asks about never pays for it."""
 
     __slots__ = ("_channels", "_lock", "_pending", "_violations")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentleak_runtime.detection.fields import understand
+from agentleak_runtime.detection.shapes import LONG_TYPES
 from agentleak_runtime.walker import Path
 
 
@@ -28,7 +29,7 @@ _QUOTED = re.compile(
     r"""(?:[ub]|(?:\w+\.)?(?:Decimal|UUID|Timestamp|ObjectId)\()?(?:"((?:[^"\\\n]|\\.){0,4000}+)"|'((?:[^'\\\n]|\\.){0,4000}+)'|`([^`\n]{1,200})`)"""
 )
 _LIST_ITEM = re.compile(rf"\s*(?:{_QUOTED.pattern}|(-?\d[\d.]*))\s*(?:,|(?=\]))")
-_REST_OF_LINE = re.compile(r"[^\r\n]{0,1000}")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
 _NEXT_FIELD = re.compile(
     r"""; |;$|;[\w-]+[:=]| \| |[,.] +["']?\w[\w -]{0,30}["']?(?:: |=)|[ &,][\w.-]+=(?!=)| [A-Z]\w+: |</"""
 )
@@ -103,9 +104,15 @@ def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]
             yield Cell((label, start), *line.span(2), False)
             if not line[1]:
                 break
-    elif not text.startswith(("{", "["), start) and (rest := _REST_OF_LINE.match(text, start)):
+    elif not text.startswith(("{", "["), start) and (
+        rest := _REST_OF_LINE.match(text, start, start + _longest_value(label))
+    ):
         following = _NEXT_FIELD.search(text, start, rest.end())
         yield Cell((label,), start, following.start() if following else rest.end(), False)
+
+
+def _longest_value(label: str) -> int:
+    return 1000 if any(kind.data_type in LONG_TYPES for kind in understand(label).kinds) else 160
 
 
 _HEADING = r"""[ "*]*[A-Za-z][\w .()/#*'"\\-]*"""

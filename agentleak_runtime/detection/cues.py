@@ -31,6 +31,7 @@ _DIGITS = {
     "vehicle_id": (2, 17),
     **dict.fromkeys(("salary", "income", "account_balance"), (2, 14)),
     "credit_score": (3, 3),
+    "address": (1, 20),
 }
 
 
@@ -51,17 +52,18 @@ _AHEAD = re.compile(
 _OWNED = re.compile(
     r"(?i)(?:\b(?:my|her|his|our|your)|\w's) (?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
 )
+_NUMBER_AND_NAME = re.compile(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
 _YEAR_OR_SMALL = re.compile(r"\d{1,3}|(?:19|20)\d\d")
 _DECIMAL = re.compile(r"\d+\.\d+|\d{4}-\d{4}")
 _PLAIN_WORDS = re.compile(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
 )
-_GAP = re.compile(r"[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
+_GAP = re.compile(r"(?: ?\([DMYdmy/.-]{6,10}\))?[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
 _WORD = re.compile(r"(?:no|nr|num|dr|mr|mrs|ms)\.|[A-Za-z]++(?:'s|/[a-z]+)?(?![\w.-]*\d)", re.IGNORECASE)
 _SECRET_LINK = re.compile(
     r"""[*_]*(?: (?:for|of|to) [^\n:=]{1,60}?(?= is|:))?"""
     r"""(?:,? (?:is|was|as|to|be|will|now|has|been|set|reset|changed|of|like|such)\b)*+"""
-    r"""[*_]*:?(?:\*\*)?,? +(?:\*\*|[("'`])?"""
+    r"""[*_]*(?::| -)?(?:\*\*)?,? +(?:\*\*|[("'`])?"""
 )
 # After one of these, a number is about something else.
 _OTHER_SUBJECT = frozenset(
@@ -162,10 +164,12 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
     ):
         return None
     else:
-        cue_end += cue.lower().endswith((" no", " nr")) and text.startswith(".", cue_end)
+        cue_end += cue.lower().endswith((" no", " nr", "tel", ".b")) and text.startswith(".", cue_end)
         # In lower case, these are words somewhere.
         most_words = 1 if cue in ("tin", "ein", "nie", "vin") else _MOST_WORDS
-        span = _number(text[cue_end : cue_end + 160], data_type, most_words, is_weak)
+        span = _number(
+            text[cue_end : cue_end + 160], data_type, most_words, is_weak or data_type == "address"
+        )
     if span is None:
         return None
     start, end = cue_end + span[0], cue_end + span[1]
@@ -197,6 +201,8 @@ def _is_plausible(value: str, data_type: str) -> bool:
     fewest, most = _DIGITS[data_type]
     if not fewest <= shapes.count_digits(value) <= most:
         return False
+    if data_type == "address":
+        return _NUMBER_AND_NAME.match(value) is not None
     if data_type in shapes.AMOUNT_TYPES:
         return data_type == "credit_score" or not _YEAR_OR_SMALL.fullmatch(value)
     if data_type in ("date_of_birth", "card_security_code", "phone_number"):

@@ -87,7 +87,8 @@ def _understand(name: str) -> Field:
     found = _phrases_in(words)
     first = min((start for start, _, _ in found), default=0)
     last = max((end for _, end, _ in found), default=len(words) - 1)
-    if _METADATA.intersection(words[last:]) or _METADATA_BEFORE.intersection(words[:first]):
+    metadata = _METADATA if found else _METADATA.difference(vocabulary.ALSO_DATA)
+    if metadata.intersection(words[last:]) or _METADATA_BEFORE.intersection(words[:first]):
         return Field(words, is_metadata=True)
     people = PEOPLE.intersection(words)
     if last < len(words) and words[-1] in _IDS:

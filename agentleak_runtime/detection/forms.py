@@ -92,7 +92,10 @@ def _is_common(words: list[str], key: str, data_type: str, declared: bool) -> bo
 
 
 def _cued(inner: Words, candidate: Candidate) -> list[Words]:
-    if candidate.data_type in ("amount", "record_id", "personal_detail"):
+    if candidate.data_type == "personal_detail" and candidate.text.istitle() and " " in candidate.text:
+        return [Capitalised(inner.key, inner.text)]  # "Green Street Capital"
+    is_small = candidate.data_type == "amount" and len(inner.key) < 3
+    if is_small or candidate.data_type in ("record_id", "personal_detail"):
         return []  # neither distinctive nor sensitive
     cues = candidate.cues or tuple(word[:6] for word in candidate.data_type.split("_") if len(word) > 2)
     return [Cued(inner.key, inner.text, inner, cues + _EXTRA_CUES.get(candidate.data_type, ()))]

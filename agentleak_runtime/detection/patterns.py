@@ -40,6 +40,8 @@ _CONTACT = (
     Pattern("address", r"\b[A-Z][a-z-]+(?:strasse|str\.|weg|gasse|platz|allee|straat|laan|gatan|vagen) \d{1,4}[a-z]?\b", check.street, True, gate=r"(?:sse|str\.|weg|platz|allee|aat|aan|tan|gen) \d"),
     Pattern("address", r"\b\d{1,4},? (?:[Rr]ue|avenue|boulevard|chemin|impasse) (?:de la |de l'|des |de |du )?[A-Z][\w-]+(?: [A-Z][\w-]+)?", check.street, True),
     Pattern("address", r"\b(?:Calle|Avenida|Rua|Viale|Piazza|Via) (?:de |del |da |della )?[A-Z][a-z]+(?: [A-Z][a-z]+)?,? \d{1,4}\b", check.street, True, gate=r"(?:Calle|Avenida|Rua|Via|Piazza)"),
+    Pattern("address", r"\bP\.? ?O\.? Box \d{1,6}\b", check.street, True, gate=r"Box \d"),
+    Pattern("mac_address", r"(?i)\b[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}\b", check.dotted_mac, gate=r"\.[0-9a-fA-F]{4}\."),
     Pattern("ip_address", r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}", check.public_ip, True),
     Pattern("ip_address", r"(?i)\b[0-9a-f]{4}:(?:[0-9a-f]{0,4}:){2,6}[0-9a-f]{1,4}\b", check.public_ip, gate=r":[0-9a-fA-F]*:[0-9a-fA-F]"),
     Pattern("mac_address", r"(?i)\b[0-9a-f]{2}(?:(?::[0-9a-f]{2}){5}|(?:-[0-9a-f]{2}){5})\b", check.mac, gate=r"[:-][0-9a-fA-F]{2}[:-][0-9a-fA-F]{2}[:-][0-9a-fA-F]{2}[:-]"),
@@ -77,6 +79,7 @@ _CREDENTIALS = (
     Pattern("jwt", r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", check.as_matched),
     Pattern("bearer_token", r"(?i)\b(?:bearer|authorization: *basic) +([\w.~+/-]{12,}=*)", check.secret, gate=r"(?i)(?:rer|sic) +[\w.~+/-]{12}"),
     Pattern("connection_string", r"""\b[a-z][a-z0-9+]*://[^\s:/@"'\x00]*:[^\s/"'\x00]+@[^\s"'<>\\\x00]+""", check.url_password, gate=r"://\S*@"),
+    Pattern("password", r"""\bcurl [^\n\x00]*?(?:-u|--user) ["']?[\w.@-]+:([^\s"'$\x00]{4,})""", check.secret, gate=r"-u(?:ser)? "),
     Pattern("signed_url", r"(?i)[?&;](?:sig|signature|x-amz-signature|x-amz-security-token|x-goog-signature)=([\w%+/=.~-]{16,})", check.as_matched),
 )  # fmt: skip
 

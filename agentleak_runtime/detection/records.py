@@ -187,8 +187,10 @@ def _distinctive(value: str, exact: bool, place: Place) -> Typed | None:
         data_type = "record_id"
     else:
         rare = sum(not is_everyday(word) and not word.isdigit() for word in words)
-        is_phrase = len(words) > 1 and (rare or len(words) > 4) and not _ENUM.fullmatch(value)
-        is_item = place.in_list and rare and len(value) > 3
+        is_phrase = (
+            len(words) > 1 and (rare or len(words) > 4 or value.istitle()) and not _ENUM.fullmatch(value)
+        )
+        is_item = rare and len(value) > 3 and (place.in_list or (value.istitle() and len(value) > 4))
         if "://" in value or not (is_phrase or is_item) or (not exact and len(words) > 8):
             return None
         data_type, span = "personal_detail", shapes.prose(value, exact)

@@ -35,13 +35,17 @@ _PARTICLE = r"(?:(?:van|von|de|der|den|del|da|di|la|le|bin|al|el|dos) )"
 _NAME = re.compile(rf"{_NAME_WORD}(?:(?<![a-z]{{4}}\.) {_PARTICLE}{{0,2}}{_NAME_WORD}(?![\w:=])){{0,4}}")
 _EXACT_NAME = re.compile(r" *[A-Za-z][A-Za-z'.-]*+(?:,? +[A-Za-z][A-Za-z'.-]*+){0,7} *")
 _STREET = re.compile(
-    r"(?=[^\n]{0,60}\d)(?=[^\n]{0,60}[A-Za-z]{3})[\w#][\w.'#/-]*+(?:,?\s++[\w#][\w.'#/-]*+){1,14}"
+    r"(?=[^\n]{0,60}\d)(?=[^\n]{0,60}[A-Za-z]{3})[\w#][\w.'#/-]*+"
+    r"(?:,?\s++(?!(?:and|or|is|was|with|for|to|in|at|on|by|since|but|where|which)\b)[\w#][\w.'#/-]*+){1,14}"
 )
 _SECRET = re.compile(r"(?:(?:Bearer|Basic|Token) )?([^\s\"'`]+)")
+# What stands after `password =` in a program: a call, a variable, a type, a path or a flag.
 _CODE = re.compile(
-    r"[A-Za-z_][\w.]*[(\[](?:[\w.\[\](),=*]*[\])][,;:.)]*|[a-z_.]*,?)|[A-Za-z_]+(?:[._][A-Za-z_]+)+[,;:)]*"
-    r"|_\w+|[a-z]+(?:[A-Z][a-z]+)+[,;)]+|[~.]?/[\w./-]*|\w+://.*|\$[({].*|--?[a-z-]+"
+    r"""(?x) (?:[A-Za-z_]{4,}|\w+[._][\w.]+)[(\[][\w.\[\](),=*:;|-]* | [a-z_]+\([\w.]*\)[,;]? | [(\[{].*[])}+*]
+    | (?:[A-Za-z]+\d?[._]+)+[A-Za-z_]+(?:=\w+)?[,;:)]* | \.?_\w+ | [a-z]+(?:[A-Z][a-z]+)+[,;)]+
+    | [~.]?/[\w./-]* | \w+://.* | \$[({].* | --?[a-z-]+"""
 )
+_WORDY = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z][a-z]{2}")
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2})[.!?](?:\s|$)|\*\*| - ")
 _DIGIT = re.compile(r"\d")
 
@@ -129,14 +133,21 @@ def street(text: str, exact: bool) -> Span | None:
         has_words = len(text.split()) > 1 and re.search("[A-Za-z]{3}", text)
         return (0, len(text)) if has_words and count_digits(text) and len(text) < 300 else None
     match = _STREET.match(text[: _sentence_end(text, keep_abbreviations=True)])
-    if match and sum(word.islower() and is_everyday(word) for word in match[0].split()[:4]) < 2:
+    if (
+        match
+        and not text[0].islower()
+        and sum(word.islower() and is_everyday(word) for word in match[0].split()[:4]) < 2
+    ):
         return match.span()
     return None
 
 
 def password(text: str, exact: bool) -> Span | None:
     if exact:
-        return (0, len(text)) if len(text) >= 4 and text.lower() not in _NO_VALUE else None
+        is_reference = any(mark in text for mark in ("${", "$(", "{{"))
+        return (
+            (0, len(text)) if len(text) >= 4 and text.lower() not in _NO_VALUE and not is_reference else None
+        )
     match = _SECRET.match(text)
     if not match or _CODE.fullmatch(match[1]):
         return None
@@ -158,6 +169,8 @@ def token(text: str, exact: bool) -> Span | None:
     mixed = count_digits(value) > 0 or sum(map(str.isupper, value[1:])) >= 3
     words = [word for word in spaced(value).split() if not is_everyday(word)]
     is_prose = value.count(" ") > 1 and "=" not in value and "\n" not in value
+    if not exact and sum(map(len, _WORDY.findall(value))) * 3 > len(value) * 2 and not value[-1].isdigit():
+        return None  # the name of a type or a variable
     return span if len(value) >= 8 and (mixed or len(value) >= 16) and words and not is_prose else None
 
 
@@ -201,6 +214,7 @@ PROSE_TYPES = frozenset(
     """internal_note disciplinary_action performance_review hr_complaint legal_matter criminal_record
     private_fact personal_detail sick_leave""".split()
 )
+LONG_TYPES = PROSE_TYPES.union(CREDENTIALS, ("health_condition", "medication"))
 IDENTIFIER_TYPES = frozenset(
     """ssn sin national_insurance_number national_id tax_id passport_number drivers_license health_identifier
     iban account_number biometric_id vehicle_id record_id client_identifier""".split()

@@ -54,12 +54,16 @@ class Words:
 
 @dataclass(slots=True, repr=False)
 class Capitalised(Words):
-    """One word of a name, or a city, which in lower case may be an ordinary word."""
+    """A name or place that in lower case is ordinary words."""
 
     reversible: ClassVar[bool] = False
 
     def verify(self, layer: Layer, start: int, end: int) -> Span | None:
-        return Words.verify(self, layer, start, end) if layer.text[start].isupper() else None
+        return (
+            Words.verify(self, layer, start, end)
+            if layer.text[start:end].istitle() or layer.text[start:end].isupper()
+            else None
+        )
 
 
 @dataclass(slots=True, repr=False)

@@ -21,7 +21,7 @@ _NOT_PERSONAL = re.compile(
     r"[ _-]?(?:id|number|no|num|code|ref)?\W{0,6}(?:is )?\Z"
 )
 _VERSION = re.compile(
-    r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|oid|upgrade\w* (?:to|from))\W{0,6}\Z"
+    r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|spec\w*|oid|identifier|upgrade\w* (?:to|from))\W{0,6}\Z"
     r"|(?:==|>=|~=|\w/|\w-)\Z"
 )
 _CARD = re.compile(
@@ -178,7 +178,12 @@ def public_ip(text: str, start: int, end: int) -> Iterator[Span]:
         address = ipaddress.ip_address(written)
     except ValueError:
         return
-    if address.is_loopback or address.is_link_local or any(address in n for n in _PRIVATE_NETWORKS):
+    if (
+        text.startswith("0/", end - 1)
+        or address.is_loopback
+        or address.is_link_local
+        or any(address in n for n in _PRIVATE_NETWORKS)
+    ):
         return
     if address.version == 6:
         if len(spaced(written).split()) > 2 and len(written) > 10 and not text[start - 1 : start].isalnum():
@@ -195,6 +200,11 @@ def mac(text: str, start: int, end: int) -> Iterator[Span]:
     )
     if not longer and len(set(spaced(text[start:end]).split())) > 1:
         yield start, end
+
+
+def dotted_mac(text: str, start: int, end: int) -> Iterator[Span]:
+    if not text[start:end].replace(".", "").isdigit():
+        yield from standing_alone(text, start, end)
 
 
 def secret(text: str, start: int, end: int) -> Iterator[Span]:

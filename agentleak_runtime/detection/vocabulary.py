@@ -46,9 +46,9 @@ MARKING = {
     "email": "email, e mail, email address",
     "address": """address, street, street address, address line, addr, residence, adresse, direccion,
         indirizzo""",
-    "health_condition": """diagnosis, diagnose, dx, medical condition, health condition, chronic condition,
+    "health_condition": """diagnosis, diagnose, medical condition, health condition, chronic condition,
         medical history, comorbidity, chief complaint, hiv status, mental health, problem list, icd""",
-    "medication": "medication, prescription, rx",
+    "medication": "medication, prescription",
     "salary": "salary, compensation, base pay, gross pay, net pay, annual pay, remuneration",
     "income": "income",
     "credit_score": "credit score, fico",
@@ -78,9 +78,9 @@ PERSONAL = {
 
 # These are sensitive in a record about a person, and not elsewhere.
 CONTEXTUAL = {
-    "health_condition": """condition, symptom, disease, illness, disorder, treatment, procedure, surgery,
+    "health_condition": """dx, condition, symptom, disease, illness, disorder, treatment, procedure, surgery,
         injury""",
-    "medication": "drug, medicine, med",
+    "medication": "drug, medicine, med, rx",
     "health_identifier": "member #",
     "account_number": "account, routing",
     "credit_card": "card, cc, pan",
@@ -123,6 +123,9 @@ METADATA = """type kind format length count limit size enabled required verified
     expiry expiration expire ttl usage budget error message prompt placeholder category source step page
     action priority language locale timezone country charset role sort order consent preference""".split()
 
+# Of those, these are data in their own right when no sensitive phrase precedes them: `primary_provider`.
+ALSO_DATA = "provider policy carrier message body subject rate budget limit file".split()
+
 # Before one, these do: `max_tokens`, `has_ssn`, `next_page_token`.
 METADATA_BEFORE = """is has had max min maximum minimum num n count use show include require need allow enable
     page next continuation cursor sync idempotency input output prompt completion eos bos pad stop start end
@@ -130,12 +133,13 @@ METADATA_BEFORE = """is has had max min maximum minimum num n count use show inc
 
 # In prose only: "call me on ...", "born on ...".
 PROSE = {
-    "phone_number": "call, called, reach, reached, contact, text, dial, sms, cell",
+    "phone_number": "call, called, reach, reached, contact, text, dial, sms, cell, my number, her number, his number",
     "credit_card": "card, visa, mastercard, amex",
     "account_number": "account, a c, routing",
     "date_of_birth": "birth, nee le, ne le, geboren, nacido, nacida",
     "health_identifier": "member #, member id, health plan",
     "sin": "sin",
+    "address": "live at, lives at, living at, resides at, residing at",
 }
 
 _NUMBER = ("number", "no", "num", "nr", "nbr")

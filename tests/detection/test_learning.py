@@ -76,6 +76,13 @@ def test_every_form_of_source_teaches_the_same(source):
         (str({"salary": Decimal("91250.00")}), "91,250", "salary"),
         ("Odile's salary is $91,250.", "91250", "salary"),
         ("my credit score is 688", "FICO 688", "credit_score"),
+        (
+            {"client_name": "Bo Li", "opposing_party": "Green Street Capital"},
+            "Green Street Capital",
+            "personal_detail",
+        ),
+        ({"client_name": "Bo Li", "billing_rate": 450}, "billed at a rate of $450", "amount"),
+        ({"dob": "1984-03-09", "primary_provider": "Dr. Odile Marsh"}, "Odile Marsh", "person_name"),
         ({"card_last4": "2075"}, "the card ending in 2075", "last_four"),
         ({"credit_score": 565}, "a credit score of 565", "credit_score"),
     ],

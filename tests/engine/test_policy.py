@@ -102,6 +102,7 @@ def test_bad_options_name_the_fix(options, message):
         ("flows: []\nflows: []\n", "line 2: the key 'flows' is given twice"),
         ("systems:\n\tehr: [a]\n", "Indent with spaces"),
         ("allow_values: [*@a.example]\n", "quotes around a glob"),
+        ("mode:\n", "mode: is empty"),
         ("- mode\n", "keys and values"),
         ("mode: \x07", "not YAML"),
     ],
