@@ -1,5 +1,7 @@
 """The kinds of sensitive data, their levels (1 to 4) and the built-in groups."""
 
+from functools import cache
+
 CREDENTIALS = (
     "private_key",
     "aws_access_key",
@@ -59,5 +61,6 @@ GROUPS: dict[str, tuple[str, ...]] = {
 }
 
 
+@cache
 def placeholder(data_type: str) -> str:
     return f"[REDACTED_{data_type.upper()}]"

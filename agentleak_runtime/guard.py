@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from agentleak_runtime.decisions import Finding
 from agentleak_runtime.events import Event
@@ -19,7 +20,8 @@ class Ruling(IntEnum):
     BLOCK = 3
 
 
-class Verdict(NamedTuple):
+@dataclass(slots=True)
+class Verdict:
     finding: Finding
     ruling: Ruling
     why: str

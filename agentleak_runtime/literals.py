@@ -18,7 +18,8 @@ TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|[{{}}\[\](),]")
 
 
 def is_literal(text: str) -> bool:
-    return STARTS.match(text) is not None and _LITERAL.fullmatch(text) is not None
+    """For a text that `STARTS` like one."""
+    return _LITERAL.fullmatch(text) is not None
 
 
 def text_of(token: str) -> str:

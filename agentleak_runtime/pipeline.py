@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from agentleak_runtime.datatypes import placeholder
@@ -14,7 +15,7 @@ from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision, Finding, Mo
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.knowledge import Knowledge
 from agentleak_runtime.detection.reading import OwnPattern, Reading
-from agentleak_runtime.detection.sightings import Sighting
+from agentleak_runtime.detection.values import Hit
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import DISCLOSURES, Channel, Event, Handling
@@ -23,6 +24,7 @@ from agentleak_runtime.policy import Policy
 from agentleak_runtime.walker import Leaf, Path, Walker
 
 _LONGEST_NAME = 200
+_LEAF = attrgetter("leaf")
 
 
 @dataclass(slots=True, repr=False)
@@ -113,10 +115,10 @@ class Pipeline:
             findings, finding_of = _findings(event, state.session_id, leaves, sightings)
             verdicts = self._judge(event, findings, state)
             self._make_safe(findings, state)
-        violations = [(guard, verdict) for guard, verdict in verdicts if verdict.ruling is not Ruling.PASS]
+        violations = [(guard, verdict) for guard, verdict in verdicts if verdict.ruling]
         if not violations:
             return Decision(Action.ALLOW, Action.ALLOW, event.content, tuple(findings.values()))
-        worst = max(verdict.ruling for _, verdict in violations)
+        worst = max([verdict.ruling for _, verdict in violations])
         blocks = worst >= (Ruling.BLOCK if mode is Mode.REDACT else Ruling.VIOLATION)
         would = self._strongest(event, Action.BLOCK if blocks else Action.REDACT)
         action = Action.ALLOW if mode is Mode.OBSERVE else would
@@ -128,7 +130,8 @@ class Pipeline:
         if action is Action.REDACT:
             marked = [s for s, finding in zip(sightings, finding_of, strict=True) if finding.violation]
             content = walker.rewrite(content, leaves, _redacted(leaves, marked))
-        reason = _reason(event, action, [verdict.finding for _, verdict in violations])
+        places = tuple({(v.finding.data_type, v.finding.argument): None for _, v in violations})[:9]
+        reason = _reason(event.channel, violations[0][1].finding.target, action, places)
         return Decision(action, would, content, tuple(findings.values()), reason)
 
     def _strongest(self, event: Event, wanted: Action) -> Action:
@@ -185,7 +188,7 @@ class Pipeline:
 
 
 def _findings(
-    event: Event, session_id: str, leaves: list[Leaf], sightings: list[Sighting]
+    event: Event, session_id: str, leaves: list[Leaf], sightings: list[Hit]
 ) -> tuple[dict[tuple[int, Path], Finding], list[Finding]]:
     """One finding per value and place, and the finding that each sighting belongs to."""
     findings: dict[tuple[int, Path], Finding] = {}
@@ -203,7 +206,7 @@ def _findings(
                 session_id,
                 "",
                 path[0] if path and isinstance(path[0], str) else None,
-                sighting.found_by,
+                "declared" if value.declared else sighting.found_by,
                 sighting.spelling,
                 *value.origin,
             )
@@ -211,28 +214,29 @@ def _findings(
     return findings, finding_of
 
 
-def _redacted(leaves: list[Leaf], sightings: list[Sighting]) -> dict[int, str]:
+def _redacted(leaves: list[Leaf], sightings: list[Hit]) -> dict[int, str]:
     """The new text of each leaf. Sightings are in order; those that overlap share one placeholder."""
     texts = {}
-    for index, in_leaf in groupby(sightings, key=lambda sighting: sighting.leaf):
-        text, pieces, copied = leaves[index].text, [], 0
+    for index, in_leaf in groupby(sightings, key=_LEAF):
+        text, copied = leaves[index].text, 0
+        pieces: list[str] = []
         for sighting in in_leaf:
             if sighting.start >= copied:
-                pieces += [text[copied : sighting.start], placeholder(sighting.value.data_type)]
-            copied = max(copied, sighting.end)
+                pieces += text[copied : sighting.start], placeholder(sighting.value.data_type)
+            if sighting.end > copied:
+                copied = sighting.end
         texts[index] = "".join(pieces) + text[copied:]
     return texts
 
 
-def _reason(event: Event, action: Action, violations: list[Finding]) -> str:
+@lru_cache(maxsize=1024)
+def _reason(channel: Channel, target: str, action: Action, places: tuple[tuple[str, str | None], ...]) -> str:
     """Worded without `name: value`, so that nothing is learned from it when the model is shown it."""
-    noun = "argument" if event.channel is Channel.TOOL_CALL else "field"
-    items = list(dict.fromkeys((f.data_type, f.argument) for f in violations))
-    what = ", ".join(f"{kind} in {noun} '{place}'" if place else kind for kind, place in items[:8])
-    what += f" and {len(items) - 8} more" if len(items) > 8 else ""
-    target = violations[0].target
+    noun = "argument" if channel is Channel.TOOL_CALL else "field"
+    what = ", ".join(f"{kind} in {noun} '{place}'" if place else kind for kind, place in places[:8])
+    what += " and more" if len(places) > 8 else ""
     if action is Action.BLOCK:
-        advice = f" {TRY_AGAIN}" if event.channel is Channel.TOOL_CALL else ""
+        advice = f" {TRY_AGAIN}" if channel is Channel.TOOL_CALL else ""
         return f"Blocked by the privacy guard. It held {what}, which may not go to '{target}'.{advice}"
     if action is Action.REDACT:
         return f"The privacy guard redacted {what} on its way to '{target}'."

@@ -225,7 +225,7 @@ class _Walk:
         return result if new is text or _text_of(result) == new else new
 
     def text(self, text: str, path: Path, depth: int) -> str:
-        if self.open_literals and literals.is_literal(text):
+        if self.open_literals and literals.STARTS.match(text) and literals.is_literal(text):
             self.bytes_left += len(text)  # its tokens are counted one by one instead
             return self.literal(text, path, depth)
         return self.leaf(text, path)

@@ -41,13 +41,14 @@ def _typed_phrases(table: dict[str, str]) -> list[tuple[tuple[str, ...], str]]:
 
 _MARKING = _typed_phrases(vocabulary.MARKING)
 _LABELS = [words for words, _ in _MARKING] + [(person, "name") for person in vocabulary.PEOPLE]
-# What follows a cue. Each part is optional, and none takes anything from the next.
-_AHEAD = re.compile(
-    r"""(?x)
-    (?= \w*+ (?:\ \w++){0,2} [ \#)*"'`]*+ (?: (?P<separator>[:=>|]) (?![ *$"'`]*+~)
-        | (?P<cell>[,;\t]\S|,\ \w+,|\r?\n[^\n]*[,;\t]) ) )?
-    (?P<word_end> s?(?![A-Za-z0-9]) (?P<number> (?=[^\d\0~]{0,90}+ \d [ .,/()-]?(?:[\w(]|,\ \d)) )? )?"""
+# What follows a label: its separator, if something that could be a value comes next, or another heading.
+_AFTER_LABEL = re.compile(
+    r"""\w*+(?: \w++){0,2}[ #)*"'`]*+(?:([:=>|])(?![ *$"'`]*+~)|[,;\t]\S|, \w+,|\r?\n[^\n]*[,;\t])"""
 )
+# RE2. A text without this holds no number that a cue could announce.
+NUMBER = r"\d[ .,/()-]?(?:[\w(]|, \d)"
+_NUMBER_AHEAD = re.compile(rf"s?(?![A-Za-z0-9])(?=[^\d\0~]{{0,90}}+{NUMBER})")
+_WORD_END = re.compile(r"s?(?![A-Za-z0-9])")
 # "Her salary is ..." is somebody's. "The average salary is ..." is not.
 _OWNED = re.compile(
     r"(?i)(?:\b(?:my|her|his|our|your)|\w's) (?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
@@ -115,30 +116,32 @@ class Cues:
             [key.encode() for key in roles], MatchKind.LeftmostLongest, Implementation.DFA
         )
 
-    def find(self, text: str, spaced: str) -> Cued:
+    def find(self, text: str, spaced: str, has_number: bool) -> Cued:
         cued = Cued([], [])
         found: dict[int, Candidate] = {}  # of two cues for one value, the nearer gives its type
         for number, start, end in self._automaton.find_matches_as_indexes(f" {spaced} ".encode()):
             trailing_space, is_label, data_type, is_weak, is_digit = self._roles[number]
-            if is_digit:
-                cued.has_digit_words = True
-                continue
             end -= 1 + trailing_space
-            ahead = _AHEAD.match(text, end)
-            assert ahead is not None
-            separator, cell, word_end, number_ahead = ahead.groups()
-            if is_label and separator:
-                cued.separators.append(ahead.start(1))
-            if is_label and (cell or separator == "|"):
-                cued.may_have_table = True
-            is_worth_reading = word_end is not None if data_type in CREDENTIALS else number_ahead is not None
+            if is_label and (after := _AFTER_LABEL.match(text, end)):
+                if after[1]:
+                    cued.separators.append(after.start(1))
+                if after[1] in (None, "|"):
+                    cued.may_have_table = True
+            if data_type in _DIGITS:
+                ahead = has_number and _NUMBER_AHEAD.match(text, end)
+            elif data_type:
+                ahead = _WORD_END.match(text, end)
+            else:
+                cued.has_digit_words |= is_digit
+                continue
             if (
-                data_type
-                and is_worth_reading
-                and (c := _announced(text, start, ahead.end(), data_type, is_weak))
+                ahead
+                and data_type
+                and (candidate := _announced(text, start, ahead.end(), data_type, is_weak))
             ):
-                found[c.start] = c
-        cued.candidates += found.values()
+                found[candidate.start] = candidate
+        if found:
+            cued.candidates += found.values()
         return cued
 
 

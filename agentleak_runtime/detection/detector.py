@@ -60,7 +60,7 @@ class Detector:
             return "private_fact"
         if kinds:
             return kinds[0].data_type
-        if len(text) > 6 and not text.replace(" ", "").isalpha():
+        if "@" in text or shapes.count_digits(text) > 6 or (len(text) > 15 and " " not in text):
             for candidate in self.reader.read([Leaf(text, ())], learning=False).candidates:
                 if candidate.text == text:
                     return candidate.data_type

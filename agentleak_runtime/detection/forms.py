@@ -62,7 +62,10 @@ def forms_of(candidate: Candidate, declared: bool) -> Forms:
     if not key:
         return Forms(text, [])
     if not key.isalpha():
-        if _MAY_BE_A_DATE.search(text, 0, 20) or data_type in ("date", "date_of_birth"):
+        if (len(words) > 2 and len(key) < 40 and _MAY_BE_A_DATE.search(text, 0, 20)) or data_type in (
+            "date",
+            "date_of_birth",
+        ):
             dated = _DATE.fullmatch(text)
             if (dated or data_type in ("date", "date_of_birth")) and (
                 days := dates.readings(dated[1] if dated else text)
@@ -102,12 +105,7 @@ def _cued(inner: Words, candidate: Candidate) -> list[Words]:
 
 
 def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -> Forms:
-    written, cents = number[1], ""
-    if not (written.isdigit() or (GROUPED.fullmatch(written) and not re.fullmatch(r"\d+\.\d+", written))):
-        written, cents = re.split(r"[.,](?=\d+$)", written)
-    value = Decimal(f"{squashed(written)}.{cents}0") * _MULTIPLES.get((number[2] or "").lower(), 1)
-    whole, _, cents = f"{value:f}".partition(".")
-    cents = cents.rstrip("0")
+    whole, cents = _whole_and_cents(number[1], (number[2] or "").lower())
     plain = Amount(whole, whole, cents)
     digits = len(whole) + (2 if cents else 0)
     is_common = digits < 3 if declared else digits < 4 or (digits == 4 and whole.endswith("00"))
@@ -117,10 +115,20 @@ def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -
         spellings.append(Words(squashed(number[1]), number[1]))  # "85.250" may be eighty-five thousand
     if not cents and len(whole) > 4 and whole.endswith("00"):
         for word, size in _MULTIPLES.items():
-            if value >= size and value % (size // 100) == 0 and value < size * 1000:
-                short = f"{(value / size).normalize():f} {word}"
+            if size <= int(whole) < size * 1000 and int(whole) % (size // 100) == 0:
+                short = f"{int(whole) / size:g} {word}"
                 spellings.append(Abbreviated(squashed(short), short))
     return Forms(f"amount {whole}.{cents}", spellings)
+
+
+def _whole_and_cents(written: str, multiple: str) -> tuple[str, str]:
+    whole, _, cents = written.partition(".")
+    if not (whole.isdigit() and (cents.isdigit() or not cents)):
+        whole, cents = (written, "") if GROUPED.fullmatch(written) else re.split(r"[.,](?=\d+$)", written)
+        whole = squashed(whole)
+    if multiple:
+        whole, _, cents = f"{Decimal(f'{whole}.{cents}0') * _MULTIPLES[multiple]:f}".partition(".")
+    return whole.lstrip("0") or "0", cents.rstrip("0")
 
 
 def _other_spellings(text: str, words: list[str], data_type: str) -> list[Words]:
@@ -159,6 +167,8 @@ def _name_spellings(text: str, words: list[str]) -> list[Words]:
     family, comma, given = text.partition(",")
     if comma and squashed(given) not in _NAME_SUFFIXES:
         words = spaced(f"{given} {family}").split()
+    if len(words) == 2 and not comma and words[0] not in TITLES and words[1] not in _NAME_SUFFIXES:
+        return [Surname(words[1], words[1]), Words(words[1] + words[0], f"{words[1]} {words[0]}")]
     names = [word for word in words if word not in TITLES and word not in _NAME_SUFFIXES]
     if not names or names == words == names[:1]:
         return [Surname(names[0], names[0])] if names and is_everyday(names[0]) else []

@@ -7,12 +7,12 @@ from typing import Any
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.forms import forms_of
 from agentleak_runtime.detection.index import FEW_KEYS
-from agentleak_runtime.detection.known import blank_settled, blanked, in_original
-from agentleak_runtime.detection.layers import Layer
+from agentleak_runtime.detection.known import blank_settled, in_original
+from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.pieces import Sent
 from agentleak_runtime.detection.reading import Reading
 from agentleak_runtime.detection.shapes import PROSE_TYPES
-from agentleak_runtime.detection.sightings import Sighting, sightings_of
+from agentleak_runtime.detection.sightings import sightings_of
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.detection.vault import Vault
 from agentleak_runtime.errors import CannotCheck, ConfigError
@@ -65,7 +65,7 @@ class Knowledge:
         except CannotCheck as error:
             raise ConfigError(f"The vault cannot be added: {error}.") from None
 
-    def inspect_source(self, event: Event, leaves: list[Leaf]) -> list[Sighting]:
+    def inspect_source(self, event: Event, leaves: list[Leaf]) -> list[Hit]:
         reading = self._detector.reader.read(leaves, learning=True)
         hits = self._with_new(reading, self._look_up(reading), event)
         if event.channel is Channel.USER_INPUT and len(reading.layers[0].text) <= _LONGEST_TYPED:
@@ -75,18 +75,17 @@ class Knowledge:
             ]
         return sightings_of(reading, hits)
 
-    def inspect_disclosure(self, event: Event, leaves: list[Leaf], sending: bool) -> list[Sighting]:
+    def inspect_disclosure(self, event: Event, leaves: list[Leaf], sending: bool) -> list[Hit]:
         """`sending` is false for a second look at content that is checked elsewhere."""
         if self._is_full:
             raise self._full()
         hits: list[Hit] = []
-        unknown: list[str] = []
+        whole: dict[Layer, list[Span]] = {}
 
         def blank_known(layer: Layer) -> str:
             if not (found := self._find(layer)):
-                unknown.append(layer.spaced)
                 return layer.text
-            unknown.append(blanked(layer.spaced, found, " "))
+            whole[layer] = [(hit.start, hit.end) for hit in found]
             text = blank_settled(layer.text, found)
             hits.extend(in_original(layer, found))
             return text
@@ -94,10 +93,11 @@ class Knowledge:
         reading = self._detector.reader.read(leaves, learning=False, blank_known=blank_known)
         hits += self._find_dates(reading)
         if sending and (self.vault.endings or self._detector.shared.endings):
-            hits += self._sent.completed(event.target, reading.layers[0], unknown[0], self._vaults)
+            top = reading.layers[0]
+            hits += self._sent.completed(event.target, top, whole.get(top, []), self._vaults)
         return sightings_of(reading, self._with_new(reading, hits, event) if reading.candidates else hits)
 
-    def inspect_repeated(self, event: Event, unopened: list[Leaf]) -> tuple[list[Leaf], list[Sighting]]:
+    def inspect_repeated(self, event: Event, unopened: list[Leaf]) -> tuple[list[Leaf], list[Hit]]:
         """For a list of messages, most of which were read on an earlier call."""
         keys: list[list[object]] = [[] for _ in event.content]
         for leaf in unopened:
@@ -106,7 +106,7 @@ class Knowledge:
         for number, key in enumerate(map(tuple, keys)):
             current[key or number] = self._messages.get(key) or self._read_message(event, number)
         leaves: list[Leaf] = []
-        sightings: list[Sighting] = []
+        sightings: list[Hit] = []
         for message in current.values():
             if message.version != self.vault.version:  # it may hold a value that was learned since
                 discovered = [hit for hit in message.hits if hit.found_by != "learned"]
@@ -127,7 +127,7 @@ class Knowledge:
         self._cached_characters += len(reading.layers[0].text) + 32 * len(leaves)
         return _Message(reading, self._with_new(reading, self._look_up(reading), event), self.vault.version)
 
-    def peek(self, reading: Reading) -> list[Sighting]:
+    def peek(self, reading: Reading) -> list[Hit]:
         """Finds values without learning any."""
         hits = self._look_up(reading)
         for c in reading.candidates:

@@ -4,7 +4,7 @@ import re
 
 from agentleak_runtime.detection import shapes
 from agentleak_runtime.detection.folding import BLANK
-from agentleak_runtime.detection.layers import Layer
+from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.values import Hit
 
 _FREE_END = re.compile(r"""[.,;:]?(?:[\s*)"`]|\Z)""")
@@ -20,7 +20,7 @@ def in_original(layer: Layer, hits: list[Hit]) -> list[Hit]:
 def blank_settled(text: str, hits: list[Hit]) -> str:
     """Blanks the hits that no pattern can add to: long, already serious, and not joined to anything."""
     settled = [
-        hit
+        (hit.start, hit.end)
         for hit in hits
         if hit.end - hit.start > 5
         and (hit.value.declared or hit.value.level > 2)
@@ -32,8 +32,12 @@ def blank_settled(text: str, hits: list[Hit]) -> str:
     return blanked(text, settled, BLANK)
 
 
-def blanked(text: str, hits: list[Hit], filler: str) -> str:
+def blanked(text: str, spans: list[Span], filler: str) -> str:
+    if len(spans) < 8:
+        for start, end in spans:
+            text = f"{text[:start]}{filler * (end - start)}{text[end:]}"
+        return text
     data = bytearray(text, "ascii")
-    for hit in hits:
-        data[hit.start : hit.end] = filler.encode() * (hit.end - hit.start)
+    for start, end in spans:
+        data[start:end] = filler.encode() * (end - start)
     return data.decode()

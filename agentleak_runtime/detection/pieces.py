@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 
+from agentleak_runtime.detection.known import blanked
 from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.values import Hit
 from agentleak_runtime.detection.vault import LETTERS, Vault
 
 _REMEMBERED_CHARACTERS = 4096
+_REMEMBERED_MESSAGES = 16
 _REMEMBERED_RECIPIENTS = 64
 _SHORTEST_PIECE = 2
 # A message is searched for this many last pieces. More than that is a table of numbers.
 _MOST_TRIES = 64
+
+Message = tuple[str, list[Span]]
+"""A layer's spaced text, and the values that were found whole in it."""
 
 
 class Sent:
@@ -19,28 +24,26 @@ class Sent:
     __slots__ = ("_by_recipient",)
 
     def __init__(self) -> None:
-        self._by_recipient: dict[str, str] = {}
+        self._by_recipient: dict[str, list[Message]] = {}
 
-    def completed(self, recipient: str, layer: Layer, unknown: str, vaults: list[Vault]) -> list[Hit]:
-        """The pieces in this message that complete a known value.
-
-        `unknown` is the layer's spaced text less the values found whole. Those have been dealt with:
-        left in, any later "9999" would seem to complete one.
-        """
-        earlier = self._by_recipient.pop(recipient, "")
-        text = f"{earlier} {unknown} "
-        self._by_recipient[recipient] = text[-_REMEMBERED_CHARACTERS:]
+    def completed(self, recipient: str, layer: Layer, whole: list[Span], vaults: list[Vault]) -> list[Hit]:
+        """The pieces in this message that complete a known value. `whole` are those found in one piece."""
+        earlier = self._by_recipient.pop(recipient, [])
+        message = layer.spaced, whole
+        self._by_recipient[recipient] = [*earlier[1 - _REMEMBERED_MESSAGES :], _end_of(message)]
         if len(self._by_recipient) > _REMEMBERED_RECIPIENTS:
             del self._by_recipient[next(iter(self._by_recipient))]
+
+        unknown = _unknown(message)
         endings = {digits[-2:] for digits in unknown.encode().translate(None, LETTERS).split()}
         suspects = [
-            entry
+            (key, value)
             for vault in vaults
-            for end in endings
-            if end in vault.endings
-            for entry in vault.endings[end]
+            for ending in endings & vault.endings.keys()
+            for key, value in vault.endings[ending]
+            if f"{key[-2:]} " in unknown
         ]
-        if not (suspects := [(key, value) for key, value in suspects if f"{key[-2:]} " in text]):
+        if not suspects:
             return []
         words = set(unknown.split())
         tries = [
@@ -49,13 +52,26 @@ class Sent:
             for size in range(_SHORTEST_PIECE, len(k) - 1)
             if k[-size:] in words
         ]
+        before = " " + "".join(map(_unknown, earlier))[-_REMEMBERED_CHARACTERS:] if tries else ""
         return [
             Hit(start, end, value, "pieces")
             for key, last, value in sorted(tries, key=lambda attempt: (-len(attempt[1]), attempt[0]))[
                 :_MOST_TRIES
             ]
-            for start, end in _in_this_message(_assemble(key, last, text), len(earlier) + 1, layer)
+            for start, end in _in_this_message(_assemble(key, last, before + unknown), len(before), layer)
         ]
+
+
+def _end_of(message: Message) -> Message:
+    if len(message[0]) <= _REMEMBERED_CHARACTERS:
+        return message
+    return _unknown(message)[-_REMEMBERED_CHARACTERS:], []
+
+
+def _unknown(message: Message) -> str:
+    """What was found whole has been dealt with. Left in, any later "9999" would seem to complete it."""
+    spaced, whole = message
+    return (blanked(spaced, whole, " ") if whole else spaced) + " "
 
 
 def _in_this_message(spans: list[Span], offset: int, layer: Layer) -> list[Span]:

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from agentleak_runtime.datatypes import placeholder
 from agentleak_runtime.detection import cells, dates, decoders
-from agentleak_runtime.detection.cues import Cues
+from agentleak_runtime.detection.cues import NUMBER, Cues
 from agentleak_runtime.detection.folding import BARRIER, BLANK, fold
 from agentleak_runtime.detection.layers import Layer, folded_layers
 from agentleak_runtime.detection.patterns import PATTERNS, Pattern
@@ -45,7 +45,7 @@ class Reading:
 @cache
 def _sieve() -> Sieve:
     gates = {pattern.regex: pattern.gate or pattern.regex for pattern in PATTERNS}
-    return Sieve(gates | decoders.GATES | {dates.DATE: dates.GATE})
+    return Sieve(gates | decoders.GATES | {dates.DATE: dates.GATE, NUMBER: NUMBER})
 
 
 _cues = lru_cache(maxsize=16)(Cues)
@@ -86,7 +86,7 @@ class Reader:
         text = blank_known(layer) if blank_known else layer.text
         data = text.encode()
         present = self._sieve.sift(data)
-        cued = self._cues.find(text, layer.spaced)
+        cued = self._cues.find(text, layer.spaced, NUMBER in present)
         found = cued.candidates
         labelled = list(cells.pairs(text)) if learning else []
         for at in () if learning else cued.separators:
@@ -103,7 +103,7 @@ class Reader:
                 found += _by_form(_PATTERNS[regex], text, data)
             elif regex is dates.DATE:
                 layer.may_have_dates = True
-            else:
+            elif regex is not NUMBER:
                 disguises.append(regex)
         if found:
             reading.candidates += _located(found, layer)

@@ -41,7 +41,8 @@ _STREET = re.compile(
 _SECRET = re.compile(r"(?:(?:Bearer|Basic|Token) )?([^\s\"'`]+)")
 # What stands after `password =` in a program: a call, a variable, a type, a path or a flag.
 _CODE = re.compile(
-    r"""(?x) (?:[A-Za-z_]{4,}|\w+[._][\w.]+)[(\[][\w.\[\](),=*:;|-]* | [a-z_]+\([\w.]*\)[,;]? | [(\[{].*[])}+*]
+    r"""(?x) (?:[A-Za-z_]{4,}|\w+[._][\w.]+)[(\[][\w.\[\](),=*:;|-]* | [a-z_]+\([\w.]*\)[,;]?
+    | [(\[{].*[])}+*]
     | (?:[A-Za-z]+\d?[._]+)+[A-Za-z_]+(?:=\w+)?[,;:)]* | \.?_\w+ | [a-z]+(?:[A-Z][a-z]+)+[,;)]+
     | [~.]?/[\w./-]* | \w+://.* | \$[({].* | --?[a-z-]+"""
 )

@@ -34,10 +34,11 @@ class Words:
 
     def verify(self, layer: Layer, start: int, end: int) -> Span | None:
         view, text = layer.spaced, layer.text
-        if view[start - 1 : start].isalnum() or view[end : end + 1].isalnum():
+        before, after = view[start - 1 : start], view[end : end + 1]
+        if before > " " or after > " ":
             # Padding is glued to a value to shift its encoding. Anywhere else, it is a longer word.
             glued = layer.spelling in ("base64", "hex") and len(self.key) >= 8
-            if not glued or view[start - 1 : start].isdigit() or view[end : end + 1].isdigit():
+            if not glued or before.isdigit() or after.isdigit():
                 return None
         if len(self.key) < 8:  # a short key turns up by chance across words: "46.256", "an na"
             words = view[start:end].split()

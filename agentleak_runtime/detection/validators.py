@@ -21,7 +21,8 @@ _NOT_PERSONAL = re.compile(
     r"[ _-]?(?:id|number|no|num|code|ref)?\W{0,6}(?:is )?\Z"
 )
 _VERSION = re.compile(
-    r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|spec\w*|oid|identifier|upgrade\w* (?:to|from))\W{0,6}\Z"
+    r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|spec\w*|oid|identifier"
+    r"|upgrade\w* (?:to|from))\W{0,6}\Z"
     r"|(?:==|>=|~=|\w/|\w-)\Z"
 )
 _CARD = re.compile(

@@ -43,8 +43,11 @@ class Value:
 
 @dataclass(slots=True, repr=False)
 class Hit:
+    """A value at `start:end` of a text: first of a layer, in the end of a leaf."""
+
     start: int
     end: int
     value: Value
     spelling: str
     found_by: str = "learned"
+    leaf: int = 0

@@ -133,7 +133,8 @@ METADATA_BEFORE = """is has had max min maximum minimum num n count use show inc
 
 # In prose only: "call me on ...", "born on ...".
 PROSE = {
-    "phone_number": "call, called, reach, reached, contact, text, dial, sms, cell, my number, her number, his number",
+    "phone_number": """call, called, reach, reached, contact, text, dial, sms, cell, my number,
+        her number, his number""",
     "credit_card": "card, visa, mastercard, amex",
     "account_number": "account, a c, routing",
     "date_of_birth": "birth, nee le, ne le, geboren, nacido, nacida",

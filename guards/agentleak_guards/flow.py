@@ -1,6 +1,6 @@
 """The flow guard: may this type of data go from this sender to this recipient?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -56,11 +56,15 @@ class FlowGuard(Guard):
         self._min_levels = _DEFAULT_MIN_LEVELS | settings.min_level
         self._decide_once = lru_cache(maxsize=4096)(lambda *flow: self.decide(Flow(*flow)))
 
-    def judge(self, event: Event, findings: Sequence[Finding], state: None) -> Iterator[Verdict]:
+    def judge(self, event: Event, findings: Sequence[Finding], state: None) -> list[Verdict]:
+        verdicts = []
         for f in findings:
-            declared = f.found_by == "declared"
-            route = (f.channel, f.source, f.target, f.argument, f.origin, f.origin_channel, event.purpose)
-            yield Verdict(f, *self._decide_once(f.data_type, f.level, declared, *route))
+            ruling, why = self._decide_once(
+                f.data_type, f.level, f.found_by == "declared", f.channel, f.source, f.target,
+                f.argument, f.origin, f.origin_channel, event.purpose,
+            )  # fmt: skip
+            verdicts.append(Verdict(f, ruling, why))
+        return verdicts
 
     def decide(self, flow: Flow) -> tuple[Ruling, str]:
         """The first of these that applies decides."""
