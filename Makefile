@@ -26,8 +26,14 @@ wheel-check: $(VENV)/.installed
 	env/bin/pip install --quiet -c constraints.txt "$$(echo dist/*.whl)[crewai]"; \
 	env/bin/python examples/clinic.py | grep "1 blocked"
 
+# In an environment of its own, because one peer also imports as `agentleak`.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet -e . -r benchmarks/requirements.txt
+	.venv-bench/bin/python benchmarks/speed.py
+
 clean:
-	rm -rf $(VENV) dist
+	rm -rf $(VENV) .venv-bench dist
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

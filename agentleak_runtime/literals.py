@@ -1,6 +1,5 @@
 """Recognises a string that holds JSON, JSON Lines or the repr of plain Python data, and its tokens."""
 
-import ast
 import json
 import re
 
@@ -12,6 +11,9 @@ _SCALAR = rf"(?:{_STRING}|{_NUMBER}|true|false|null|True|False|None|NaN|nan|-?In
 _LITERAL = re.compile(
     rf"(?:[\s{{\[(]*+{_SCALAR}?(?:\s*+[}}\])])*+(?:\s*+[,:]|[ \r]*+\n(?=\s*+\{{)|\s*+\Z))*+"
 )
+
+_ESCAPES = re.compile(rf"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|{_ESCAPE}")
+_CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
 STARTS = re.compile(r"""\s*+(?:[{\["]|\(')""")
 TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|[{{}}\[\](),]")
@@ -27,10 +29,16 @@ def text_of(token: str) -> str:
         return token
     if "\\" not in token:
         return token[1:-1]
-    try:
-        return str(json.loads(token, strict=False))
-    except ValueError:
-        return str(ast.literal_eval(token.replace("\\/", "/").replace("\n", "\\n").replace("\r", "\\r")))
+    return _ESCAPES.sub(_unescape, token[1:-1])
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    code = escape[0][1:]
+    if len(code) == 1:
+        return _CONTROLS.get(code, code)
+    if len(code) == 11:  # a surrogate pair
+        return str(json.loads(f'"{escape[0]}"'))
+    return chr(int(code[1:], 16))
 
 
 def token_for(text: str, replaced: str) -> str:

@@ -239,6 +239,8 @@ class _Walk:
             token = match[0]
             if token in "{[(":
                 self.spend(0, depth + len(steps))
+                if steps and steps[-1] is None:  # a set, whose items have no key
+                    steps[-1] = 0
                 steps.append(None if token == "{" else 0)
             elif token in "}])":
                 del steps[-1:]

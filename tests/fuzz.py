@@ -1,0 +1,31 @@
+"""Fuzzes the walker, the decoders and the detector: `pip install atheris`, then `python tests/fuzz.py`.
+
+It takes libFuzzer's options, such as -max_total_time=300. Keep what it finds in test_fuzz_findings.py.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["agentleak_runtime"]):
+    from invariants import check_invariants
+
+SEEDS = [
+    '{"ssn": "219-09-9999", "a": [1.5e3, null, "\\u0041\\n"], "b": "{\\"c\\": 1}"}',
+    "[('name', 'dob'), ('Mara Quill', '1984-03-09')] {'k': Decimal('1.50'), 'x': '\\x41\\U0001f600'}",
+    'name,salary,phone\r\nBo Li,"85,000.50",+44 (0)20 7946 0958 x12\n| a | ssn |\n|--|--|\n| 1 | 2 |',
+    "UTctT0RELTQ0MTI= 51372d4f44442d34343132 %51%37&#45;&amp; four four one two, dash oh",
+    "password: a$1b2c3d4; born on 9th of March '84, card 4111 1111 1111 1111, BE68 5390 0754 7034",
+    "<ssn>1</ssn> mara [at] example [dot] org 2001:db8::1 Ｑ７\u200b林伟 \U000e0041 income=$1.2M [REDACTED_SSN]",
+]
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(SEEDS):
+            Path(corpus, str(number)).write_text(seed, encoding="utf-8")
+        atheris.Setup(
+            [*sys.argv, corpus], lambda data: check_invariants(data.decode("utf-8", "surrogateescape"))
+        )
+        atheris.Fuzz()
