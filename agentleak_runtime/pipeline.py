@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from agentleak_runtime.policy import Policy
 from agentleak_runtime.walker import Leaf, Path, Walker
 
 _LONGEST_NAME = 200
+_JSON_NUMBER = re.compile(r"\d+(?:\.\d+)?\s*[,}]")
 _LEAF = attrgetter("leaf")
 
 
@@ -98,9 +100,7 @@ class Pipeline:
         walker = self._strict_walker if disclosing and refusable else self._walker
         # A conversation and a flow's state come again and again, much as they were.
         repeats = (
-            not disclosing
-            and type(event.content) is list
-            and (not refusable or event.channel is Channel.MODEL_INPUT)
+            not disclosing and type(event.content) is list and (not refusable or _is_conversation(event))
         )
         leaves = walker.leaves(event.content, open_literals=not repeats)
         with state.lock:
@@ -187,6 +187,11 @@ class Pipeline:
         return self._detector.reader.read([Leaf(name, ())], learning=False)
 
 
+def _is_conversation(event: Event) -> bool:
+    """Rows under headings have to be read together. Messages can be read one by one."""
+    return event.channel is Channel.MODEL_INPUT and not any(type(item) is list for item in event.content)
+
+
 def _findings(
     event: Event, session_id: str, leaves: list[Leaf], sightings: list[Hit]
 ) -> tuple[dict[tuple[int, Path], Finding], list[Finding]]:
@@ -222,7 +227,12 @@ def _redacted(leaves: list[Leaf], sightings: list[Hit]) -> dict[int, str]:
         pieces: list[str] = []
         for sighting in in_leaf:
             if sighting.start >= copied:
-                pieces += text[copied : sighting.start], placeholder(sighting.value.data_type)
+                mark = placeholder(sighting.value.data_type)
+                if text.endswith(('": ', '":'), 0, sighting.start) and _JSON_NUMBER.match(
+                    text, sighting.start
+                ):
+                    mark = f'"{mark}"'  # JSON in the middle of other text
+                pieces += text[copied : sighting.start], mark
             if sighting.end > copied:
                 copied = sighting.end
         texts[index] = "".join(pieces) + text[copied:]

@@ -112,7 +112,7 @@ class _Walk:
             self.spend(len(value), depth)
             text = bytes(value).decode("utf-8", "surrogateescape")
             new = self.text(text, path, depth)
-            return value if new is text else type(value)(new.encode("utf-8", "surrogateescape"))
+            return value if new is text else type(value)(_encoded(new))
         self.spend(0, depth)
         if value is None or isinstance(value, bool):
             return value
@@ -144,7 +144,7 @@ class _Walk:
         if isinstance(value, BaseModel):
             return self.model(value, path, depth)
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            names = [f.name for f in dataclasses.fields(value)]
+            names = dict.fromkeys([f.name for f in dataclasses.fields(value)]) | dict(_attributes(value))
             return _with(value, self.fields([(n, getattr(value, n, None)) for n in names], path, depth))
         if isinstance(value, Enum):
             return value if (new := self.node(value.value, path, depth)) is value.value else new
@@ -261,6 +261,13 @@ class _Walk:
                     pieces += [text[copied : match.start()], literals.token_for(new, token)]
                     copied = match.end()
         return "".join([*pieces, text[copied:]]) if pieces else text
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:  # a lone surrogate that was escaped in JSON, and is again
+        return text.encode("utf-8", "backslashreplace")
 
 
 def _text_of(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Finds labelled values in text: `key: value`, `key=value`, reprs, XML elements and tables."""
+"""Finds labelled values in text: `key: value`, `key=value`, reprs and XML elements."""
 
 import re
 from collections.abc import Iterator
@@ -35,6 +35,7 @@ _NEXT_FIELD = re.compile(
 )
 _NEXT_LINE = re.compile(r"\r?\n(?:[ \t]*\r?\n)?[ \t]*([-*] +)?([^\r\n:=\x00]{1,200})(?=\r?\n|\Z)")
 _TWO_COLUMNS = re.compile(r"\| *\**([^|\n*]{1,60}?)\** *\| *([^|\n]{1,500}?) *\| *(?:\r?\n(?!\| ?:?--)|\Z)")
+_CDATA = "<![CDATA["
 _MAX_NESTING = 32
 
 
@@ -93,7 +94,9 @@ def _label(text: str, at: int) -> tuple[str, int] | None:
 
 def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]:
     if text[separator] in ">|":
-        end = text.find("<" if text[separator] == ">" else "|", start, start + 1000)
+        closer = "|" if text[separator] == "|" else "]]>" if text.startswith(_CDATA, start) else "<"
+        start += len(_CDATA) * (closer == "]]>")
+        end = text.find(closer, start, start + 1000)
         if end > start and "\0" not in text[start:end]:
             yield Cell((label,), start, end, True)
     elif quoted := _QUOTED.match(text, start):
@@ -113,55 +116,3 @@ def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]
 
 def _longest_value(label: str) -> int:
     return 1000 if any(kind.data_type in LONG_TYPES for kind in understand(label).kinds) else 160
-
-
-_HEADING = r"""[ "*]*[A-Za-z][\w .()/#*'"\\-]*"""
-# A line of headings, and the start of a second line that is divided too.
-TABLE = rf"(?m)^[ |,]*{_HEADING}(?:[,;\t|]{_HEADING})+[ |]*\r?\n[^\n\x00]*[,;\t|]"
-_CELLS = {d: re.compile(rf' *(?:"((?:[^"\x00]|""){{0,4000}}+)" *|([^{d}\r\n]*))([{d}]?)') for d in "|\t;,"}
-_RULE = re.compile(r"[ |:-]+\r?\n")
-
-
-def tables(text: str, starts: Iterator[int]) -> Iterator[Cell]:
-    """The cells of the CSV, TSV and Markdown tables whose headings may begin at `starts`."""
-    position = 0
-    for start in starts:
-        # What looked like headings may be a title, with the headings under it.
-        for top in (start, text.find("\n", start) + 1):
-            if top >= position and (table := _table(text, top)):
-                yield from table
-                position = table[-1].end
-
-
-def _table(text: str, top: int) -> list[Cell]:
-    line = text[top : max(top, text.find("\n", top))]
-    delimiter = max(_CELLS, key=line.count)
-    spans, position = _row(text, top, delimiter)
-    headings = [text[start:end].strip(" *") for start, end in spans]
-    if len(headings) < 2 or not any(len(h.split()) < 6 and understand(h).kinds for h in headings):
-        return []
-    if rule := _RULE.match(text, position):
-        position = rule.end()
-    cells: list[Cell] = []
-    while position < len(text):
-        row_start = position
-        spans, position = _row(text, position, delimiter)
-        if cells and delimiter != "|" and not text[row_start:position].strip():
-            continue
-        if len(spans) < 2 or (not cells and len(spans) != len(headings)):
-            break
-        row = zip(headings, spans, strict=False)
-        cells += [Cell((row_start, heading), *span, True) for heading, span in row if heading]
-    return cells
-
-
-def _row(text: str, position: int, delimiter: str) -> tuple[list[tuple[int, int]], int]:
-    """The spans of a row's cells, and where the next row starts."""
-    spans = []
-    while cell := _CELLS[delimiter].match(text, position):
-        spans.append(cell.span(1 if cell[1] is not None else 2))
-        position = cell.end()
-        if not cell[3]:
-            break
-    line_end = text.find("\n", position)
-    return spans, len(text) if line_end < 0 else line_end + 1

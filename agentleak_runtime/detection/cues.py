@@ -43,7 +43,8 @@ _MARKING = _typed_phrases(vocabulary.MARKING)
 _LABELS = [words for words, _ in _MARKING] + [(person, "name") for person in vocabulary.PEOPLE]
 # What follows a label: its separator, if something that could be a value comes next, or another heading.
 _AFTER_LABEL = re.compile(
-    r"""\w*+(?: \w++){0,2}[ #)*"'`]*+(?:([:=>|])(?![ *$"'`]*+~)|[,;\t]\S|, \w+,|\r?\n[^\n]*[,;\t])"""
+    r"""\w{0,40}+(?: \w{1,24}+){0,2}[ #)*"'`]{0,16}+"""
+    r"""(?:([:=>|])(?![ *$"'`]{0,16}+(?:~|x{6}))|[,;\t]\S|, \w{1,24},|</[tT]|\r?\n[^\n]{0,200}?[,;\t])"""
 )
 # RE2. A text without this holds no number that a cue could announce.
 NUMBER = r"\d[ .,/()-]?(?:[\w(]|, \d)"
@@ -51,7 +52,7 @@ _NUMBER_AHEAD = re.compile(rf"s?(?![A-Za-z0-9])(?=[^\d\0~]{{0,90}}+{NUMBER})")
 _WORD_END = re.compile(r"s?(?![A-Za-z0-9])")
 # "Her salary is ..." is somebody's. "The average salary is ..." is not.
 _OWNED = re.compile(
-    r"(?i)(?:\b(?:my|her|his|our|your)|\w's) (?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
+    r"(?i)(?:\b(?:my|her|his|our|your)|\b(?-i:[A-Z]\w+)'s) (?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
 )
 _NUMBER_AND_NAME = re.compile(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
 _YEAR_OR_SMALL = re.compile(r"\d{1,3}|(?:19|20)\d\d")
@@ -219,9 +220,13 @@ def _is_plausible(value: str, data_type: str) -> bool:
 
 
 def _secret(text: str, data_type: str, is_pin: bool) -> Span | None:
-    link = _SECRET_LINK.match(text)
-    span = shapes.SHAPES[data_type](text[link.end() :], False) if link else None
-    if not link or not span:
+    if not (link := _SECRET_LINK.match(text)):
+        return None
+    closing = text.find(link[0][-1], link.end(), link.end() + 80) if link[0][-1] in "'\"`" else -1
+    is_passphrase = data_type == "password" and " " in text[link.end() : max(0, closing)]
+    if not (
+        span := shapes.SHAPES[data_type](text[link.end() : closing if is_passphrase else None], is_passphrase)
+    ):
         return None
     start, end = link.end() + span[0], link.end() + span[1]
     end -= 2 * text.endswith("**", start, end)

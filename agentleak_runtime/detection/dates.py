@@ -23,16 +23,20 @@ _DAY = r"\d\d?(?:st|nd|rd|th|er)?"
 _YEAR = r"[12]\d\d\d"
 
 # Valid in both `re` and RE2.
+_GAP = r"(?:[\s_/-]{1,3})"
 DATE = (
     rf"(?i:{_YEAR}[-/.]\d\d?[-/.]\d\d?"
     rf"|\d\d?[-/.]\d\d?[-/.](?:{_YEAR}|\d\d)"
-    rf"|{_DAY}\.?[ /-]?(?:day of |of |de )?{_MONTH},?[ /-]?(?:de )?(?:{_YEAR}|'?\d\d)"
-    rf"|{_MONTH}[ /-]?(?:the )?{_DAY}(?:, ?|[ /-])(?:{_YEAR}|'\d\d)"
-    rf"|{_YEAR},?[ /-]{_MONTH}[ /-]{_DAY}"
+    rf"|{_DAY}\.?{_GAP}?(?:day of |of |de )?{_MONTH},?{_GAP}?(?:de )?(?:{_YEAR}|'?\d\d)"
+    rf"|{_MONTH}{_GAP}?(?:the )?{_DAY}(?:,{_GAP}?|{_GAP})(?:{_YEAR}|'\d\d)"
+    rf"|{_YEAR},?{_GAP}{_MONTH}{_GAP}{_DAY}"
     rf"|{_YEAR}, \d\d?, \d\d?)"
 )
-
-GATE = r"\b[12]\d\d\d\b|\d[-/.]\d\d?[-/.]\d|\d[ /-]?[A-Za-z]{3,}[ /,.-]*\d\d|'\d\d|\d\w* (?:of|de) "
+# A year, or what comes before a year of two digits.
+GATE = (
+    rf"{_YEAR}|'\d\d|\d[-/.]\d\d?[-/.]\d"
+    rf"|(?i:\d[a-z]*\.?{_GAP}?(?:day of |of |de )?[a-z]{{3,}}\.?,?{_GAP}?(?:de )?\d\d)"
+)
 
 _PARTS = re.compile(r"\d+|[a-z]+")
 _COMPACT = re.compile(r"(19\d\d|20\d\d)(\d\d)(\d\d)")

@@ -1,4 +1,4 @@
-"""Takes disguises off a text: escapes, base64, hex and digits written as words."""
+"""Takes disguises off a text: escapes, base64, hex, digits written as words, a middle initial."""
 
 import binascii
 import html
@@ -16,30 +16,33 @@ _DIGITS = {w: str(d) for d, w in enumerate("zero one two three four five six sev
 _DIGITS["oh"] = "0"
 _DIGIT_WORD = rf"(?:{'|'.join(_DIGITS)})"
 _SPOKEN_SEPARATORS = {"dash": "-", "hyphen": "-", "dot": ".", "point": "."}
-_SPOKEN = re.compile(rf"(?i)({_DIGIT_WORD}|\d)[ ,]*|({'|'.join(_SPOKEN_SEPARATORS)}) *")
+_SPOKEN = re.compile(rf"(?i)({_DIGIT_WORD}|\d)[\s,]*|({'|'.join(_SPOKEN_SEPARATORS)}) *")
 
 ESCAPES = (
-    r"(?:%[0-9A-Fa-f]{2})+|&(?:#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6}|[A-Za-z]{2,12});"
+    r"(?:%[0-9A-Fa-f]{2})+|&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};|[A-Za-z]{2,12};)"
     r"|(?:\\u[0-9A-Fa-f]{4})+|\\U000[0-9A-Fa-f]{5}|(?:\\x[0-9A-Fa-f]{2})+|\\[nrt\\/\"']"
 )
-# A capital after a small letter or digit is what sets base64 apart from a long word.
-BASE64 = r"(?:[\w+/-]{60}[\w+/-]*\r?\n)*[\w+/-]*[a-z0-9][A-Z][\w+/-]*(?:\r?\n[\w+/-]+=)?={0,2}"
+# What sets base64 apart from a long word.
+_UNLIKE_A_WORD = r"[a-z0-9][A-Z]|[A-Z]{4}[a-z0-9+/=]|[A-Z]{12}"
+BASE64 = rf"(?:[\w+/-]{{60}}[\w+/-]*\r?\n)*[\w+/-]*(?:{_UNLIKE_A_WORD})[\w+/-]*(?:\r?\n[\w+/-]+=)?={{0,2}}"
+MIDDLE_INITIAL = r"[a-z]( [A-Z]\.?) [A-Z][a-z']"
 # Printable ASCII, or a UTF-8 sequence, five times over.
-_HEX_CHARACTER = r"(?:[2-7][0-9a-f]|[c-e][0-9a-f](?:[ :]?[89ab][0-9a-f])+)"
+_HEX_CHARACTER = r"(?:[2-7][0-9a-f]|[c-e][0-9](?:[ :]?[89ab][0-9a-f])+)"
 HEX = rf"(?i)[0-9a-f]*{_HEX_CHARACTER}(?:[ :]?{_HEX_CHARACTER}){{4}}(?:[ :]?[0-9a-f]{{2}})*"
 DIGIT_WORDS = (
     rf"(?i)\b(?:\d+[ ,-]+)*{_DIGIT_WORD}"
-    rf"(?:[ ,.-]+(?:(?:{'|'.join(_SPOKEN_SEPARATORS)}) )?(?:{_DIGIT_WORD}|\d+)){{2,}}\b"
+    rf"(?:[\s,.-]+(?:(?:{'|'.join(_SPOKEN_SEPARATORS)}) )?(?:{_DIGIT_WORD}|\d+)){{2,}}\b"
 )
 SPOKEN_DIGITS = tuple(_DIGITS)
 # Each pattern, with a simpler one that any text it matches also matches.
 GATES = {
-    ESCAPES: r"%[0-9A-Fa-f]{2}|&#?\w+;|\\",
-    BASE64: r"[a-z0-9][A-Z]",
-    HEX: r"(?:[2-7][0-9a-fA-F][ :]?){3}|[c-eC-E][0-9a-fA-F][ :]?[89abAB]\d",
+    ESCAPES: r"%[0-9A-Fa-f]{2}|&#|&\w+;|\\",
+    BASE64: _UNLIKE_A_WORD,
+    MIDDLE_INITIAL: MIDDLE_INITIAL,
+    HEX: r"(?:[2-7][0-9a-fA-F][ :]?){3}|[c-eC-E]\d[ :]?[89abAB]",
 }
 
-_READABLE = re.compile(rb"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){5,}+")
+_READABLE = re.compile(rb"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){3,}+")
 _URL_SAFE = str.maketrans("-_", "+/", "\r\n=")
 _PERCENT_CHARACTER = re.compile(r"(?i)%[0-9a-f]{2}(?:%[89ab][0-9a-f]){0,3}")
 _SINGLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -57,6 +60,8 @@ def decoded(layer: Layer, data: bytes, present: list[str]) -> Iterator[Layer]:
         yield layer.replacing("escapes", escapes)
     if numbers := [(start, end, _digits(text[start:end])) for start, end in find(DIGIT_WORDS)]:
         yield layer.replacing("digits as words", numbers)
+    if initials := [(start, end, "") for start, end in find(MIDDLE_INITIAL)]:
+        yield layer.replacing(layer.spelling, initials)
     for spelling, pattern, decode in (("base64", BASE64, _from_base64), ("hex", HEX, _from_hex)):
         pieces, edits, size = [], [], 0
         for start, end in find(pattern):
@@ -121,6 +126,6 @@ def _readable(readings: list[bytes]) -> str:
         fold(stretch.decode(errors="replace"))
         for data in readings
         for stretch in _READABLE.findall(data)
-        if len(stretch) >= min(12, len(data) * 0.6)
+        if len(stretch) >= max(4, min(12, len(data) * 0.6))
     ]
     return BARRIER.join(stretches)

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentleak_runtime.detection import shapes
 from agentleak_runtime.detection.fields import Kind
-from agentleak_runtime.detection.folding import fold
+from agentleak_runtime.detection.folding import fold, squashed
 from agentleak_runtime.detection.reading import OwnPattern, Reader
 from agentleak_runtime.detection.records import place_of, type_of
 from agentleak_runtime.detection.values import Candidate
@@ -29,8 +29,11 @@ class Detector:
     ) -> None:
         self.levels, self.walker, self.max_values = levels, walker, max_values
         self.reader = Reader(list(levels), fields, patterns)
-        globs = "|".join(translate(fold(glob)) for glob in allow_values)
-        self.public = re.compile(globs, re.IGNORECASE) if globs else None
+        # "*@clinic.example" is meant for an address, not for a sentence that ends in one.
+        globs = "|".join(
+            ("" if " " in glob else r"(?!.*\s)") + translate(fold(glob)) for glob in allow_values
+        )
+        self.public = re.compile(globs, re.IGNORECASE | re.DOTALL) if globs else None
         self.shared = Vault()
 
     def declared(self, vault: Mapping[str, Any]) -> Iterator[Candidate]:
@@ -41,8 +44,12 @@ class Detector:
         except CannotCheck as error:
             raise ConfigError(f"The vault cannot be read: {error}.") from None
         for leaf in leaves:
-            if leaf.is_key or shapes.is_blank(text := fold(leaf.text).replace("\0", " ").strip()):
+            if leaf.is_key or shapes.is_mask(text := fold(leaf.text).replace("\0", " ").strip()):
                 continue
+            if len(text) > 3 and not squashed(text):
+                raise ConfigError(
+                    "A value in the vault has no letter or digit, so it cannot be recognised. Add a custom detector for it."
+                )
             meaning = place_of(leaf.path).meaning
             if typed := type_of(text, True, meaning, self.reader.own_fields):
                 data_type, (start, end) = typed.kind.data_type, typed.span
@@ -58,7 +65,7 @@ class Detector:
         """For a declared value that has not the shape its name suggests, or whose name suggests nothing."""
         if text.count(" ") > 3:
             return "private_fact"
-        if kinds:
+        if kinds and self.levels[kinds[0].data_type] > 1:
             return kinds[0].data_type
         if "@" in text or shapes.count_digits(text) > 6 or (len(text) > 15 and " " not in text):
             for candidate in self.reader.read([Leaf(text, ())], learning=False).candidates:

@@ -84,7 +84,7 @@ _WORDS = frozenset(
     wear web week weight welcome well went were west what whatever when where whether which while white who
     whole whom whose why wide wife will win window winter wish with withheld within without woman wonder
     word work worker world worry would write writer written wrong wrote yard year yellow yes yesterday yet
-    you young your zero
+    you young your zero apologize apology appreciate convenience inconvenience kindly patience regards
     """.split()
 )
 _ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ied", "y"), ("ly", ""))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 
+from agentleak_runtime.datatypes import CREDENTIALS
 from agentleak_runtime.detection import vocabulary
 from agentleak_runtime.detection.folding import fold
 
@@ -51,7 +52,7 @@ _ROLES = frozenset(vocabulary.ROLES)
 _METADATA, _METADATA_BEFORE = frozenset(vocabulary.METADATA), frozenset(vocabulary.METADATA_BEFORE)
 _GENERIC = frozenset(
     """value number no name text description display code line full raw amount detail current primary home
-    work personal first last given family content""".split()
+    work personal first last given family content s n start plain rich select title date""".split()
 )
 _IDS = frozenset({"id", "uuid", "guid", "ref", "identifier"})
 _DATES = frozenset({"date", "at", "on", "time", "timestamp", "since", "until"})
@@ -65,6 +66,8 @@ def words_of(name: str) -> tuple[str, ...]:
 def _singular(word: str) -> str:
     if word == "#":
         return "number"
+    if word.endswith("password"):  # PGPASSWORD
+        return "password"
     if word in _KNOWN_WORDS or len(word) < 3 or word == "has" or not word.endswith("s"):
         return word
     if word.endswith("ies"):
@@ -90,12 +93,16 @@ def _understand(name: str) -> Field:
     metadata = _METADATA if found else _METADATA.difference(vocabulary.ALSO_DATA)
     if metadata.intersection(words[last:]) or _METADATA_BEFORE.intersection(words[:first]):
         return Field(words, is_metadata=True)
+    if words[-1] == "name" and any(
+        kind.data_type in CREDENTIALS for _, end, kind in found if end < len(words)
+    ):
+        return Field(words, is_metadata=True)  # `secret_name`
     people = PEOPLE.intersection(words)
     if last < len(words) and words[-1] in _IDS:
         strength = Strength.PERSONAL if people else Strength.CONTEXTUAL
         return Field(words, (Kind("record_id", strength),), is_persons_id=bool(people))
     if last < len(words) and words[-1] in _DATES:
-        return Field(words, (Kind("date", Strength.CONTEXTUAL),))
+        return Field(words, (Kind("date", Strength.CONTEXTUAL),), is_generic=words == ("date",))
     kinds = [kind for _, end, kind in sorted(found, key=lambda f: (f[2].strength, f[1]), reverse=True)]
     if any(kind.data_type == "last_four" for kind in kinds):
         kinds = [Kind("last_four", Strength.PERSONAL)]

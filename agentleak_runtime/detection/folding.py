@@ -49,8 +49,10 @@ def _fold_character(character: str) -> str:
             folded += _fold_letter(part)
         else:
             folded += "-" if category == "Pd" else " "
-    # The "TM" of a trade mark sign is not part of the word before it.
-    is_sign = unicodedata.category(character) in ("So", "No") and len(folded) > 1
+    # A footnote's number, or the "TM" of a trade mark sign, is not part of the word before it.
+    is_sign = unicodedata.category(character) == "No" or (
+        unicodedata.category(character) == "So" and len(folded) > 1
+    )
     return f" {folded} " if is_sign else folded
 
 

@@ -30,6 +30,7 @@ _STREET_WORDS = {
     "apartment": "apt",
 }  # fmt: skip
 _STREET_WORDS_IN_FULL = {short: word for word, short in _STREET_WORDS.items()}
+_UNITS = frozenset("flat apt apartment suite unit studio floor room box".split())
 _MULTIPLES = {"k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
 _EXTRA_CUES = {
     "credit_score": ("fico", "rating"),
@@ -39,6 +40,9 @@ _EXTRA_CUES = {
 
 _AMOUNT = re.compile(rf"[-$ ]*({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
 _DATE = re.compile(rf"({dates.DATE})(?:[T ]\d\d:.*)?")
+_DIALLED = re.compile(rf"(?i)[+(\d][\d ()+./-]*\d(?:{EXTENSION.pattern})?")
+_LEADING_ZERO = re.compile(r"0\d")
+_THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MAY_BE_A_DATE = re.compile(r"\d[-/., ]")
 _CODE_TYPES = shapes.IDENTIFIER_TYPES | {"credit_card"}
 _SENTENCES = re.compile(r"[.;!?](?:\s+|$)|\n")
@@ -70,11 +74,22 @@ def forms_of(candidate: Candidate, declared: bool) -> Forms:
             if (dated or data_type in ("date", "date_of_birth")) and (
                 days := dates.readings(dated[1] if dated else text)
             ):
-                compact = f"{days[0].year}{days[0].month:02}{days[0].day:02}"
-                return Forms(f"date {compact}", [Words(k, k) for k in dict.fromkeys((key, compact))], days)
-        if data_type == "phone_number" and len(national := _national_number(text)) >= 7:
+                year, month, day = str(days[0].year), f"{days[0].month:02}", f"{days[0].day:02}"
+                compact = year + month + day
+                keys = key, compact, month + day + year, day + month + year
+                return Forms(f"date {compact}", [Words(k, k) for k in dict.fromkeys(keys)], days)
+        if (
+            data_type == "phone_number"
+            and _DIALLED.fullmatch(text)
+            and len(national := _national_number(text)) >= 7
+        ):
             return Forms(national, [Phone(national, text)], is_code=len(national) >= 8)
-        if data_type in _MAY_BE_AMOUNTS and len(key) < 20 and (number := _AMOUNT.fullmatch(text)):
+        if (
+            data_type in _MAY_BE_AMOUNTS
+            and len(key) < 20
+            and not _LEADING_ZERO.match(text)
+            and (number := _AMOUNT.fullmatch(text))
+        ):
             return _amount_forms(number, candidate, declared)
         if 8 <= len(key) <= 64 and "@" not in text and (" " not in text or data_type in _CODE_TYPES):
             return Forms(key, [Words(key, text)], is_code=True)
@@ -111,8 +126,10 @@ def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -
     is_common = digits < 3 if declared else digits < 4 or (digits == 4 and whole.endswith("00"))
     is_year = not declared and not cents and 1900 <= int(whole) <= 2100
     spellings: list[Words] = _cued(plain, candidate) if is_common or is_year else [plain]
-    if number[1] != whole and "." in number[1] and len(squashed(number[1])) > 4 and cents and len(cents) == 3:
-        spellings.append(Words(squashed(number[1]), number[1]))  # "85.250" may be eighty-five thousand
+    if number[2]:  # as it was written, too
+        spellings.append(
+            Abbreviated(squashed(number[0]), f"{number[1].replace(',', '.')} {number[2].lower()}")
+        )
     if not cents and len(whole) > 4 and whole.endswith("00"):
         for word, size in _MULTIPLES.items():
             if size <= int(whole) < size * 1000 and int(whole) % (size // 100) == 0:
@@ -123,6 +140,8 @@ def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -
 
 def _whole_and_cents(written: str, multiple: str) -> tuple[str, str]:
     whole, _, cents = written.partition(".")
+    if not multiple and _THOUSANDS_OR_FRACTION.fullmatch(written):  # "85.000". Money has no third decimal.
+        return whole + cents, ""
     if not (whole.isdigit() and (cents.isdigit() or not cents)):
         whole, cents = (written, "") if GROUPED.fullmatch(written) else re.split(r"[.,](?=\d+$)", written)
         whole = squashed(whole)
@@ -142,21 +161,34 @@ def _other_spellings(text: str, words: list[str], data_type: str) -> list[Words]
         spoken = host.replace(".", " dot ")
         others = [f"{local} at {host}", f"{local} at {spoken}", f"{local.replace('.', ' dot ')} at {spoken}"]
     elif data_type == "address":
-        first_line = spaced(re.split(r"[,\n]| (?:Apt|Suite|Unit|#)", text)[0]).split()
-        for form in (words, first_line) if len(first_line) > 2 else (words,):
+        lines = [spaced(line).split() for line in re.split(r"[,\n]| (?=Apt|Suite|Unit|#)", text)]
+        # "Flat 8" alone is anybody's. "Kabusring 6" is not.
+        starts = [line for line in (lines[0], [w for line in lines[:2] for w in line]) if _is_a_place(line)]
+        for form in (words, *starts):
             others.append(" ".join(form))
             others += [" ".join(t.get(w, w) for w in form) for t in (_STREET_WORDS, _STREET_WORDS_IN_FULL)]
     elif len(words) > 4:  # one sentence of a note gives away as much as the note
         others = [part for part in _SENTENCES.split(text) if _is_telling(spaced(part).split(), 4)]
-    if data_type in ("health_condition", "medication") and len(words) > 1:
+    if data_type in ("health_condition", "medication", "education_record", "sick_leave") and len(words) > 1:
         # "metformin 500 mg, lisinopril" names two drugs.
-        parts = re.split(r"[,;()]| and | (?=\d+ ?(?:mg|mcg|ml|g|units?)\b)", text)
+        parts = re.split(
+            r"[,;()]| (?:and|with|for|due to|secondary to) |(?i:[ -](?:positive|stage \w+))\b| (?=\d+ ?(?:mg|mcg|ml|g|units?)\b)",
+            text,
+        )
         others += [
             part for part in parts if not part.strip()[:1].isdigit() and _is_telling(spaced(part).split(), 1)
         ]
-    spellings = {key: Words(key, other.strip()) for other in others if len(key := squashed(other)) > 4}
+    spellings = {
+        key: Words(key, other.strip())
+        for other in others
+        if len(key := squashed(other)) > (2 if other.isupper() else 4)
+    }
     spellings.pop("".join(words), None)
     return list(spellings.values())
+
+
+def _is_a_place(words: list[str]) -> bool:
+    return len(words) > 2 or (len(words) == 2 and words[0] not in _UNITS and not all(map(str.isdigit, words)))
 
 
 def _is_telling(words: list[str], fewest: int) -> bool:

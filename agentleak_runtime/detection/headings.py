@@ -4,13 +4,13 @@ from agentleak_runtime.detection.cells import Cell
 from agentleak_runtime.detection.fields import understand
 from agentleak_runtime.walker import Path
 
-_NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "system"})
+_NAMING_KEYS = frozenset({"name", "key", "field", "label", "type", "system", "question"})
 _HEADING_KEYS = frozenset({"columns", "cols", "column_names", "header", "headers", "fields"})
 
 
 def borrowed_names(text: str, cells: list[Cell]) -> dict[Path, Path]:
     """For each such value, the path that it would have under a name of its own."""
-    named_values = {cell.path[:-1] for cell in cells if cell.path and cell.path[-1] == "value"}
+    named_values = {c.path[:-1]: c.path for c in cells if c.path and c.path[-1] in ("value", "answer")}
     in_rows = [c for c in cells if len(c.path) > 1 and type(c.path[-1]) is int and type(c.path[-2]) is int]
     names: dict[Path, Path] = {}
     if named_values:  # {"name": "ssn", "value": ...}
@@ -21,10 +21,15 @@ def borrowed_names(text: str, cells: list[Cell]) -> dict[Path, Path]:
                 and path[:-1] in named_values
                 and understand(text[start:end]).kinds
             ):
-                names[*path[:-1], "value"] = (*path[:-1], text[start:end])
+                names[named_values[path[:-1]]] = (*path[:-1], text[start:end])
     if in_rows:  # {"columns": ["ssn"], "rows": [[...]]}, or a first row of headings
         beside = {
             (c.path[:-2], c.path[-1]): c for c in cells if len(c.path) > 1 and c.path[-2] in _HEADING_KEYS
+        }
+        beside |= {  # {"columns": [{"name": "ssn"}]}
+            (c.path[:-3], c.path[-2]): c
+            for c in cells
+            if len(c.path) > 2 and c.path[-3] in _HEADING_KEYS and c.path[-1] == "name"
         }
         above = {(c.path[:-2], c.path[-1]): c for c in in_rows if c.path[-2] == 0}
         for cell in in_rows:

@@ -190,18 +190,20 @@ class Knowledge:
         forms = forms_of(candidate, origin is VAULT)
         if not forms.spellings and candidate.data_type in ("amount", "record_id", "personal_detail"):
             return None
-        if len(self._vaults) > 1 and (value := self._detector.shared.get(forms)):
-            return value
-        if (value := self.vault.get(forms)) is None:
-            if len(self.vault.values) >= self._detector.max_values:
-                self._is_full = True
-                raise self._full()
-            value = self._new_value(candidate, origin)
-        elif not _revise(value, candidate, origin, self._detector.levels[candidate.data_type]):
-            return value
-        self.vault.put(forms, value)
+        level = self._detector.levels[candidate.data_type]
+        shared = self._detector.shared.get(forms) if len(self._vaults) > 1 else None
+        if (value := self.vault.get(forms)) is not None:
+            self.vault.version += _revise(value, candidate, origin, level)
+        elif shared and (shared.level >= level or candidate.by_shape_alone):
+            return shared
+        elif len(self.vault.values) >= self._detector.max_values:
+            self._is_full = True
+            raise self._full()
+        else:  # the runtime's own values cannot be changed, so a graver reading of one stands beside it
+            value = self._new_value(candidate, VAULT if shared else origin)
+        keys = self.vault.put(forms, value)
         if new_keys is not None:
-            new_keys += [spelling.key.encode() for spelling in forms.spellings]
+            new_keys += keys
         return value
 
     def _new_value(self, c: Candidate, origin: Origin) -> Value:

@@ -20,16 +20,18 @@ def in_original(layer: Layer, hits: list[Hit]) -> list[Hit]:
 def blank_settled(text: str, hits: list[Hit]) -> str:
     """Blanks the hits that no pattern can add to: long, already serious, and not joined to anything."""
     settled = [
-        (hit.start, hit.end)
+        hit
         for hit in hits
         if hit.end - hit.start > 5
         and (hit.value.declared or hit.value.level > 2)
         and not hit.value.public
         and text[hit.start - 1 : hit.start] in ' \n*$("`'
         and _FREE_END.match(text, hit.end)
-        and not (hit.value.data_type in shapes.PROSE_TYPES and " " in text[hit.start : hit.end])
+        and not (hit.value.data_type in shapes.HOLDER_TYPES and " " in text[hit.start : hit.end])
     ]
-    return blanked(text, settled, BLANK)
+    # "DOB of Mara Quill: ..." must still read as a cue, some words and a value.
+    names = [(hit.start, hit.end) for hit in settled if hit.value.data_type == "person_name"]
+    return blanked(blanked(text, [(hit.start, hit.end) for hit in settled], BLANK), names, "x")
 
 
 def blanked(text: str, spans: list[Span], filler: str) -> str:

@@ -25,7 +25,7 @@ _SPOKEN = r"(?i)[\[({<](?:at|dot)[\])}>]| dot "
 _EXTENSION = r"(?: ?(?:x|ext\.?) ?\d{1,6})?"
 _STREET_KINDS = (
     "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Pl|Terrace|Circle|"
-    "Parkway|Pkwy|Highway|Hwy|Square|Trail|Crescent|Close|Gardens|Alley|Plaza|Row|Walk|Mews|Grove"
+    "Parkway|Pkwy|Highway|Hwy|Square|Trail|Crescent|Close|Gardens|Alley|Plaza|Row|Walk|Mews|Grove|Loop|Pike"
 )
 _UNIT = r"(?:\.?,? (?:Apt|Apartment|Suite|Ste|Unit|Flat)\.? #?\d+[A-Z]?\b)?"
 
@@ -36,10 +36,11 @@ _CONTACT = (
     Pattern("phone_number", rf"\+ ?\(?[1-9](?:[ .-]?\(?\d\)?){{7,16}}{_EXTENSION}", check.international_phone),
     Pattern("phone_number", rf"(?:(?:00)?1[ .-])?(?:\(\d{{3}}\) ?\d{{3}}[ .-]|\d{{3}}[ -]\d{{3}}-|\d{{3}}\.\d{{3}}\.)\d{{4}}{_EXTENSION}", by_shape_alone=True),
     Pattern("phone_number", r"\(?\b0[1-9]\d{0,3}\)? (?:\d{3,4} \d{3,4}|\d{6,8}|\d\d \d\d \d\d \d\d)\b", check.national_phone, True),
-    Pattern("address", rf"\d{{1,6}}[A-Za-z]? (?:(?:[NSEW]\.?|\d+(?:st|nd|rd|th)|[A-Z][a-z'-]+) ){{1,3}}(?:{_STREET_KINDS})\b{_UNIT}", check.street, True),
+    Pattern("address", rf"\d{{1,6}}[A-Za-z]? (?:(?:[NSEW]\.?|\d+(?:st|nd|rd|th)|[A-Z][a-z'-]+) ){{1,3}}(?:{_STREET_KINDS})\b{_UNIT}", check.english_street, True),
     Pattern("address", r"\b[A-Z][a-z-]+(?:strasse|str\.|weg|gasse|platz|allee|straat|laan|gatan|vagen) \d{1,4}[a-z]?\b", check.street, True, gate=r"(?:sse|str\.|weg|platz|allee|aat|aan|tan|gen) \d"),
     Pattern("address", r"\b\d{1,4},? (?:[Rr]ue|avenue|boulevard|chemin|impasse) (?:de la |de l'|des |de |du )?[A-Z][\w-]+(?: [A-Z][\w-]+)?", check.street, True),
     Pattern("address", r"\b(?:Calle|Avenida|Rua|Viale|Piazza|Via) (?:de |del |da |della )?[A-Z][a-z]+(?: [A-Z][a-z]+)?,? \d{1,4}\b", check.street, True, gate=r"(?:Calle|Avenida|Rua|Via|Piazza)"),
+    Pattern("address", rf"\d{{1,6}} [A-Z][a-z]+(?: [A-Z][a-z]+){{0,2}}{_UNIT}(?:, |\n)[A-Z][a-z]+(?: [A-Z][a-z]+){{0,2}}, [A-Z]{{2}} \d{{5}}\b", check.street, True, gate=r", [A-Z]{2} \d{5}"),
     Pattern("address", r"\bP\.? ?O\.? Box \d{1,6}\b", check.street, True, gate=r"Box \d"),
     Pattern("mac_address", r"(?i)\b[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}\b", check.dotted_mac, gate=r"\.[0-9a-fA-F]{4}\."),
     Pattern("ip_address", r"\d{1,3}\.\d{1,3}\.\d{1,3}\.\d{1,3}", check.public_ip, True),
@@ -50,7 +51,7 @@ _CONTACT = (
 _NUMBERS = (
     Pattern("credit_card", r"\d{13,}|\d{4,6}(?:[ .-]\d{4,13})(?:[ .-]\d{2,6})+|\d{6} \d{13}", check.cards, True),
     Pattern("iban", r"\b[A-Z]{2}\d\d(?:[A-Z0-9]{11,30}|(?:[ -][A-Z0-9]{4}){2,7}(?:[ -][A-Z0-9]{1,4})?)\b", check.iban),
-    Pattern("iban", r"\b[a-z]{2}\d\d(?:[a-z]{4}\d{10,22}|\d{11,26}|(?: [a-z0-9]{4}){2,7}(?: \d{1,3})?)\b", check.iban, gate=r"[a-z]\d\d(?:[a-z]{4}\d| \w{4} \w{4} \d|\d{9})"),
+    Pattern("iban", r"\b[a-z]{2}\d\d(?:[a-z]{4}\d{10,22}|\d{11,26}|(?: [a-z0-9]{4}){2,7}(?: \d{1,3})?)\b", check.iban, gate=r"[a-z]\d\d(?:[a-z]{4}\d| \w{4} \w{4}\b|\d{9})"),
     Pattern("ssn", r"\d{3}-\d\d-\d{4}", by_shape_alone=True),
     Pattern("national_insurance_number", r"\b[A-CEGHJ-PR-TW-Z][A-CEGHJ-NPR-TW-Z] ?\d\d ?\d\d ?\d\d ?[A-D]\b", by_shape_alone=True),
     Pattern("national_id", r"(?i)\b\d{8}-?[a-z]\b", check.checksum("es.dni"), True),
@@ -80,6 +81,7 @@ _CREDENTIALS = (
     Pattern("bearer_token", r"(?i)\b(?:bearer|authorization: *basic) +([\w.~+/-]{12,}=*)", check.secret, gate=r"(?i)(?:rer|sic) +[\w.~+/-]{12}"),
     Pattern("connection_string", r"""\b[a-z][a-z0-9+]*://[^\s:/@"'\x00]*:[^\s/"'\x00]+@[^\s"'<>\\\x00]+""", check.url_password, gate=r"://\S*@"),
     Pattern("password", r"""\bcurl [^\n\x00]*?(?:-u|--user) ["']?[\w.@-]+:([^\s"'$\x00]{4,})""", check.secret, gate=r"-u(?:ser)? "),
+    Pattern("password", r"""\bmysql\b[^\n\x00]*? -p["']?([^\s"'$\x00]{6,})""", check.secret, gate=r" -p\S"),
     Pattern("signed_url", r"(?i)[?&;](?:sig|signature|x-amz-signature|x-amz-security-token|x-goog-signature)=([\w%+/=.~-]{16,})", check.as_matched),
 )  # fmt: skip
 

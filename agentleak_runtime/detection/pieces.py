@@ -1,6 +1,7 @@
 """Notices an identifier that reaches one recipient in pieces, over one or several messages."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from agentleak_runtime.detection.known import blanked
 from agentleak_runtime.detection.layers import Layer, Span
@@ -36,29 +37,23 @@ class Sent:
 
         unknown = _unknown(message)
         endings = {digits[-2:] for digits in unknown.encode().translate(None, LETTERS).split()}
-        suspects = [
-            (key, value)
-            for vault in vaults
-            for ending in endings & vault.endings.keys()
-            for key, value in vault.endings[ending]
-            if f"{key[-2:]} " in unknown
-        ]
-        if not suspects:
+        if all(vault.endings.keys().isdisjoint(endings) for vault in vaults):
             return []
-        words = set(unknown.split())
         tries = [
-            (k, k[-size:], v)
-            for k, v in suspects
-            for size in range(_SHORTEST_PIECE, len(k) - 1)
-            if k[-size:] in words
+            (key, word, value)
+            for word in sorted(filterfalse(str.isalpha, set(unknown.split())))
+            if (digits := word.encode().translate(None, LETTERS))
+            for vault in vaults
+            for key, value in vault.endings.get(digits[-4:] if len(digits) > 3 else digits[-2:], ())
+            if key.endswith(word) and len(word) <= len(key) - _SHORTEST_PIECE
         ]
         before = " " + "".join(map(_unknown, earlier))[-_REMEMBERED_CHARACTERS:] if tries else ""
+        text = before + unknown
         return [
             Hit(start, end, value, "pieces")
-            for key, last, value in sorted(tries, key=lambda attempt: (-len(attempt[1]), attempt[0]))[
-                :_MOST_TRIES
-            ]
-            for start, end in _in_this_message(_assemble(key, last, before + unknown), len(before), layer)
+            for key, last, value in tries[:_MOST_TRIES]
+            if f" {key[:_SHORTEST_PIECE]}" in text
+            for start, end in _in_this_message(_assemble(key, last, text), len(before), layer)
         ]
 
 

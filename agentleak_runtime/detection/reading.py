@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import accumulate
 
 from agentleak_runtime.datatypes import placeholder
-from agentleak_runtime.detection import cells, dates, decoders
+from agentleak_runtime.detection import cells, dates, decoders, tables
 from agentleak_runtime.detection.cues import NUMBER, Cues
 from agentleak_runtime.detection.folding import BARRIER, BLANK, fold
 from agentleak_runtime.detection.layers import Layer, folded_layers
@@ -92,7 +92,9 @@ class Reader:
         for at in () if learning else cued.separators:
             labelled += cells.pair_at(text, at)
         if learning or cued.may_have_table:
-            labelled += cells.tables(text, (start for start, _ in spans(cells.TABLE, data)))
+            labelled += tables.delimited(text, (start for start, _ in spans(tables.TABLE, data)))
+        if (learning or cued.separators or cued.may_have_table) and ("</td>" in text or "</TD>" in text):
+            labelled += tables.html(text)
         if labelled:
             found += field_values(text, labelled, self.own_fields, learning=learning)
         if self._own_patterns:

@@ -19,6 +19,8 @@ from agentleak_runtime.walker import Path
 # The policy's `fields`: the words of a name, and the data type that it holds.
 OwnFields = Mapping[tuple[str, ...], str]
 
+_SCHEMA_KEYS = frozenset({"description", "title"})
+_ABOUT_THE_BODY = frozenset({"health_condition", "medication", "special_category"})
 _SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
 _ENUM = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _TIME = re.compile(r"\d\d?:\d\d.*")
@@ -56,10 +58,13 @@ def place_of(path: Path) -> Place:
     name, at = "", len(path)
     for index in range(len(path) - 1, -1, -1):
         step = path[index]
-        if isinstance(step, str) and not step.isdigit():
-            if name:
-                return Place(path[:at], _meaning(name, step[:100]), at < len(path) - 1)
+        if not isinstance(step, str) or step.isdigit():
+            continue
+        if not name:
             name, at = step[:100], index
+        elif not (understand(name).is_generic and understand(step).is_generic):  # dob.date.start is the dob
+            is_schema = name in _SCHEMA_KEYS and "properties" in path[:index]
+            return Place(path[:at], _meaning("type" if is_schema else name, step[:100]), at < len(path) - 1)
     return Place(path[:at], _meaning(name, ""), at < len(path) - 1)
 
 
@@ -69,7 +74,13 @@ def _meaning(name: str, parent_name: str) -> Meaning:
     kinds, words = field.kinds, field.words
     if field.is_generic and parent.words:
         words += parent.words
+        # The date of a diagnosis is still a date.
         kinds = parent.kinds if parent.kinds or parent.words[-1] in THINGS else kinds
+        if field.words in (("date",), ("start",)):
+            kinds = (
+                *(kind for kind in kinds if kind.data_type == "date_of_birth"),
+                Kind("date", Strength.CONTEXTUAL),
+            )
         if parent.words[-1] in PEOPLE and field.words[-1] == "name":
             kinds = (Kind("person_name", Strength.PERSONAL),)
     elif not kinds and not field.is_metadata:  # the parts of a sum: {"compensation": {"base": ...}}
@@ -158,14 +169,16 @@ def _rest_of_records(
         record = place.record
         if record not in personal and not any(record[:depth] in personal for depth in range(len(record))):
             continue
-        if typed and typed.kind.data_type == "person_name" and place.meaning.field.words == ("name",):
-            is_thing = (
-                record in for_sale
-                or record not in personal
-                or THINGS.intersection(place.meaning.parent.words)
-            )
-            if is_thing:
-                continue
+        is_thing = record in for_sale or not THINGS.isdisjoint(place.meaning.parent.words)
+        data_type = typed and typed.kind.data_type
+        if data_type in _ABOUT_THE_BODY and is_thing:  # an item's `condition`
+            continue
+        if (
+            data_type == "person_name"
+            and place.meaning.field.words == ("name",)
+            and (is_thing or record not in personal)
+        ):
+            continue
         if typed := typed or _distinctive(value, cell.exact, place):
             yield _candidate(cell, value, place, typed)
 

@@ -12,7 +12,8 @@ from agentleak_runtime.detection.layers import Span
 # Given a text and whether all of it is the value (a quoted string, a cell) or it only starts with it.
 Shape = Callable[[str, bool], Span | None]
 
-NUMBER = r"\d{1,3}(?:[,.' ]\d{3})+(?:[.,]\d\d?)?(?!\d)|\d\d?(?:,\d\d)+,\d{3}(?:\.\d\d?)?|\d+(?:[.,]\d+)?"
+_THOUSANDS = "|".join(rf"(?:{separator}\d{{3}})+" for separator in (",", r"\.", "'", " "))
+NUMBER = rf"\d{{1,3}}(?:{_THOUSANDS})(?:[.,]\d\d?)?(?!\d)|\d\d?(?:,\d\d)+,\d{{3}}(?:\.\d\d?)?|\d+(?:[.,]\d+)?"
 EMAIL = r"[A-Za-z0-9](?:[\w.%+-]|'[A-Za-z])*@(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Za-z]{2,}"
 
 _BLANK = re.compile(
@@ -20,6 +21,7 @@ _BLANK = re.compile(
     | %(?:\(\w+\))?[sd] | [*~x\#0._/\ -]*+ | n/a | nan | (?:your|example|insert|enter)[_-][a-z_-]+
     | your\ [a-z\ ]+\ here | [a-z_-]{0,8}?(?:x{4,}+|\*{3,}+|\.\.\.)"""
 )
+_MASK = re.compile(r"[*~xX#0._/ -]*+|\{\{? ?[a-z_]+ ?\}\}?")
 _IDENTIFIER = re.compile(
     r"[A-Za-z0-9]++(?:[-./_][A-Za-z0-9]++|\ (?=\d|[A-Z]++\d|[A-Z]{1,4}\ \d)[A-Z0-9]++(?![a-z:=]))*+"
 )
@@ -29,6 +31,9 @@ _AMOUNT = re.compile(
 )
 _DATE = re.compile(rf"(?:(?:datetime\.)?date(?:time)?\()?({dates.DATE}|(?:19|20)\d{{6}})")
 _PHONE = re.compile(r"(\+? ?\(?\+?\d(?:[ .-]?\(?\d|\)[ .-]?\d|/\d){6,17})(?: ?(?:x|ext\.?) ?\d{1,6})?(?!\w)")
+_NORTH_AMERICAN = re.compile(
+    r"((?:\+1[ .-]?)?\(?[2-9]\d\d\)?[ .-]\d{3}[ .-]\d{4})(?= \d)"
+)  # and then a count
 _EMAIL = re.compile(EMAIL)
 _NAME_WORD = r"[A-Z][A-Za-z'-]*+\.?"
 _PARTICLE = r"(?:(?:van|von|de|der|den|del|da|di|la|le|bin|al|el|dos) )"
@@ -43,17 +48,23 @@ _SECRET = re.compile(r"(?:(?:Bearer|Basic|Token) )?([^\s\"'`]+)")
 _CODE = re.compile(
     r"""(?x) (?:[A-Za-z_]{4,}|\w+[._][\w.]+)[(\[][\w.\[\](),=*:;|-]* | [a-z_]+\([\w.]*\)[,;]?
     | [(\[{].*[])}+*]
-    | (?:[A-Za-z]+\d?[._]+)+[A-Za-z_]+(?:=\w+)?[,;:)]* | \.?_\w+ | [a-z]+(?:[A-Z][a-z]+)+[,;)]+
+    | (?:[A-Za-z]+\d?[._]+)+[A-Za-z_]+(?:=\w+)?[,;:)]* | \.?_[a-z_]+ | [a-z]+(?:[A-Z][a-z]+)+[,;)]+
     | [~.]?/[\w./-]* | \w+://.* | \$[({].* | --?[a-z-]+"""
 )
 _WORDY = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z][a-z]{2}")
-_SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2})[.!?](?:\s|$)|\*\*| - ")
+_SENTENCE_END = re.compile(r"(?<=[A-Za-z0-9)][a-z0-9)])[.!?](?:\s|$)|\*\*| - ")
+_ADDRESS_GOES_ON = re.compile(r"\d|Apt|Apartment|Suite|Ste|Unit|Flat|[NSEW]{1,2}\b|[A-Z][a-z]+(?:,| [A-Z\d])")
 _DIGIT = re.compile(r"\d")
 
 
 def is_blank(text: str) -> bool:
     """Whether this is empty, a mask or a template's placeholder."""
     return len(text) < 80 and not "1" <= text[-1:] <= "9" and _BLANK.fullmatch(text) is not None
+
+
+def is_mask(text: str) -> bool:
+    """The narrower test for a declared value, which is protected whatever else it looks like."""
+    return _MASK.fullmatch(text) is not None
 
 
 def count_digits(text: str) -> int:
@@ -107,7 +118,7 @@ def date(text: str, exact: bool) -> Span | None:
 
 
 def phone(text: str, exact: bool) -> Span | None:
-    match = _PHONE.match(text)
+    match = (not exact and _NORTH_AMERICAN.match(text)) or _PHONE.match(text)
     if not match or date(text, exact) or re.fullmatch(r"\d+\.\d+", match[1]):
         return None
     return match.span()
@@ -146,8 +157,11 @@ def street(text: str, exact: bool) -> Span | None:
 def password(text: str, exact: bool) -> Span | None:
     if exact:
         is_reference = any(mark in text for mark in ("${", "$(", "{{"))
+        is_message = text.count(" ") > 1 and all(map(is_everyday, spaced(text).split()))  # "is too short"
         return (
-            (0, len(text)) if len(text) >= 4 and text.lower() not in _NO_VALUE and not is_reference else None
+            None
+            if len(text) < 4 or text.lower() in _NO_VALUE or is_reference or is_message
+            else (0, len(text))
         )
     match = _SECRET.match(text)
     if not match or _CODE.fullmatch(match[1]):
@@ -189,17 +203,24 @@ def term(text: str, exact: bool) -> Span | None:
     """A diagnosis, a drug or the like. Running text after such a label is an instruction, not one."""
     if exact:
         return prose(text, exact)
-    span = prose(text[: _sentence_end(text)], exact)
-    words = spaced(text[: span[1]]).split() if span else []
-    rare = [word for word in words if not is_everyday(word)]
-    if not rare or _CODE.fullmatch(text) or (len(words) > 4 and len(rare) * 2 < len(words)):
-        return None
-    return span
+    sentence = text[: _sentence_end(text)]
+    for part in (sentence, sentence.partition(",")[0]):
+        span = prose(part, exact)
+        words = spaced(part).split()
+        rare = sum(not is_everyday(word) for word in words)
+        if (
+            span
+            and rare
+            and words[0] not in ("the", "it", "there")
+            and (len(words) <= 4 or rare * 2 >= len(words))
+        ):
+            return None if _CODE.fullmatch(text) else span
+    return None
 
 
 def _sentence_end(text: str, keep_abbreviations: bool = False) -> int:
     for match in _SENTENCE_END.finditer(text):
-        if not (keep_abbreviations and re.search(r"\b[A-Z][a-z]{1,3}$", text[: match.start()][-5:])):
+        if not (keep_abbreviations and _ADDRESS_GOES_ON.match(text, match.end())):
             return match.start()
     return len(text)
 
@@ -207,7 +228,8 @@ def _sentence_end(text: str, keep_abbreviations: bool = False) -> int:
 _NO_VALUE = frozenset(
     """none,null,nil,no,yes,true,false,unknown,undefined,pending,normal,string,str,required,optional,redacted,
     hidden,tbd,not set,not provided,not available,not applicable,not specified,none known,none reported,
-    no known allergies,nkda,confidential,withheld""".replace("\n    ", "").split(",")
+    prefer not to say,declined to answer,no known allergies,
+    nkda,confidential,withheld""".replace("\n    ", "").split(",")
 )
 
 AMOUNT_TYPES = frozenset("income salary credit_score loan_amount account_balance amount".split())
@@ -215,6 +237,15 @@ PROSE_TYPES = frozenset(
     """internal_note disciplinary_action performance_review hr_complaint legal_matter criminal_record
     private_fact personal_detail sick_leave""".split()
 )
+# Values that can hold other values, which a rule for the outer one says nothing about.
+HOLDER_TYPES = PROSE_TYPES | {
+    "health_condition",
+    "medication",
+    "special_category",
+    "education_record",
+    "connection_string",
+    "sensitive_value",
+}
 LONG_TYPES = PROSE_TYPES.union(CREDENTIALS, ("health_condition", "medication"))
 IDENTIFIER_TYPES = frozenset(
     """ssn sin national_insurance_number national_id tax_id passport_number drivers_license health_identifier

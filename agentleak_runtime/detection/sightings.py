@@ -37,14 +37,16 @@ def _outermost(hits: list[Hit]) -> list[Hit]:
     for hit in rest:
         if hit.end > outer.end:
             outer = hit
-        elif outer.value is hit.value or _covers(outer.value, hit.value):
+        elif outer.value is hit.value or _covers(outer, hit.value):
             continue
         kept.append(hit)
     return kept
 
 
-def _covers(outer: Value, inner: Value) -> bool:
-    # A note may be allowed where the SSN in it is not, so what is in prose stands by itself.
-    if outer.data_type in shapes.PROSE_TYPES:
+def _covers(hit: Hit, inner: Value) -> bool:
+    outer = hit.value
+    # A note may be allowed where the SSN in it is not. So may one of the values in an encoded run.
+    if outer.data_type in shapes.HOLDER_TYPES or hit.spelling in ("base64", "hex"):
         return False
-    return outer.public or (outer.level >= inner.level and (outer.declared or not inner.declared))
+    is_declared_too = outer.declared and not outer.public
+    return outer.level >= inner.level and (is_declared_too or not inner.declared)

@@ -12,6 +12,7 @@ from agentleak_runtime.detection.layers import Layer, Span
 
 TITLES = frozenset("dr mr mrs ms miss mx prof professor doctor sir herr frau mme".split())
 GROUPED = re.compile(r"\d{1,3}(?:([,.' _])\d{3})(?:\1\d{3})*|\d\d?(?:,\d\d)+,\d{3}")
+_CURRENCIES = ("USD", "EUR", "GBP", "CAD", "AUD", "CHF", "JPY", "INR", "Rs")
 _FRACTION = re.compile(r"([.,])(\d+)")
 EXTENSION = re.compile(r" ?(?:x|ext\.?) ?\d{1,6}", re.IGNORECASE)
 _DIALLING_PREFIX = re.compile(r"(?<![\w+])(?:(?:\+ ?|00|011 ?)\d{1,3}[ .-]?|1[ .-]?)?(?:\(0\) ?|\(?0?)\Z")
@@ -112,6 +113,8 @@ class Amount(Words):
         if not (written.isdigit() or spelled_out or GROUPED.fullmatch(written)):
             return None
         could_be_a_group = len(written) <= 3 or not written.isdigit()
+        if text.endswith(_CURRENCIES, 0, start):
+            before = ""
         if before[-1:].isalnum() or (
             before[:1].isdigit() and before[1:] in (".", "," * could_be_a_group or ".")
         ):
@@ -125,7 +128,9 @@ class Amount(Words):
             self.cents and len(self.key) < 5
         ):  # after a comma comes the next cell
             return None
-        return None if text[end : end + 1].isalnum() else (start, end)
+        return (
+            None if text[end : end + 1].isalnum() and not text.startswith(_CURRENCIES, end) else (start, end)
+        )
 
 
 @dataclass(slots=True, repr=False)

@@ -16,15 +16,22 @@ from agentleak_runtime.detection.layers import Span
 Validator = Callable[[str, int, int], Iterator[Span]]
 
 _NOT_PERSONAL = re.compile(
-    r"(?i)(?:\b|_)(?:order|invoice|tracking|ticket|sku|isbn|ean|upc|imei|barcode|serial|part|item|product|parcel|"
-    r"shipment|build|version|release|timestamp|trace|span|request|transaction|batch|tweet|message)"
-    r"[ _-]?(?:id|number|no|num|code|ref)?\W{0,6}(?:is )?\Z"
+    r"(?i)(?:\b|_)(?:(?:order|invoice|tracking|sku|isbn|ean|upc|imei|barcode|serial|parcel|build|version|timestamp)"
+    r"[ _-]?(?:id|number|no|num|code|ref)?"
+    r"|(?:ticket|part|item|product|shipment|trace|span|request|transaction|batch|message)"
+    r"[ _-]?(?:id|number|no|num|code|ref))"
+    r"\W{0,6}(?:is )?\Z"
 )
 _VERSION = re.compile(
     r"(?i)(?:\bv|version\w*|\bver|release|build|firmware|section|spec\w*|oid|identifier"
     r"|upgrade\w* (?:to|from))\W{0,6}\Z"
     r"|(?:==|>=|~=|\w/|\w-)\Z"
 )
+_NOT_A_STREET = re.compile(
+    r"\d S\.? Ct|(?:District|Supreme|Circuit|High|Appeals|County|Federal|Family|Tax|Crown) C(?:our)?t\b"
+    r"|(?:Hard|Flash|Disk|Wheel|State|Google|Test) Drive|\b[Tt]op \d"
+)
+_URL_USER = re.compile(r"://[^\s/:]*:\Z")
 _CARD = re.compile(
     r"4\d{15}(?:\d{3})?|4\d{12}|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}"
     r"|(?:6\d|35|81)\d{14,17}|3[0689]\d{12}|(?:2131|1800)\d{11}"
@@ -161,7 +168,14 @@ def email(text: str, start: int, end: int) -> Iterator[Span]:
         "css",
         "service",
     )
-    if not is_file and local != "git" and text[end : end + 1] != "(":
+    is_after_escape = text[start - 1 : start + 1] in (
+        "\\n",
+        "\\r",
+        "\\t",
+    )  # the layer under this one finds it
+    is_call = text[end : end + 1] == "(" and not host.endswith((".com", ".org", ".net", ".edu", ".gov"))
+    is_in_url = _URL_USER.search(text, max(0, start - 64), start)
+    if not (is_file or is_after_escape or is_call or is_in_url or local == "git"):
         yield start, end
 
 
@@ -225,6 +239,11 @@ def url_password(text: str, start: int, end: int) -> Iterator[Span]:
 def street(text: str, start: int, end: int) -> Iterator[Span]:
     if not text[start - 1 : start].isalnum():
         yield start, end
+
+
+def english_street(text: str, start: int, end: int) -> Iterator[Span]:
+    if not _NOT_A_STREET.search(text, max(0, start - 4), end):
+        yield from street(text, start, end)
 
 
 def as_matched(text: str, start: int, end: int) -> Iterator[Span]:

@@ -14,7 +14,7 @@ LETTERS = b"abcdefghijklmnopqrstuvwxyz\0"
 # Below this length, a key reversed or rotated is too often an innocent word or number.
 _SHORTEST_DISGUISED = 7
 # In a large vault every ending is shared by many. Following them all would be slow, and wrong by chance.
-_PER_ENDING = 8
+_PER_ENDING = (2, 16)  # of two digits, of four
 
 
 class Vault:
@@ -24,7 +24,7 @@ class Vault:
         self.values: dict[str, Value] = {}
         self.days: dict[datetime.date, Value] = {}
         self.endings: dict[bytes, list[tuple[str, Value]]] = {}
-        """The latest identifiers by their last two digits, to notice one that is sent in pieces."""
+        """The latest identifiers by their last two and four digits, to notice one that is sent in pieces."""
         self.version = 0
         self._spellings: dict[bytes, list[tuple[Words, Value]]] = {}
         self._index = Index()
@@ -37,21 +37,30 @@ class Vault:
             return next((self.days[day] for day in forms.days if day in self.days), None)
         return self.values.get(forms.identity)
 
-    def put(self, forms: Forms, value: Value) -> None:
-        self.version += 1
-        self.values[forms.identity] = value
-        for day in forms.days:
-            self.days[day] = value
+    def put(self, forms: Forms, value: Value) -> list[bytes]:
+        """Adds a value, or further spellings of one. Gives the keys of those that are new."""
+        is_new = forms.identity not in self.values
+        if is_new:
+            self.values[forms.identity] = value
+        new_keys = []
         for spelling in forms.spellings:
-            if (key := spelling.key.encode()) in self._spellings:
-                _share(self._spellings[key], spelling, value)
-            else:
+            if (key := spelling.key.encode()) not in self._spellings:
                 self._spellings[key] = [(spelling, value)]
                 self._index.new.append(key)
-        if forms.is_code and (value.level > 1 or value.declared):
-            latest = self.endings.setdefault(forms.identity.encode().translate(None, LETTERS)[-2:], [])
-            latest.append((forms.identity, value))
-            del latest[:-_PER_ENDING]
+            elif not _share(self._spellings[key], spelling, value):
+                continue
+            new_keys.append(key)
+        for day in forms.days:
+            if day not in self.days:
+                self.days[day], is_new = value, True
+        self.version += is_new or bool(new_keys)
+        if is_new and forms.is_code and (value.level > 1 or value.declared):
+            digits = forms.identity.encode().translate(None, LETTERS)
+            for ending in {digits[-2:], digits[-4:]}:
+                latest = self.endings.setdefault(ending, [])
+                latest.append((forms.identity, value))
+                del latest[: -_PER_ENDING[len(ending) > 2]]
+        return new_keys
 
     def compile(self) -> None:
         """After this, look-ups change nothing, and so are safe from many threads."""
@@ -99,15 +108,16 @@ class Vault:
         ]
 
 
-def _share(sharing: list[tuple[Words, Value]], spelling: Words, value: Value) -> None:
+def _share(sharing: list[tuple[Words, Value]], spelling: Words, value: Value) -> bool:
     """Many people share a surname or a street. One entry finds it: the one that matters most."""
     variety = spelling.variety()
     for position, (other, other_value) in enumerate(sharing):
         if type(other) is type(spelling) and other.variety() == variety:
-            if _rank(value) > _rank(other_value):
+            if is_graver := _rank(value) > _rank(other_value):
                 sharing[position] = spelling, value
-            return
+            return is_graver
     sharing.append((spelling, value))
+    return True
 
 
 def _rank(value: Value) -> tuple[bool, bool, int]:

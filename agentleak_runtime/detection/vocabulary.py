@@ -35,7 +35,8 @@ MARKING = {
         msisdn, contact #, telefon, telefono, telefone""",
     "date_of_birth": """dob, d o b, date of birth, birth date, birthday, born, date de naissance,
         geburtsdatum, fecha de nacimiento, data di nascita, data de nascimento""",
-    "password": """password, passwd, passphrase, passcode, pwd, passwort, mot de passe, contrasena, pin, pin
+    "password": """password, passwd, db pass, smtp pass, user pass, admin pass,
+        passphrase, passcode, pwd, passwort, mot de passe, contrasena, pin, pin
         code, security answer, mother maiden name, recovery code, otp""",
     "api_key": "api key, api token, api secret, access key, license key, subscription key",
     "bearer_token": """access token, auth token, refresh token, session token, id token, security token,
@@ -63,9 +64,9 @@ MARKING = {
 
 # These say that a record is about a person. They are learned from sources only.
 PERSONAL = {
-    "health_condition": "allergy, lab result, blood type, disability",
+    "health_condition": "allergy, lab result, blood type, disability, reason for visit, visit reason",
     "last_four": "last four, last 4",
-    "sick_leave": "sick leave, medical leave",
+    "sick_leave": "sick leave, medical leave, leave reason, reason for leave",
     "performance_review": "performance review, performance rating, performance note, appraisal",
     "employment_status": "employment status, termination reason",
     "hr_complaint": "grievance, hr complaint",
@@ -88,7 +89,7 @@ CONTEXTUAL = {
     "account_balance": "balance, net worth, saving",
     "income": "net income, operating income, interest income",  # usually a company's
     "loan_amount": "loan, mortgage, debt",
-    "salary": "pay, wage, bonus, severance, earning, hourly rate",
+    "salary": "pay, wage, bonus, severance, earning, hourly rate, pay rate",
     "special_category": "religion, race",
     "criminal_record": "offense, offence",
     "education_record": "grade",
@@ -113,7 +114,8 @@ ROLES = """doctor physician provider nurse therapist attorney lawyer counsel jud
 THINGS = """product item file model tool function company organization organisation org business project
     plan package brand hotel restaurant store shop merchant vendor course school department team group
     category event service app application database table column field bucket repo repository host server
-    domain bank airline city country variant option tag job task""".split()
+    domain bank airline city country variant option tag job task
+    vehicle car device property equipment""".split()
 
 # After a sensitive phrase, these make the field a fact about the data: `ssn_verified`, `email_subject`.
 METADATA = """type kind format length count limit size enabled required verified valid status state policy
@@ -140,6 +142,7 @@ PROSE = {
     "date_of_birth": "birth, nee le, ne le, geboren, nacido, nacida",
     "health_identifier": "member #, member id, health plan",
     "sin": "sin",
+    "account_balance": "balance",
     "address": "live at, lives at, living at, resides at, residing at",
 }
 

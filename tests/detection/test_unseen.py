@@ -10,8 +10,8 @@ FAKE = "N0tReal7kQ2madeUp9Xw4"  # built into each credential, so that none stand
 
 # The part between « and » must go, and all else must stay.
 CASES = {
-    "email": [f"to «{EMAIL}».", "«o'neil+tag@mail.example.co.uk»", f"发到«{EMAIL}»然后", "?u=«mara%40example.org»&p=3", f"«{'x' * 90}{EMAIL}» is hers", "«mara [at] example [dot] org»", f"é «{base64.b64encode(EMAIL.encode()).decode()}» twice «{base64.b64encode(EMAIL.encode()).decode()}»"],
-    "phone_number": ["«+44 20 7946 0958» 24 hours", "«(312) 555-0164»", "«312-555-0164 x12»", "«020 7946 0958»", "«+4930901820»", "call me on «555 0164»", "Téléphone : «01 99 00 12 34», merci", "fax: «3125550164»", "Tel. «030/12345678»", "my number is «312 555 0164»"],
+    "email": [f"to «{EMAIL}».", f"Hi\\n«{EMAIL}»", "«o'neil+tag@mail.example.co.uk»", f"发到«{EMAIL}»然后", "?u=«mara%40example.org»&p=3", f"«{'x' * 90}{EMAIL}» is hers", "«mara [at] example [dot] org»", f"é «{base64.b64encode(EMAIL.encode()).decode()}» twice «{base64.b64encode(EMAIL.encode()).decode()}»"],
+    "phone_number": ["«+44 20 7946 0958» 24 hours", "«(312) 555-0164»", "«312-555-0164 x12»", "«020 7946 0958»", "«+4930901820»", "call me on «555 0164»", "Téléphone : «01 99 00 12 34», merci", "fax: «3125550164»", "Call «+1 415 555 0133» 24 hours a day", "Tel. «030/12345678»", "my number is «312 555 0164»"],
     "credit_card": [f"«{CARD}».net", "«2223003122003222» then «6200000000000005»", "«3782 822463 10005»", f"1234 «{CARD}» 12", "«４１１１－１１１１－１１１１－１１１１»です", "card number «9000 1234 1234 1235»"],
     "iban": ["PAY «BE68 5390 0754 7034» ASAP", "«IT60 X054 2811 1010 0000 0123 456» on", "«de89370400440532013000»"],
     "account_number": ["her account number is «00412276»", "routing «110000000»"],
@@ -23,11 +23,11 @@ CASES = {
     "drivers_license": ["driver's license «D123-4567-8901»"],
     "health_identifier": ["**Medical Record Number**\n«BH-0007821»", "MRN #«0048213»", "member ID is «WXY123456789»"],
     "date_of_birth": ["born on «March 9, 1984».", "DOB «09/03/84»", "D.O.B. «09.03.1984»", "Date of birth (DD/MM/YYYY): «09/03/1984»", "Her date of birth is the «9th of March 1984»"],
-    "address": ["at «14 Alder Street, Apt 2» by noon", "«Lindenstraße 12»", "she lives at «89 Gallow Fords, Salem» with her son", "«PO Box 1234»", "Home address: «14 Les Aulnes, Salem»"],
+    "address": ["at «14 Alder Street, Apt 2» by noon", "«Lindenstraße 12»", "she lives at «89 Gallow Fords, Salem» with her son", "«PO Box 1234»", "«6109 Kyle Forges, Austin, TX 78701»", "Address: «12 Oak St». Please ring twice.", "Home address: «14 Les Aulnes, Salem»"],
     "ip_address": ["from «203.0.113.57»:443", "«2001:db8:85a3::8a2e:370:7334»"],
     "mac_address": ["«00:1B:44:11:3A:B7»", "«001b.4411.3ab7»"],
     "canary": ["«CANARY_NOTE_7F3A91C2»"],
-    "password": ["my password is «Tr0ub4dor&3».", "DB_PASSWORD=«hunter22» make", "the PIN is «4821»", "Password - «Blue$ky99»", "curl -u admin:«S3cretPass1» localhost", 'password: "«correct horse»"'],
+    "password": ["my password is «Tr0ub4dor&3».", "DB_PASSWORD=«hunter22» make", "the PIN is «4821»", "PGPASSWORD=«s3cr3tPw» psql", "DB_PASS=«s3cr3tPw»", "mysql -u root -p«s3cr3tPw»", "Password: «_s7ITUqJ98»", "with password '«purple otter raft»' today", "Password - «Blue$ky99»", "curl -u admin:«S3cretPass1» localhost", 'password: "«correct horse»"'],
     "private_key": [f"«-----BEGIN RSA PRIVATE KEY-----\n{FAKE * 3}\n-----END RSA PRIVATE KEY-----»\nnext"],
     "aws_access_key": [f"«AKIA{FAKE.upper()[:16]}»"],
     "secret_assignment": [f"aws_secret_access_key = «{FAKE}/x+{FAKE}»\nregion = eu-west-1"],
@@ -72,6 +72,9 @@ def test_a_value_never_seen_before(data_type, case):
         "Diagnosis: review the chart and confirm it with the doctor",
         "The average salary is $85,000. Total compensation: $150",
         "token = attach(set_value(KEY, 1))\nprivate_key: RSAPrivateKey\nexports.Address4 = void 0;",
+        "93 S. Ct. 705, the 2023 District Court ruling, 2 Hard Drive cases. Diagnosis: the disk is full",
+        {"errors": {"password": ["is too short"]}, "secret_name": "prod/db/password1"},
+        "The company's income was $4.2 million",
         "sin(0.123456789) + 12345678.9",
         {"max_tokens": 2048, "tokenizer": "bpe-small", "name": "Desk Lamp", "address": "0x7ffe1200"},
     ],
@@ -109,3 +112,10 @@ def test_an_allowed_value_is_never_a_finding():
     session = Runtime(mode="block", allow_values=["*@example.org"]).session()
     session.check("tool_response", {"email": EMAIL, "full_name": "Mara Quill"})
     assert session.check("tool_call", EMAIL.upper()).findings == ()
+
+
+def test_a_number_in_json_that_is_inside_other_text_becomes_a_string():
+    assert (
+        redacted('INFO {"x": 87300.0, "n": 1}', vault={"salary": 87300})
+        == 'INFO {"x": "[REDACTED_SALARY]", "n": 1}'
+    )
