@@ -15,6 +15,8 @@ from agentleak_runtime.detection.vault import Vault
 from agentleak_runtime.errors import CannotCheck, ConfigError
 from agentleak_runtime.walker import Leaf, Walker
 
+_CURRENCY = re.compile(r"[-+$() ]*(?:[A-Z]{3})?[$() ]*")
+
 
 class Detector:
     def __init__(
@@ -53,7 +55,7 @@ class Detector:
             meaning = place_of(leaf.path).meaning
             if typed := type_of(text, True, meaning, self.reader.own_fields):
                 data_type, (start, end) = typed.kind.data_type, typed.span
-                if data_type in shapes.AMOUNT_TYPES and len(text) - end < 5:  # less its currency
+                if data_type in shapes.AMOUNT_TYPES and _CURRENCY.fullmatch(text[:start] + text[end:]):
                     text = text[start:end]
             else:
                 data_type = self._guess_type(text, meaning.kinds)

@@ -41,7 +41,7 @@ _EXTRA_CUES = {
 _AMOUNT = re.compile(rf"[-$ ]*({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
 _DATE = re.compile(rf"({dates.DATE})(?:[T ]\d\d:.*)?")
 _DIALLED = re.compile(rf"(?i)[+(\d][\d ()+./-]*\d(?:{EXTENSION.pattern})?")
-_LEADING_ZERO = re.compile(r"0\d")
+_LEADING_ZERO = re.compile(r"\W*0\d")
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MAY_BE_A_DATE = re.compile(r"\d[-/., ]")
 _CODE_TYPES = shapes.IDENTIFIER_TYPES | {"credit_card"}
@@ -76,8 +76,8 @@ def forms_of(candidate: Candidate, declared: bool) -> Forms:
             ):
                 year, month, day = str(days[0].year), f"{days[0].month:02}", f"{days[0].day:02}"
                 compact = year + month + day
-                keys = key, compact, month + day + year, day + month + year
-                return Forms(f"date {compact}", [Words(k, k) for k in dict.fromkeys(keys)], days)
+                keys = {k: k for k in (compact, month + day + year, day + month + year)} | {key: text}
+                return Forms(f"date {compact}", [Words(*spelling) for spelling in keys.items()], days)
         if (
             data_type == "phone_number"
             and _DIALLED.fullmatch(text)

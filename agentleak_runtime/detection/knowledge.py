@@ -158,7 +158,12 @@ class Knowledge:
         by_span = {(hit.start, hit.end): hit.value for hit in known}
         hits: list[Hit] = []
         new_keys: list[bytes] = []
-        for c in sorted(reading.candidates, key=_precedence):
+        # A label and a pattern often find the same thing.
+        distinct = {
+            (c.start, c.end, c.data_type): c
+            for c in sorted(reading.candidates, key=_precedence, reverse=True)
+        }
+        for c in sorted(distinct.values(), key=_precedence):
             # A known value, written some other way, is not a new value with a new origin.
             same = by_span.get((c.start, c.end))
             if same and not c.by_policy and (c.by_shape_alone or same.level >= levels[c.data_type]):

@@ -43,7 +43,9 @@ def _table(text: str, top: int) -> list[Cell]:
             break
         row = zip(headings, spans, strict=False)
         cells += [Cell((row_start, heading), *span, True) for heading, span in row if heading]
-    return cells
+    # Two columns with labels down the first are pairs, and the first row is one of them.
+    labels = [text[cell.start : cell.end] for cell in cells[:40:2]] if sum(map(bool, headings)) == 2 else []
+    return [] if delimiter == "|" and sum(bool(understand(label).kinds) for label in labels) > 1 else cells
 
 
 def _row(text: str, position: int, delimiter: str) -> tuple[list[tuple[int, int]], int]:

@@ -75,6 +75,7 @@ def test_a_value_never_seen_before(data_type, case):
         "93 S. Ct. 705, the 2023 District Court ruling, 2 Hard Drive cases. Diagnosis: the disk is full",
         {"errors": {"password": ["is too short"]}, "secret_name": "prod/db/password1"},
         "The company's income was $4.2 million",
+        "| Patient Name | |\n|---|---|\n| Date of Birth | |\n| Phone Number | |\n| Lot Code | |",
         "sin(0.123456789) + 12345678.9",
         {"max_tokens": 2048, "tokenizer": "bpe-small", "name": "Desk Lamp", "address": "0x7ffe1200"},
     ],
