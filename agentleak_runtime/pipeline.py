@@ -138,11 +138,8 @@ class Pipeline:
         """What can be done at this place, when the policy wants `wanted`."""
         if event.handling is Handling.REFUSABLE:
             return wanted
-        return (
-            Action.REDACT
-            if event.handling is Handling.REDACT_ONLY or self._redact_checkpoints
-            else Action.ALLOW
-        )
+        may_redact = event.handling is Handling.REDACT_ONLY or self._redact_checkpoints
+        return Action.REDACT if may_redact else Action.ALLOW
 
     def _judge(self, event: Event, findings: dict[Any, Finding], state: State) -> list[tuple[Guard, Verdict]]:
         strictest: dict[int, tuple[Guard, Verdict]] = {}

@@ -155,8 +155,11 @@ class _Walk:
         return value if isinstance(value, _MACHINERY) else self.other(value, path, depth)
 
     def model(self, value: BaseModel, path: Path, depth: int) -> Any:
-        changes = self.fields([*vars(value).items(), *(value.model_extra or {}).items()], path, depth)
-        result = value.model_copy(update=changes) if changes else value
+        changes = self.fields(list(vars(value).items()), path, depth)
+        extra = value.model_extra and self.mapping(value.model_extra, path, depth)  # its keys are data too
+        result = value.model_copy(update=changes) if changes or extra is not value.model_extra else value
+        if extra is not value.model_extra:
+            object.__setattr__(result, "__pydantic_extra__", extra)
         computed = [(name, getattr(value, name, None)) for name in type(value).model_computed_fields]
         derived = self.fields(computed, path, depth)
         if any(getattr(result, name, None) != new for name, new in derived.items()):  # from something private
@@ -272,8 +275,10 @@ def _encoded(text: str) -> bytes:
 
 def _text_of(value: Any) -> str:
     for render in (str, repr):
-        with suppress(Exception):
+        try:
             return render(value)
+        except Exception:
+            continue
     return ""  # nobody else can print it either
 
 

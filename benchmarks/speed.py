@@ -104,9 +104,8 @@ def growth() -> None:
     print("One message of")
     for kilobytes in (100, 1000, 10_000):
         text = "\n".join(rng.choices(texts, k=kilobytes))
-        print(
-            f"{kilobytes:>10,} KB     {micros(runtime.session(vault=person(rng)).check, 'tool_call', text) / 1e3:8.0f} ms"
-        )
+        millis = micros(runtime.session(vault=person(rng)).check, "tool_call", text) / 1e3
+        print(f"{kilobytes:>10,} KB     {millis:8.0f} ms")
     print("Learning a table of")
     for people in (500, 5000, 50_000):
         rows = [person(rng) for _ in range(people)]

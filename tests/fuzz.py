@@ -18,7 +18,8 @@ SEEDS = [
     'name,salary,phone\r\nBo Li,"85,000.50",+44 (0)20 7946 0958 x12\n| a | ssn |\n|--|--|\n| 1 | 2 |',
     "UTctT0RELTQ0MTI= 51372d4f44442d34343132 %51%37&#45;&amp; four four one two, dash oh",
     "password: a$1b2c3d4; born on 9th of March '84, card 4111 1111 1111 1111, BE68 5390 0754 7034",
-    "<ssn>1</ssn> mara [at] example [dot] org 2001:db8::1 Ｑ７\u200b林伟 \U000e0041 income=$1.2M [REDACTED_SSN]",
+    "<ssn>1</ssn> mara [at] example [dot] org 2001:db8::1",
+    "Ｑ７\u200b林伟 \U000e0041 income=$1.2M [REDACTED_SSN]",
 ]
 
 if __name__ == "__main__":

@@ -52,7 +52,8 @@ _NUMBER_AHEAD = re.compile(rf"s?(?![A-Za-z0-9])(?=[^\d\0~]{{0,90}}+{NUMBER})")
 _WORD_END = re.compile(r"s?(?![A-Za-z0-9])")
 # "Her salary is ..." is somebody's. "The average salary is ..." is not.
 _OWNED = re.compile(
-    r"(?i)(?:\b(?:my|her|his|our|your)|\b(?-i:[A-Z]\w+)'s) (?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
+    r"(?i)(?:\b(?:my|her|his|our|your)|\b(?-i:[A-Z]\w+)'s) "
+    r"(?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
 )
 _NUMBER_AND_NAME = re.compile(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
 _YEAR_OR_SMALL = re.compile(r"\d{1,3}|(?:19|20)\d\d")

@@ -50,7 +50,8 @@ class Detector:
                 continue
             if len(text) > 3 and not squashed(text):
                 raise ConfigError(
-                    "A value in the vault has no letter or digit, so it cannot be recognised. Add a custom detector for it."
+                    "A value in the vault has no letter or digit, so it cannot be recognised. "
+                    "Add a custom detector for it."
                 )
             meaning = place_of(leaf.path).meaning
             if typed := type_of(text, True, meaning, self.reader.own_fields):

@@ -38,13 +38,17 @@ _EXTRA_CUES = {
     "medication": ("prescr", "taking", "takes"),
 }
 
-_AMOUNT = re.compile(rf"[-$ ]*({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
+# With a leading zero it is a code.
+_AMOUNT = re.compile(rf"[-$ ]*+(?!0\d)({shapes.NUMBER}) ?(k|m|thousand|million)?", re.IGNORECASE)
 _DATE = re.compile(rf"({dates.DATE})(?:[T ]\d\d:.*)?")
 _DIALLED = re.compile(rf"(?i)[+(\d][\d ()+./-]*\d(?:{EXTENSION.pattern})?")
-_LEADING_ZERO = re.compile(r"\W*0\d")
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MAY_BE_A_DATE = re.compile(r"\d[-/., ]")
 _CODE_TYPES = shapes.IDENTIFIER_TYPES | {"credit_card"}
+_TERMS = re.compile(
+    r"[,;()]| (?:and|with|for|due to|secondary to) |(?i:[ -](?:positive|stage \w+))\b"
+    r"| (?=\d+ ?(?:mg|mcg|ml|g|units?)\b)"
+)
 _SENTENCES = re.compile(r"[.;!?](?:\s+|$)|\n")
 _MAY_BE_AMOUNTS = shapes.AMOUNT_TYPES | {"sensitive_value", "legal_matter", "education_record"}
 
@@ -65,40 +69,41 @@ def forms_of(candidate: Candidate, declared: bool) -> Forms:
     key = "".join(words)
     if not key:
         return Forms(text, [])
-    if not key.isalpha():
-        if (len(words) > 2 and len(key) < 40 and _MAY_BE_A_DATE.search(text, 0, 20)) or data_type in (
-            "date",
-            "date_of_birth",
-        ):
-            dated = _DATE.fullmatch(text)
-            if (dated or data_type in ("date", "date_of_birth")) and (
-                days := dates.readings(dated[1] if dated else text)
-            ):
-                year, month, day = str(days[0].year), f"{days[0].month:02}", f"{days[0].day:02}"
-                compact = year + month + day
-                keys = {k: k for k in (compact, month + day + year, day + month + year)} | {key: text}
-                return Forms(f"date {compact}", [Words(*spelling) for spelling in keys.items()], days)
-        if (
-            data_type == "phone_number"
-            and _DIALLED.fullmatch(text)
-            and len(national := _national_number(text)) >= 7
-        ):
-            return Forms(national, [Phone(national, text)], is_code=len(national) >= 8)
-        if (
-            data_type in _MAY_BE_AMOUNTS
-            and len(key) < 20
-            and not _LEADING_ZERO.match(text)
-            and (number := _AMOUNT.fullmatch(text))
-        ):
-            return _amount_forms(number, candidate, declared)
-        if 8 <= len(key) <= 64 and "@" not in text and (" " not in text or data_type in _CODE_TYPES):
-            return Forms(key, [Words(key, text)], is_code=True)
+    if not key.isalpha() and (forms := _forms_with_digits(candidate, words, key, declared)):
+        return forms
     spellings = _other_spellings(text, words, data_type)
     if _is_common(words, key, data_type, declared):
         return Forms(key, _cued(Words(key, text), candidate) + spellings)
     if len(words) == 1 and data_type in ("person_name", "city") and len(key) < 5 and not declared:
         return Forms(key, [Capitalised(key, text) if text[0].isupper() else Words(key, text)])
     return Forms(key, [Words(key, text), *spellings])
+
+
+def _forms_with_digits(candidate: Candidate, words: list[str], key: str, declared: bool) -> Forms | None:
+    """For a date, a phone number, an amount or a code."""
+    text, data_type = candidate.text, candidate.data_type
+    if data_type in ("date", "date_of_birth"):
+        dated = _DATE.fullmatch(text)
+        if days := dates.readings(dated[1] if dated else text):
+            return _date_forms(days, key, text)
+    elif len(words) > 2 and _MAY_BE_A_DATE.search(text, 0, 20):
+        if (dated := _DATE.fullmatch(text)) and (days := dates.readings(dated[1])):
+            return _date_forms(days, key, text)
+    if data_type == "phone_number":
+        if _DIALLED.fullmatch(text) and len(national := _national_number(text)) >= 7:
+            return Forms(national, [Phone(national, text)], is_code=len(national) >= 8)
+    elif data_type in _MAY_BE_AMOUNTS and len(key) < 20 and (number := _AMOUNT.fullmatch(text)):
+        return _amount_forms(number, candidate, declared)
+    if 8 <= len(key) <= 64 and "@" not in text and (" " not in text or data_type in _CODE_TYPES):
+        return Forms(key, [Words(key, text)], is_code=True)
+    return None
+
+
+def _date_forms(days: list[datetime.date], key: str, text: str) -> Forms:
+    """All digits, in any order and with any separators. Other forms are found by their pattern."""
+    year, month, day = str(days[0].year), f"{days[0].month:02}", f"{days[0].day:02}"
+    keys = {k: k for k in (year + month + day, month + day + year, day + month + year)} | {key: text}
+    return Forms(f"date {days[0]}", [Words(*spelling) for spelling in keys.items()], days)
 
 
 def _is_common(words: list[str], key: str, data_type: str, declared: bool) -> bool:
@@ -171,10 +176,7 @@ def _other_spellings(text: str, words: list[str], data_type: str) -> list[Words]
         others = [part for part in _SENTENCES.split(text) if _is_telling(spaced(part).split(), 4)]
     if data_type in ("health_condition", "medication", "education_record", "sick_leave") and len(words) > 1:
         # "metformin 500 mg, lisinopril" names two drugs.
-        parts = re.split(
-            r"[,;()]| (?:and|with|for|due to|secondary to) |(?i:[ -](?:positive|stage \w+))\b| (?=\d+ ?(?:mg|mcg|ml|g|units?)\b)",
-            text,
-        )
+        parts = _TERMS.split(text)
         others += [
             part for part in parts if not part.strip()[:1].isdigit() and _is_telling(spaced(part).split(), 1)
         ]

@@ -107,6 +107,10 @@ def test_data_behind_private_attributes_and_in_memory_files():
     assert (derived, held._data, file.read()) == ({"text": MARK}, {"rows": [MARK]}, MARK)
 
 
+def test_the_name_of_a_models_extra_field():
+    assert redacted(Model(text="", **{SSN: 1})).model_dump() == {"text": "", MARK: 1}
+
+
 def test_a_number_in_json_becomes_a_string():
     assert redacted('{"card": 4111111111111111, "n": 2}') == '{"card": "[REDACTED_CREDIT_CARD]", "n": 2}'
 
