@@ -42,7 +42,7 @@ class Registry:
                 session = self._alive[session_id] = create()
                 self.returned += earlier_mode is not None
                 session._mode = earlier_mode or session._mode
-            session._last_used = time.monotonic()
+            session._last_used = time.perf_counter()
             self._kept[session_id] = session
             self._kept.move_to_end(session_id)
             self._evict()
@@ -56,7 +56,7 @@ class Registry:
                 self._let_go.pop(hash(session.id), None)
 
     def _evict(self) -> None:
-        idle_since = time.monotonic() - self._idle_seconds
+        idle_since = time.perf_counter() - self._idle_seconds
         for _ in range(len(self._kept) - 1):
             oldest = next(iter(self._kept))
             if len(self._kept) <= self._max_sessions and self._kept[oldest]._last_used > idle_since:

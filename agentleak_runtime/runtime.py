@@ -12,7 +12,6 @@ from agentleak_runtime import plugins, targets
 from agentleak_runtime.decisions import Finding, Mode
 from agentleak_runtime.diagnostics import Warnings, logger
 from agentleak_runtime.errors import ConfigError
-from agentleak_runtime.pipeline import Pipeline
 from agentleak_runtime.policy import Policy, PolicySource, parse_mode, resolve
 from agentleak_runtime.registry import Registry
 from agentleak_runtime.report import Ledger, Report
@@ -63,6 +62,9 @@ class Runtime:
         self._on_finding = on_finding
         self._raises_on_block = settings.on_block == "raise"
         self._warnings = Warnings()
+        # Imported here, because detection compiles its tables on import and not every importer checks.
+        from agentleak_runtime.pipeline import Pipeline
+
         self._pipeline = Pipeline(self._policy, vault)
         self._telemetry = Telemetry(tracer_provider, meter_provider)
         self._sessions = Registry(settings.limits.max_sessions, settings.limits.session_idle_seconds)

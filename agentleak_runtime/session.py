@@ -11,11 +11,11 @@ from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import ConfigError, LeakBlocked
 from agentleak_runtime.events import Event, new_event
-from agentleak_runtime.pipeline import State
 from agentleak_runtime.report import Ledger, Report
 from agentleak_runtime.walker import Walker
 
 if TYPE_CHECKING:
+    from agentleak_runtime.pipeline import State
     from agentleak_runtime.runtime import Runtime
 
 # Content within this size is checked on the event loop: a thread would cost more than the check.
@@ -32,7 +32,7 @@ class Session:
         self._state: State | None = runtime._pipeline.new_state(session_id, is_named)
         self._ledger = Ledger()
         self._lock = self._state.lock
-        self._last_used = time.monotonic()
+        self._last_used = time.perf_counter()
 
     @property
     def id(self) -> str:
@@ -116,8 +116,7 @@ class Session:
             self._mode = mode or self._mode
 
     def _judge(self, event: Event, *, recorded: bool = True) -> Decision:
-        started = time.perf_counter()
-        self._last_used = time.monotonic()
+        started = self._last_used = time.perf_counter()
         decision = self._runtime._pipeline.decide(event, self._state, self._mode, sending=recorded)
         if decision.error:
             outcome = "let through unchecked" if decision.action is Action.ALLOW else "withheld"

@@ -2,7 +2,7 @@
 
 import json
 
-from agentleak_runtime import Runtime
+from agentleak_runtime import ConfigError, Runtime
 
 PLANTED = "Q7-ODD-4412"
 VAULT = {"ssn": PLANTED, "salary": 85000, "name": "Mara Quill", "dob": "1984-03-09", "phone": "312-555-0164"}
@@ -24,9 +24,11 @@ def parses(text):
 
 
 def check_invariants(text):
-    session = RUNTIME.session(
-        vault={"salary": text[:40], "phone": text[:30], "name": text[-30:], "dob": text[:20]}
-    )
+    parts = {"salary": text[:40], "phone": text[:30], "name": text[-30:], "dob": text[:20]}
+    try:
+        session = RUNTIME.session(vault=parts)
+    except ConfigError:  # a value with no letter or digit
+        session = RUNTIME.session()
     check(session, "tool_response", text)
     check(session, "tool_call", text)
 

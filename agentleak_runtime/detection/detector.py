@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import translate
+from functools import lru_cache
 from typing import Any
 
 from agentleak_runtime.detection import shapes
@@ -37,6 +38,8 @@ class Detector:
         )
         self.public = re.compile(globs, re.IGNORECASE | re.DOTALL) if globs else None
         self.shared = Vault()
+        # Every session declares much the same fields.
+        self._meaning_at = lru_cache(maxsize=1024)(lambda path: place_of(path).meaning)
 
     def declared(self, vault: Mapping[str, Any]) -> Iterator[Candidate]:
         if not isinstance(vault, Mapping):
@@ -48,12 +51,12 @@ class Detector:
         for leaf in leaves:
             if leaf.is_key or shapes.is_mask(text := fold(leaf.text).replace("\0", " ").strip()):
                 continue
-            if len(text) > 3 and not squashed(text):
+            if not text[0].isalnum() and len(text) > 3 and not squashed(text):
                 raise ConfigError(
                     "A value in the vault has no letter or digit, so it cannot be recognised. "
                     "Add a custom detector for it."
                 )
-            meaning = place_of(leaf.path).meaning
+            meaning = self._meaning_at(leaf.path)
             if typed := type_of(text, True, meaning, self.reader.own_fields):
                 data_type, (start, end) = typed.kind.data_type, typed.span
                 if data_type in shapes.AMOUNT_TYPES and _CURRENCY.fullmatch(text[:start] + text[end:]):

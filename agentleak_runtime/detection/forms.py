@@ -82,12 +82,10 @@ def forms_of(candidate: Candidate, declared: bool) -> Forms:
 def _forms_with_digits(candidate: Candidate, words: list[str], key: str, declared: bool) -> Forms | None:
     """For a date, a phone number, an amount or a code."""
     text, data_type = candidate.text, candidate.data_type
-    if data_type in ("date", "date_of_birth"):
+    is_date = data_type in ("date", "date_of_birth")
+    if is_date or (len(words) > 2 and _MAY_BE_A_DATE.search(text, 0, 20)):
         dated = _DATE.fullmatch(text)
-        if days := dates.readings(dated[1] if dated else text):
-            return _date_forms(days, key, text)
-    elif len(words) > 2 and _MAY_BE_A_DATE.search(text, 0, 20):
-        if (dated := _DATE.fullmatch(text)) and (days := dates.readings(dated[1])):
+        if (dated or is_date) and (days := dates.readings(dated[1] if dated else text)):
             return _date_forms(days, key, text)
     if data_type == "phone_number":
         if _DIALLED.fullmatch(text) and len(national := _national_number(text)) >= 7:

@@ -29,6 +29,8 @@ def blank_settled(text: str, hits: list[Hit]) -> str:
         and _FREE_END.match(text, hit.end)
         and not (hit.value.data_type in shapes.HOLDER_TYPES and " " in text[hit.start : hit.end])
     ]
+    if not settled:
+        return text
     # "DOB of Mara Quill: ..." must still read as a cue, some words and a value.
     names = [(hit.start, hit.end) for hit in settled if hit.value.data_type == "person_name"]
     return blanked(blanked(text, [(hit.start, hit.end) for hit in settled], BLANK), names, "x")

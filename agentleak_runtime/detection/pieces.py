@@ -1,7 +1,6 @@
 """Notices an identifier that reaches one recipient in pieces, over one or several messages."""
 
 from collections.abc import Iterator
-from itertools import filterfalse
 
 from agentleak_runtime.detection.known import blanked
 from agentleak_runtime.detection.layers import Layer, Span
@@ -9,14 +8,10 @@ from agentleak_runtime.detection.values import Hit
 from agentleak_runtime.detection.vault import LETTERS, Vault
 
 _REMEMBERED_CHARACTERS = 4096
-_REMEMBERED_MESSAGES = 16
 _REMEMBERED_RECIPIENTS = 64
 _SHORTEST_PIECE = 2
 # A message is searched for this many last pieces. More than that is a table of numbers.
 _MOST_TRIES = 64
-
-Message = tuple[str, list[Span]]
-"""A layer's spaced text, and the values that were found whole in it."""
 
 
 class Sent:
@@ -25,48 +20,40 @@ class Sent:
     __slots__ = ("_by_recipient",)
 
     def __init__(self) -> None:
-        self._by_recipient: dict[str, list[Message]] = {}
+        self._by_recipient: dict[str, str] = {}
 
     def completed(self, recipient: str, layer: Layer, whole: list[Span], vaults: list[Vault]) -> list[Hit]:
         """The pieces in this message that complete a known value. `whole` are those found in one piece."""
-        earlier = self._by_recipient.pop(recipient, [])
-        message = layer.spaced, whole
-        self._by_recipient[recipient] = [*earlier[1 - _REMEMBERED_MESSAGES :], _end_of(message)]
+        # What was found whole has been dealt with. Left in, any later "9999" would seem to complete it.
+        unknown = blanked(layer.spaced, whole, " ")
+        earlier = self._by_recipient.pop(recipient, " ")
+        text = f"{earlier}{unknown} "
+        self._by_recipient[recipient] = text[-_REMEMBERED_CHARACTERS:]
         if len(self._by_recipient) > _REMEMBERED_RECIPIENTS:
             del self._by_recipient[next(iter(self._by_recipient))]
 
-        unknown = _unknown(message)
-        endings = {digits[-2:] for digits in unknown.encode().translate(None, LETTERS).split()}
-        if all(vault.endings.keys().isdisjoint(endings) for vault in vaults):
-            return []
-        tries = [
-            (key, word, value)
-            for word in sorted(filterfalse(str.isalpha, set(unknown.split())))
-            if (digits := word.encode().translate(None, LETTERS))
+        suspects = [
+            (key, value)
+            for digits in set(unknown.encode().translate(None, LETTERS).split())
             for vault in vaults
             for key, value in vault.endings.get(digits[-4:] if len(digits) > 3 else digits[-2:], ())
-            if key.endswith(word) and len(word) <= len(key) - _SHORTEST_PIECE
         ]
-        before = " " + "".join(map(_unknown, earlier))[-_REMEMBERED_CHARACTERS:] if tries else ""
-        text = before + unknown
+        if not suspects:
+            return []
+        heads = {head for head in {key[:_SHORTEST_PIECE] for key, _ in suspects} if f" {head}" in text}
+        words = set(unknown.split()) if heads else set()
+        tries = [
+            (key, key[-size:], value)
+            for key, value in suspects
+            if key[:_SHORTEST_PIECE] in heads
+            for size in range(_SHORTEST_PIECE, len(key) - 1)
+            if key[-size:] in words
+        ]
         return [
             Hit(start, end, value, "pieces")
-            for key, last, value in tries[:_MOST_TRIES]
-            if f" {key[:_SHORTEST_PIECE]}" in text
-            for start, end in _in_this_message(_assemble(key, last, text), len(before), layer)
+            for key, last, value in sorted(tries, key=lambda t: (-len(t[1]), t[0]))[:_MOST_TRIES]
+            for start, end in _in_this_message(_assemble(key, last, text), len(earlier), layer)
         ]
-
-
-def _end_of(message: Message) -> Message:
-    if len(message[0]) <= _REMEMBERED_CHARACTERS:
-        return message
-    return _unknown(message)[-_REMEMBERED_CHARACTERS:], []
-
-
-def _unknown(message: Message) -> str:
-    """What was found whole has been dealt with. Left in, any later "9999" would seem to complete it."""
-    spaced, whole = message
-    return (blanked(spaced, whole, " ") if whole else spaced) + " "
 
 
 def _in_this_message(spans: list[Span], offset: int, layer: Layer) -> list[Span]:

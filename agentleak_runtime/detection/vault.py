@@ -14,7 +14,8 @@ LETTERS = b"abcdefghijklmnopqrstuvwxyz\0"
 # Below this length, a key reversed or rotated is too often an innocent word or number.
 _SHORTEST_DISGUISED = 7
 # In a large vault every ending is shared by many. Following them all would be slow, and wrong by chance.
-_PER_ENDING = (2, 16)  # of two digits, of four
+_PER_SHORT_ENDING = 2
+_PER_LONG_ENDING = 16
 
 
 class Vault:
@@ -23,7 +24,7 @@ class Vault:
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
         self.days: dict[datetime.date, Value] = {}
-        self.endings: dict[bytes, list[tuple[str, Value]]] = {}
+        self.endings: dict[bytes, tuple[tuple[str, Value], ...]] = {}
         """The latest identifiers by their last two and four digits, to notice one that is sent in pieces."""
         self.version = 0
         self._spellings: dict[bytes, list[tuple[Words, Value]]] = {}
@@ -56,10 +57,13 @@ class Vault:
         self.version += is_new or bool(new_keys)
         if is_new and forms.is_code and (value.level > 1 or value.declared):
             digits = forms.identity.encode().translate(None, LETTERS)
-            for ending in {digits[-2:], digits[-4:]}:
-                latest = self.endings.setdefault(ending, [])
-                latest.append((forms.identity, value))
-                del latest[: -_PER_ENDING[len(ending) > 2]]
+            entry = forms.identity, value
+            self.endings[digits[-2:]] = (*self.endings.get(digits[-2:], ())[1 - _PER_SHORT_ENDING :], entry)
+            if len(digits) > 3:
+                self.endings[digits[-4:]] = (
+                    *self.endings.get(digits[-4:], ())[1 - _PER_LONG_ENDING :],
+                    entry,
+                )
         return new_keys
 
     def compile(self) -> None:
