@@ -14,8 +14,7 @@ LETTERS = b"abcdefghijklmnopqrstuvwxyz\0"
 # Below this length, a key reversed or rotated is too often an innocent word or number.
 _SHORTEST_DISGUISED = 7
 # In a large vault every ending is shared by many. Following them all would be slow, and wrong by chance.
-_PER_SHORT_ENDING = 2
-_PER_LONG_ENDING = 16
+_PER_ENDING = ((2, 2), (4, 16))  # for an ending of so many digits, so many values
 
 
 class Vault:
@@ -57,13 +56,9 @@ class Vault:
         self.version += is_new or bool(new_keys)
         if is_new and forms.is_code and (value.level > 1 or value.declared):
             digits = forms.identity.encode().translate(None, LETTERS)
-            entry = forms.identity, value
-            self.endings[digits[-2:]] = (*self.endings.get(digits[-2:], ())[1 - _PER_SHORT_ENDING :], entry)
-            if len(digits) > 3:
-                self.endings[digits[-4:]] = (
-                    *self.endings.get(digits[-4:], ())[1 - _PER_LONG_ENDING :],
-                    entry,
-                )
+            for size, most in _PER_ENDING if len(digits) > 3 else _PER_ENDING[:1]:
+                earlier = self.endings.get(digits[-size:], ())
+                self.endings[digits[-size:]] = (*earlier[1 - most :], (forms.identity, value))
         return new_keys
 
     def compile(self) -> None:
