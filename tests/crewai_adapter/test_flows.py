@@ -11,7 +11,7 @@ from crewai.state.checkpoint_config import CheckpointConfig
 from agentleak import LeakBlocked
 from agentleak_runtime.testing import call
 from clinic import MARK, send
-from support import EMAIL, ODD
+from support import EMAIL, ODD, SSN
 
 
 def two_steps(first, second=lambda flow, given: given):
@@ -191,3 +191,20 @@ def test_an_agent_handed_between_steps_keeps_its_key(clinic, guard):
     agent.llm.api_key = "sk-" + "N0tReal7kQ2" * 3
     guard(flow := two_steps(lambda flow: agent, lambda flow, given: given is agent)(), "block")
     assert flow.kickoff() is True
+
+
+def test_the_turns_of_a_conversation_share_a_session(guard):
+    class Desk(Flow):
+        conversational = True
+
+        def route_turn(self, context):
+            return "repeat"
+
+        @listen("repeat")
+        def reply(self):
+            return f"{ODD} and {SSN}"
+
+    runtime = guard(flow := Desk())
+    runtime.session("chat", vault={"ssn": ODD})
+    flow.handle_turn(f"Mine is {SSN}", session_id="chat")
+    assert flow.handle_turn("Say it again", session_id="chat") == f"{MARK} and {SSN}"

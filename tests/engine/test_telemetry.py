@@ -57,6 +57,13 @@ def test_suppression_and_sampling_drop_the_span_and_not_the_decision(tracing):
     assert unsampled.session().check("tool_call", SSN).action == "block"
 
 
+def test_an_unnamed_session_takes_openinferences_session_id(tracing):
+    token = context.attach(context.set_value("session.id", "visit-7"))  # as `using_session` does
+    Runtime(tracer_provider=tracing).session().check("tool_call", "hello")
+    context.detach(token)
+    assert tracing.spans()[0].attributes["session.id"] == "visit-7"
+
+
 def test_metrics():
     reader = InMemoryMetricReader()
     session = Runtime(mode="block", meter_provider=MeterProvider([reader])).session()
