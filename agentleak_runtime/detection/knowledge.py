@@ -158,12 +158,10 @@ class Knowledge:
         by_span = {(hit.start, hit.end): hit.value for hit in known}
         hits: list[Hit] = []
         new_keys: list[bytes] = []
-        # A label and a pattern often find the same thing.
-        distinct = {
-            (c.start, c.end, c.data_type): c
-            for c in sorted(reading.candidates, key=_precedence, reverse=True)
-        }
-        for c in sorted(distinct.values(), key=_precedence):
+        distinct: dict[tuple[int, int, str], Candidate] = {}  # a label and a pattern often find the same
+        for c in sorted(reading.candidates, key=_precedence):
+            distinct.setdefault((c.start, c.end, c.data_type), c)
+        for c in distinct.values():
             # A known value, written some other way, is not a new value with a new origin.
             same = by_span.get((c.start, c.end))
             if same and not c.by_policy and (c.by_shape_alone or same.level >= levels[c.data_type]):

@@ -1,11 +1,9 @@
 """What is sent to the model, and its reply when that is streamed to the caller."""
 
-from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-import wrapt
 from crewai.events.event_bus import crewai_event_bus
 from crewai.events.types.llm_events import (
     LLMCallCompletedEvent,
@@ -13,10 +11,9 @@ from crewai.events.types.llm_events import (
     LLMStreamChunkEvent,
     LLMThinkingChunkEvent,
 )
-from crewai.tools import BaseTool
 
 from agentleak_adapters.crewai.patches import PATCHES
-from agentleak_adapters.crewai.tools import judge_direct_call
+from agentleak_adapters.crewai.tools import guarded_function
 from agentleak_adapters.kit import Call, Steps, hook, setting
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.deferred import is_streamed
@@ -48,25 +45,14 @@ def _call(run: Run, call: Call) -> Steps:
             return run.value(decision, call.get(6, "response_model") or "")
         call.set(0, "messages", messages := decision.content)
         if functions := call.get(3, "available_functions"):
-            call.set(3, "available_functions", {name: _guarded(name, f) for name, f in functions.items()})
+            call.set(
+                3, "available_functions", {name: guarded_function(name, f) for name, f in functions.items()}
+            )
     reply = _Reply(call.instance, messages)
     with setting(_REPLY, reply):
         result = yield
     _release(run, reply)
     return result
-
-
-def _guarded(name: str, function: Callable[..., Any]) -> Any:
-    """A plain function that the LLM class runs by itself, past all of CrewAI's tool hooks."""
-
-    def as_tool(run: Run, call: Call) -> Steps:
-        if refusal := judge_direct_call(run, call, name):
-            return refusal
-        decision = run.check(Channel.TOOL_RESPONSE, (yield), name, run.agent)
-        return decision.reason if decision.action is Action.BLOCK else decision.content
-
-    is_hooked = isinstance(getattr(function, "__self__", None), BaseTool)
-    return function if is_hooked else wrapt.FunctionWrapper(function, hook(as_tool))
 
 
 def _emit(run: Run, call: Call) -> Steps:

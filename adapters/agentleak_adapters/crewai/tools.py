@@ -5,12 +5,15 @@ there can a call be refused in a way that the model reads. Results are judged as
 before the cache, the console or `result_as_answer` can see them.
 """
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+import wrapt
 from crewai.artifacts import SaveArtifactTool
 from crewai.hooks.dispatch import HookAborted, InterceptionPoint
+from crewai.tools import BaseTool
 from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
 from crewai.tools.memory_tools import RecallMemoryTool, RememberTool
 from crewai.tools.structured_tool import CrewStructuredTool
@@ -121,7 +124,7 @@ def _tool(run: Run, call: Call) -> Steps:
         return (yield)
     if use is None or use.tool is not tool:
         use = _use_of(tool, tool.name, call.kwargs)
-        if refusal := judge_direct_call(run, call, use.name, use.channel):
+        if refusal := _judge_direct_call(run, call, use.name, use.channel):
             return refusal
     try:
         with (
@@ -139,7 +142,7 @@ def _tool(run: Run, call: Call) -> Steps:
     return use.checked_result(run, result)
 
 
-def judge_direct_call(run: Run, call: Call, name: str, channel: Channel = Channel.TOOL_CALL) -> str | None:
+def _judge_direct_call(run: Run, call: Call, name: str, channel: Channel = Channel.TOOL_CALL) -> str | None:
     """For a tool that code calls with no agent in between. Gives the refusal, or rewrites the call."""
     is_structured = isinstance(call.instance, CrewStructuredTool)  # it takes them all as one `input`
     declared = list(getattr(getattr(call.instance, "args_schema", None), "model_fields", ()))
@@ -154,6 +157,18 @@ def judge_direct_call(run: Run, call: Call, name: str, channel: Channel = Channe
         call.kwargs = dict(decision.content)
         call.args = [call.kwargs.pop(each) for each in names]
     return None
+
+
+def guarded_function(name: str, function: Callable[..., Any]) -> Any:
+    """A plain function that the LLM class runs by itself, past all of CrewAI's tool hooks."""
+
+    def as_tool(run: Run, call: Call) -> Steps:
+        if refusal := _judge_direct_call(run, call, name):
+            return refusal
+        return _Use(function, name).checked_result(run, (yield))
+
+    is_hooked = isinstance(getattr(function, "__self__", None), BaseTool)
+    return function if is_hooked else wrapt.FunctionWrapper(function, hook(as_tool))
 
 
 HOOKS = [
