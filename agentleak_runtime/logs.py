@@ -26,7 +26,7 @@ def _handle(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str
         nested = current.CHECKING.get()
         token = current.CHECKING.set(True)
         try:
-            if run := current.RUN.get():
+            if not nested and (run := current.RUN.get()):  # reading the state may itself log
                 run.learn_state()
             for session in sessions:
                 _check(record, session, recorded=not nested)

@@ -54,11 +54,11 @@ class Vault:
             if day not in self.days:
                 self.days[day], is_new = value, True
         self.version += is_new or bool(new_keys)
-        if is_new and forms.is_code and (value.level > 1 or value.declared):
-            digits = forms.identity.encode().translate(None, LETTERS)
+        if forms.is_code and (value.level > 1 or value.declared):  # which it may only now have become
+            digits, entry = forms.identity.encode().translate(None, LETTERS), (forms.identity, value)
             for size, most in _PER_ENDING if len(digits) > 3 else _PER_ENDING[:1]:
-                earlier = self.endings.get(digits[-size:], ())
-                self.endings[digits[-size:]] = (*earlier[1 - most :], (forms.identity, value))
+                if entry not in (earlier := self.endings.get(digits[-size:], ())):
+                    self.endings[digits[-size:]] = (*earlier[1 - most :], entry)
         return new_keys
 
     def compile(self) -> None:

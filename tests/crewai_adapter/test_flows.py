@@ -208,3 +208,23 @@ def test_the_turns_of_a_conversation_share_a_session(guard):
     runtime.session("chat", vault={"ssn": ODD})
     flow.handle_turn(f"Mine is {SSN}", session_id="chat")
     assert flow.handle_turn("Say it again", session_id="chat") == f"{MARK} and {SSN}"
+
+
+def test_state_whose_repr_logs(guard, caplog):
+    class Noisy:
+        printed = 0
+
+        def __repr__(self):
+            Noisy.printed += 1
+            if Noisy.printed < 200:
+                logging.warning("printing %s", SSN)
+            return "Noisy()"
+
+    def work(flow):
+        flow.state["client"] = Noisy()
+        logging.warning("started")
+        return "done"
+
+    guard(flow := one_step(work))
+    assert flow.kickoff() == "done"
+    assert Noisy.printed < 50 and SSN not in caplog.text

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from crewai import Crew, Task
+from crewai.agents.agent_adapters.base_agent_adapter import BaseAgentAdapter
 from crewai.project import CrewBase
 from crewai.tools import tool
 
@@ -268,3 +269,11 @@ def test_a_process_wide_runtime_and_another_runtimes_session_both_have_their_say
     with Runtime(mode="redact").session(vault={"codeword": "Redstart"}):
         crew.kickoff()
     assert clinic.sent == ["[REDACTED_SENSITIVE_VALUE], [REDACTED_SENSITIVE_VALUE]"]
+
+
+def test_a_crew_with_an_agent_of_another_framework_is_refused(clinic, guard):
+    methods = dict.fromkeys(BaseAgentAdapter.__abstractmethods__, lambda *args, **kwargs: None)
+    foreign = type("Foreign", (BaseAgentAdapter,), methods)(role="Other", goal="Help", backstory="A clerk.")
+    crew = Crew(agents=[foreign], tasks=[clinic.task(foreign)])
+    with pytest.raises(UnsupportedTarget, match="another framework"):
+        guard(crew)

@@ -100,3 +100,10 @@ def test_whatever_a_pattern_matches_passes_its_gate(pattern, data):
         st.from_regex(pattern, fullmatch=True, alphabet=st.characters(min_codepoint=32, max_codepoint=126))
     )
     assert compile_pattern(GATES[pattern]).search(text)
+
+
+def test_pieces_of_an_id_that_was_declared_after_it_was_learned():
+    runtime = Runtime(mode="block")
+    runtime.session("a").check("tool_response", {"patient_id": "80412276"})
+    session = runtime.session("a", vault={"account": "80412276"})
+    assert [session.check("tool_call", piece).action for piece in ("8041", "2276")] == ["allow", "block"]
