@@ -11,6 +11,7 @@ from agentleak_runtime.policy import Policy
 from agentleak_runtime.report import Report
 from agentleak_runtime.runtime import Runtime, instrument
 from agentleak_runtime.session import Session
+from agentleak_runtime.stream import Stream
 
 __version__ = "0.1.0"
 
@@ -27,6 +28,7 @@ __all__ = [
     "Report",
     "Runtime",
     "Session",
+    "Stream",
     "UnsupportedTarget",
     "__version__",
     "instrument",

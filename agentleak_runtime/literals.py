@@ -12,6 +12,10 @@ _LITERAL = re.compile(
     rf"(?:[\s{{\[(]*+{_SCALAR}?(?:\s*+[}}\])])*+(?:\s*+[,:]|[ \r]*+\n(?=\s*+\{{)|\s*+\Z))*+"
 )
 
+_UNFINISHED_ITEM = re.compile(
+    r"""(?s)[\s{\[(]*+(?:"(?:[^"\\]++|\\.?)*+"?|'(?:[^'\\\n]++|\\.?)*+'?|[\w.+-]*+)[\s}\])]*+"""
+)
+
 _ESCAPES = re.compile(rf"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|{_ESCAPE}")
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
@@ -22,6 +26,16 @@ TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|[{{}}\[\](),]")
 def is_literal(text: str) -> bool:
     """For a text that `STARTS` like one."""
     return _LITERAL.fullmatch(text) is not None
+
+
+def may_become_literal(text: str) -> bool:
+    """For the start of a longer text. A quotation does not count: it reads the same as plain text."""
+    if not text.strip():
+        return True
+    if not STARTS.match(text) or text.lstrip()[0] == '"':
+        return False
+    whole_items = _LITERAL.match(text)
+    return _UNFINISHED_ITEM.fullmatch(text, whole_items.end() if whole_items else 0) is not None
 
 
 def text_of(token: str) -> str:

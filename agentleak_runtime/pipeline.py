@@ -17,6 +17,7 @@ from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.knowledge import Knowledge
 from agentleak_runtime.detection.reading import OwnPattern, Reading
 from agentleak_runtime.detection.values import Hit
+from agentleak_runtime.detection.window import Window
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import DISCLOSURES, Channel, Event, Handling
@@ -48,6 +49,7 @@ class Pipeline:
         self._walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
         # A recipient can read an iterator or a file that we cannot. A log only prints its name.
         self._strict_walker = replace(self._walker, refuses_iterators=True)
+        self.max_bytes = settings.limits.max_bytes
         self._guards = policy._guards
         self._redact_checkpoints = settings.checkpoints == "redact"
         self._detector = Detector(
@@ -84,6 +86,31 @@ class Pipeline:
         except Exception as error:
             return self.failed(event, mode, error)
 
+    def new_window(self) -> Window:
+        return Window()
+
+    def release(
+        self, event: Event, state: State | None, mode: Mode, window: Window, is_last: bool
+    ) -> str | None:
+        """The next part of a stream that may go. None if it is blocked or cannot be checked.
+
+        Nothing is recorded: the stream's last act is a check of the whole text.
+        """
+        text, start = window.text, window.released
+        if state is None:
+            return None
+        try:
+            with state.lock:
+                end, sightings = state.knowledge.inspect_window(event, window, is_last)
+            if not sightings:
+                return text[start:end]
+            decision = self._rule(replace(event, content=text), state, mode, [Leaf(text, ())], sightings)
+        except Exception:
+            return None
+        if decision.action is Action.BLOCK:
+            return None
+        return str(decision.content[start : len(decision.content) - (len(text) - end)])
+
     def failed(self, event: Event, mode: Mode, error: Exception) -> Decision:
         cause = str(error) if isinstance(error, CannotCheck) else f"the guard failed ({describe(error)})"
         is_lesson = event.handling is Handling.LESSON
@@ -112,6 +139,12 @@ class Pipeline:
                 sightings = state.knowledge.inspect_source(event, leaves)
             if not sightings or event.handling is Handling.LESSON:
                 return Decision(Action.ALLOW, Action.ALLOW, event.content)
+        return self._rule(event, state, mode, leaves, sightings)
+
+    def _rule(
+        self, event: Event, state: State, mode: Mode, leaves: list[Leaf], sightings: list[Hit]
+    ) -> Decision:
+        with state.lock:
             findings, finding_of = _findings(event, state.session_id, leaves, sightings)
             verdicts = self._judge(event, findings, state)
             self._make_safe(findings, state)
@@ -129,7 +162,7 @@ class Pipeline:
         content = None if action is Action.BLOCK else event.content
         if action is Action.REDACT:
             marked = [s for s, finding in zip(sightings, finding_of, strict=True) if finding.violation]
-            content = walker.rewrite(content, leaves, _redacted(leaves, marked))
+            content = self._walker.rewrite(content, leaves, _redacted(leaves, marked))
         places = tuple({(v.finding.data_type, v.finding.argument): None for _, v in violations})[:9]
         reason = _reason(event.channel, violations[0][1].finding.target, action, places)
         return Decision(action, would, content, tuple(findings.values()), reason)

@@ -12,6 +12,7 @@ from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import ConfigError, LeakBlocked
 from agentleak_runtime.events import Event, new_event
 from agentleak_runtime.report import Ledger, Report
+from agentleak_runtime.stream import Stream
 from agentleak_runtime.walker import Walker
 
 if TYPE_CHECKING:
@@ -79,6 +80,17 @@ class Session:
             self.check, channel, content, source=source, target=target, purpose=purpose
         )
 
+    def stream(
+        self,
+        channel: str,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        purpose: str | None = None,
+    ) -> Stream:
+        """Judges one crossing whose text comes in chunks. Send on what `feed` and `close` give back."""
+        return Stream(self, new_event(channel, "", source, target, purpose))
+
     def report(self) -> Report:
         return self._ledger.report(self._mode)
 
@@ -126,6 +138,12 @@ class Session:
         if recorded or decision.error:
             self._record(event, decision, time.perf_counter() - started)
         return decision
+
+    def _report_escaped(self, event: Event) -> None:
+        """Content that has crossed already. It is recorded if it should not have."""
+        decision = self._runtime._pipeline.decide(event, self._state, Mode.OBSERVE, sending=False)
+        if any(finding.violation for finding in decision.findings):
+            self._record(event, decision, 0)
 
     def _record(self, event: Event, decision: Decision, seconds: float) -> None:
         runtime = self._runtime

@@ -60,7 +60,7 @@ def pairs(text: str) -> Iterator[Cell]:
         elif sign in "\n\0":
             if sign == "\0" or count > 1:
                 record, opened, count = (-2 - at,), [], 0
-        elif labelled := _label(text, at):
+        elif labelled := label_at(text, at):
             label_before = labelled
             for cell in _values(text, at, *labelled):
                 count += 1
@@ -71,11 +71,11 @@ def pairs(text: str) -> Iterator[Cell]:
 
 def pair_at(text: str, separator: int) -> Iterator[Cell]:
     """The value or values after the separator at this offset."""
-    if labelled := _label(text, separator):
+    if labelled := label_at(text, separator):
         yield from _values(text, separator, *labelled)
 
 
-def _label(text: str, at: int) -> tuple[str, int] | None:
+def label_at(text: str, at: int) -> tuple[str, int] | None:
     """The label before a separator, and where its value starts."""
     sign, before = text[at], text[max(0, at - 80) : at]
     if sign == ">":

@@ -4,19 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agentleak_runtime.detection import pieces
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.forms import forms_of
 from agentleak_runtime.detection.index import FEW_KEYS
 from agentleak_runtime.detection.known import blank_settled, in_original
 from agentleak_runtime.detection.layers import Layer, Span
-from agentleak_runtime.detection.pieces import Sent
+from agentleak_runtime.detection.open_records import open_records
 from agentleak_runtime.detection.reading import Reading
 from agentleak_runtime.detection.shapes import PROSE_TYPES
 from agentleak_runtime.detection.sightings import sightings_of
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.detection.vault import Vault
+from agentleak_runtime.detection.window import Window, context_start, settled
 from agentleak_runtime.errors import CannotCheck, ConfigError
-from agentleak_runtime.events import Channel, Event
+from agentleak_runtime.events import DISCLOSURES, Channel, Event
 from agentleak_runtime.walker import Leaf
 
 _CACHED_CHARACTERS = 500_000
@@ -53,7 +55,7 @@ class Knowledge:
         self.vault = Vault()
         self._vaults = [detector.shared, self.vault] if detector.shared.values else [self.vault]
         self._is_full = False
-        self._sent = Sent()
+        self._sent = pieces.Sent()
         self._messages: dict[object, _Message] = {}
         self._cached_characters = 0
         self._typed: list[tuple[Reading, Origin]] = []
@@ -77,6 +79,50 @@ class Knowledge:
 
     def inspect_disclosure(self, event: Event, leaves: list[Leaf], sending: bool) -> list[Hit]:
         """`sending` is false for a second look at content that is checked elsewhere."""
+        reading, hits, unknown = self._read_disclosure(leaves, sending)
+        if unknown:
+            hits += pieces.completed(self._sent.to(event.target), unknown, reading.layers[0], self._vaults)
+            self._sent.add(event.target, unknown)
+        return sightings_of(reading, self._with_new(reading, hits, event) if reading.candidates else hits)
+
+    def inspect_window(self, event: Event, window: Window, is_last: bool) -> tuple[int, list[Hit]]:
+        """How far a stream's window is settled, and the sightings from its released part up to there.
+
+        Moves the window on. Only what is settled is learned: the rest may be half of something else.
+        """
+        leaves, released = [Leaf(window.text, ())], window.released
+        if event.channel in DISCLOSURES:
+            reading, hits, unknown = self._read_disclosure(leaves, True)
+        else:
+            reading = self._detector.reader.read(leaves, learning=True)
+            hits, unknown = self._look_up(reading), ""
+        top = reading.layers[0]
+        if unknown:
+            hits += pieces.completed(
+                f"{self._sent.to(event.target)}{window.before} ", unknown, top, self._vaults
+            )
+        found = [(hit.start, hit.end) for hit in hits] + [(c.start, c.end) for c in reading.candidates]
+        records = list(open_records(reading, self._detector.reader.own_fields))
+        cut = len(window.text) if is_last else settled(reading, records, found, self._vaults)
+        labelled_until = max((c.end for c in reading.candidates if c.found_by == "field"), default=0)
+        reading.candidates = [c for c in reading.candidates if released < c.end <= cut]
+        if reading.candidates:
+            hits = self._with_new(reading, hits, event)
+            found += [(hit.start, hit.end) for hit in hits]
+            cut = cut if is_last else min(cut, settled(reading, records, found, self._vaults))
+        cut = max(cut, released)
+        # A row that is still held needs its heading, however far up that is.
+        start = 0 if labelled_until > cut else context_start(reading, records, cut, found)
+        if unknown:  # in text that folding lengthens, a little more of it stays in the window too
+            window.before = pieces.latest(window.before + unknown[:start])
+        window.text, window.released = window.text[start:], cut - start
+        sightings = [hit for hit in sightings_of(reading, hits) if released < hit.end <= cut]
+        for hit in sightings:
+            hit.start = max(hit.start, released)
+        return cut, sightings
+
+    def _read_disclosure(self, leaves: list[Leaf], follow_pieces: bool) -> tuple[Reading, list[Hit], str]:
+        """The reading, the known values in it, and the other words if any value can come in pieces."""
         if self._is_full:
             raise self._full()
         hits: list[Hit] = []
@@ -92,10 +138,10 @@ class Knowledge:
 
         reading = self._detector.reader.read(leaves, learning=False, blank_known=blank_known)
         hits += self._find_dates(reading)
-        if sending and (self.vault.endings or self._detector.shared.endings):
+        if follow_pieces and (self.vault.endings or self._detector.shared.endings):
             top = reading.layers[0]
-            hits += self._sent.completed(event.target, top, whole.get(top, []), self._vaults)
-        return sightings_of(reading, self._with_new(reading, hits, event) if reading.candidates else hits)
+            return reading, hits, pieces.unknown_words(top, whole.get(top, []))
+        return reading, hits, ""
 
     def inspect_repeated(self, event: Event, unopened: list[Leaf]) -> tuple[list[Leaf], list[Hit]]:
         """For a list of messages, most of which were read on an earlier call."""

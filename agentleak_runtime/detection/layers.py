@@ -13,7 +13,7 @@ from agentleak_runtime.detection.folding import FOLDS, FOLDS_READING_TAGS, SPACE
 
 Span = tuple[int, int]
 
-_ROT13 = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"nopqrstuvwxyzabcdefghijklm")
+ROT13 = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"nopqrstuvwxyzabcdefghijklm")
 # In a text up to this long, counting spaces for each match is quicker than a table of all words.
 _SHORT_TEXT = 4096
 _NON_ASCII = re.compile(rb"\?\?*")  # once encoded with errors="replace"; `re` finds a literal fastest
@@ -55,7 +55,7 @@ class Layer:
         spaced = text.encode().translate(SPACED)
         squashed = spaced.translate(None, b" ")
         self.spaced, self.squashed_size = spaced.decode(), len(squashed)
-        self.haystack = b"\0".join((squashed, squashed[::-1], squashed.translate(_ROT13)))
+        self.haystack = b"\0".join((squashed, squashed[::-1], squashed.translate(ROT13)))
         """The letters and digits alone: as they stand, then reversed, then in ROT13."""
         self.may_have_dates = False
         # The offset tables are built at the first match. Most texts have none.

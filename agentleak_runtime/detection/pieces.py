@@ -22,38 +22,49 @@ class Sent:
     def __init__(self) -> None:
         self._by_recipient: dict[str, str] = {}
 
-    def completed(self, recipient: str, layer: Layer, whole: list[Span], vaults: list[Vault]) -> list[Hit]:
-        """The pieces in this message that complete a known value. `whole` are those found in one piece."""
-        # What was found whole has been dealt with. Left in, any later "9999" would seem to complete it.
-        unknown = blanked(layer.spaced, whole, " ")
-        earlier = self._by_recipient.pop(recipient, " ")
-        text = f"{earlier}{unknown} "
-        self._by_recipient[recipient] = text[-_REMEMBERED_CHARACTERS:]
+    def to(self, recipient: str) -> str:
+        return self._by_recipient.get(recipient, " ")
+
+    def add(self, recipient: str, words: str) -> None:
+        self._by_recipient[recipient] = latest(f"{self._by_recipient.pop(recipient, ' ')}{words} ")
         if len(self._by_recipient) > _REMEMBERED_RECIPIENTS:
             del self._by_recipient[next(iter(self._by_recipient))]
 
-        suspects = [
-            (key, value)
-            for digits in set(unknown.encode().translate(None, LETTERS).split())
-            for vault in vaults
-            for key, value in vault.endings.get(digits[-4:] if len(digits) > 3 else digits[-2:], ())
-        ]
-        if not suspects:
-            return []
-        heads = {head for head in {key[:_SHORTEST_PIECE] for key, _ in suspects} if f" {head}" in text}
-        words = set(unknown.split()) if heads else set()
-        tries = [
-            (key, key[-size:], value)
-            for key, value in suspects
-            if key[:_SHORTEST_PIECE] in heads
-            for size in range(_SHORTEST_PIECE, len(key) - 1)
-            if key[-size:] in words
-        ]
-        return [
-            Hit(start, end, value, "pieces")
-            for key, last, value in sorted(tries, key=lambda t: (-len(t[1]), t[0]))[:_MOST_TRIES]
-            for start, end in _in_this_message(_assemble(key, last, text), len(earlier), layer)
-        ]
+
+def latest(words: str) -> str:
+    return words[-_REMEMBERED_CHARACTERS:]
+
+
+def unknown_words(layer: Layer, whole: list[Span]) -> str:
+    """What was found whole has been dealt with. Left in, any later "9999" would seem to complete it."""
+    return blanked(layer.spaced, whole, " ")
+
+
+def completed(earlier: str, unknown: str, layer: Layer, vaults: list[Vault]) -> list[Hit]:
+    """The pieces among a message's `unknown_words` that, with the earlier ones, complete a known value."""
+    suspects = [
+        (key, value)
+        for digits in set(unknown.encode().translate(None, LETTERS).split())
+        for vault in vaults
+        for key, value in vault.endings.get(digits[-4:] if len(digits) > 3 else digits[-2:], ())
+    ]
+    if not suspects:
+        return []
+    text = f"{earlier}{unknown} "
+    heads = {head for head in {key[:_SHORTEST_PIECE] for key, _ in suspects} if f" {head}" in text}
+    words = set(unknown.split()) if heads else set()
+    tries = [
+        (key, key[-size:], value)
+        for key, value in suspects
+        if key[:_SHORTEST_PIECE] in heads
+        for size in range(_SHORTEST_PIECE, len(key) - 1)
+        if key[-size:] in words
+    ]
+    return [
+        Hit(start, end, value, "pieces")
+        for key, last, value in sorted(tries, key=lambda t: (-len(t[1]), t[0]))[:_MOST_TRIES]
+        for start, end in _in_this_message(_assemble(key, last, text), len(earlier), layer)
+    ]
 
 
 def _in_this_message(spans: list[Span], offset: int, layer: Layer) -> list[Span]:

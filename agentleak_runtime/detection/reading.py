@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from agentleak_runtime.datatypes import placeholder
 from agentleak_runtime.detection import cells, dates, decoders, tables
-from agentleak_runtime.detection.cues import NUMBER, Cues
+from agentleak_runtime.detection.cues import NUMBER, Cued, Cues
 from agentleak_runtime.detection.folding import BARRIER, BLANK, fold
 from agentleak_runtime.detection.layers import Layer, folded_layers
 from agentleak_runtime.detection.patterns import PATTERNS, Pattern
@@ -21,6 +21,7 @@ Blanker = Callable[[Layer], str]
 """Gives a layer's text with the values blanked that need no second discovery."""
 
 _PATTERNS = {pattern.regex: pattern for pattern in PATTERNS}
+_NO_CUES = Cued([], [])
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ class Reading:
     starts: list[int]
     layers: list[Layer]
     candidates: list[Candidate]
+    cued: Cued
+    """The labels in the first layer."""
 
 
 @cache
@@ -68,7 +71,7 @@ class Reader:
             texts = [self._placeholder.sub(lambda m: BLANK * len(m[0]), t).replace("\0", " ") for t in texts]
             joined = BARRIER.join(texts)
         starts = [0, *accumulate(len(text) + len(BARRIER) for text in texts[:-1])] if len(texts) > 1 else [0]
-        reading = Reading(leaves, starts, [], [])
+        reading = Reading(leaves, starts, [], [], _NO_CUES)
         for layer in folded_layers(joined):
             self._read_layer(reading, layer, learning, blank_known, 0)
         if len(leaves) > 1:
@@ -87,6 +90,8 @@ class Reader:
         data = text.encode()
         present = self._sieve.sift(data)
         cued = self._cues.find(text, layer.spaced, NUMBER in present)
+        if len(reading.layers) == 1:
+            reading.cued = cued
         found = cued.candidates
         labelled = list(cells.pairs(text)) if learning else []
         for at in () if learning else cued.separators:

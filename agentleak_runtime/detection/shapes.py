@@ -144,7 +144,7 @@ def street(text: str, exact: bool) -> Span | None:
     if exact:
         has_words = len(text.split()) > 1 and re.search("[A-Za-z]{3}", text)
         return (0, len(text)) if has_words and count_digits(text) and len(text) < 300 else None
-    match = _STREET.match(text[: _sentence_end(text, keep_abbreviations=True)])
+    match = _STREET.match(text[: sentence_end(text, keep_abbreviations=True)])
     if (
         match
         and not text[0].islower()
@@ -203,7 +203,7 @@ def term(text: str, exact: bool) -> Span | None:
     """A diagnosis, a drug or the like. Running text after such a label is an instruction, not one."""
     if exact:
         return prose(text, exact)
-    sentence = text[: _sentence_end(text)]
+    sentence = text[: sentence_end(text)]
     for part in (sentence, sentence.partition(",")[0]):
         span = prose(part, exact)
         words = spaced(part).split()
@@ -218,7 +218,7 @@ def term(text: str, exact: bool) -> Span | None:
     return None
 
 
-def _sentence_end(text: str, keep_abbreviations: bool = False) -> int:
+def sentence_end(text: str, keep_abbreviations: bool = False) -> int:
     for match in _SENTENCE_END.finditer(text):
         if not (keep_abbreviations and _ADDRESS_GOES_ON.match(text, match.end())):
             return match.start()
@@ -281,4 +281,4 @@ def anything(text: str, exact: bool) -> Span | None:
     """For a field that the policy names: its value counts, whatever it looks like."""
     if exact:
         return (0, len(text)) if text.lower() not in _NO_VALUE else None
-    return identifier(text, exact) or prose(text[: _sentence_end(text)], exact)
+    return identifier(text, exact) or prose(text[: sentence_end(text)], exact)

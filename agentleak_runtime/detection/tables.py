@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from agentleak_runtime.detection.cells import Cell
 from agentleak_runtime.detection.fields import understand
+from agentleak_runtime.detection.sieve import spans as matches
 
 _HEADING = r"""[ "*]*[A-Za-z][\w .()/#*'"\\-]*"""
 # A line of headings, and the start of a second line that is divided too.
@@ -24,15 +25,41 @@ def delimited(text: str, starts: Iterator[int]) -> Iterator[Cell]:
                 position = table[-1].end
 
 
-def _table(text: str, top: int) -> list[Cell]:
+def unfinished(text: str) -> int | None:
+    """The top of a table that the last line of a growing text may be a row of."""
+    if (top := max(text.rfind("<table"), text.rfind("<TABLE"))) >= 0 and "</table" not in text[top:].lower():
+        return top
+    position = 0
+    for start, _ in matches(TABLE, f"{text}|".encode()):
+        for top in (start, text.find("\n", start) + 1):
+            headings, delimiter, end = _headings(text, top) if top >= position else ([], "", 0)
+            if table := headings and _table(text, top):
+                position = table[-1].end
+                end = text.find("\n", position) + 1 or len(text)
+            elif not headings or any(len(heading.split()) > 5 for heading in headings):
+                continue
+            # A blank line ends a Markdown table. Other kinds may go on after one.
+            if "\n" not in (text[end:] if delimiter == "|" or not table else text[end:].lstrip()):
+                return top
+    return None
+
+
+def _headings(text: str, top: int) -> tuple[list[str], str, int]:
+    """The headings, if this line has any; their delimiter; and where the first row starts."""
     line = text[top : max(top, text.find("\n", top))]
     delimiter = max(_CELLS, key=line.count)
-    spans, position = _row(text, top, delimiter)
-    headings = [text[start:end].strip(" *") for start, end in spans]
+    row, position = _row(text, top, delimiter)
+    headings = [text[start:end].strip(" *") for start, end in row]
     if len(headings) < 2 or not any(len(h.split()) < 6 and understand(h).kinds for h in headings):
+        headings = []
+    rule = _RULE.match(text, position)
+    return headings, delimiter, rule.end() if rule else position
+
+
+def _table(text: str, top: int) -> list[Cell]:
+    headings, delimiter, position = _headings(text, top)
+    if not headings:
         return []
-    if rule := _RULE.match(text, position):
-        position = rule.end()
     cells: list[Cell] = []
     while position < len(text):
         row_start = position

@@ -6,6 +6,7 @@ from agentleak_runtime.detection import dates
 from agentleak_runtime.detection.forms import Forms
 from agentleak_runtime.detection.index import Index, find_each
 from agentleak_runtime.detection.layers import Layer
+from agentleak_runtime.detection.prefixes import Prefixes
 from agentleak_runtime.detection.sieve import spans
 from agentleak_runtime.detection.spellings import Words
 from agentleak_runtime.detection.values import Hit, Value
@@ -18,7 +19,7 @@ _PER_ENDING = ((2, 2), (4, 16))  # for an ending of so many digits, so many valu
 
 
 class Vault:
-    __slots__ = ("_index", "_spellings", "days", "endings", "values", "version")
+    __slots__ = ("_index", "_prefixes", "_spellings", "days", "endings", "values", "version")
 
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
@@ -28,6 +29,7 @@ class Vault:
         self.version = 0
         self._spellings: dict[bytes, list[tuple[Words, Value]]] = {}
         self._index = Index()
+        self._prefixes: Prefixes | None = None
 
     def __repr__(self) -> str:
         return f"Vault({len(self.values)} values)"
@@ -105,6 +107,23 @@ class Vault:
             for day in dates.readings(layer.text[start:end])
             if day in self.days and dates.stands_alone(layer.text, start, end)
         ]
+
+    def unfinished(self, letters: bytes) -> int | None:
+        """Where, in a text's letters and digits, a value begins that runs on past their end."""
+        return self._by_prefix().unfinished(letters)
+
+    def opens_a_code(self, word: str) -> bool:
+        return any(
+            key.decode() == code
+            for key in self._by_prefix().extends(word.encode())
+            for digits in [key.translate(None, LETTERS)]
+            for code, _ in self.endings.get(digits[-4:] if len(digits) > 3 else digits[-2:], ())
+        )
+
+    def _by_prefix(self) -> Prefixes:
+        prefixes = self._prefixes = self._prefixes or Prefixes()
+        prefixes.update(self._spellings)
+        return prefixes
 
 
 def _share(sharing: list[tuple[Words, Value]], spelling: Words, value: Value) -> bool:
