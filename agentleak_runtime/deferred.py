@@ -24,7 +24,7 @@ class Deferred:
 
     def iterate(self, stream: Generator[Any, None, None]) -> Generator[Any, None, None]:
         with self._patches.held(), closing(stream):
-            with self._restored():
+            with self.restored():
                 first = next(stream, _END)
             if first is not _END:
                 yield first
@@ -33,7 +33,7 @@ class Deferred:
     async def aiterate(self, stream: AsyncGenerator[Any, None]) -> AsyncGenerator[Any, None]:
         with self._patches.held():
             async with aclosing(stream):
-                with self._restored():
+                with self.restored():
                     first = await anext(stream, _END)
                 if first is not _END:
                     yield first
@@ -41,7 +41,7 @@ class Deferred:
                         yield item
 
     @contextmanager
-    def _restored(self) -> Iterator[None]:
+    def restored(self) -> Iterator[None]:
         entered = current.ENTERED.set(self._entered or current.ENTERED.get())
         run = current.RUN.set(self._run or current.RUN.get())
         streamed = current.STREAMED_BY.set(self._runtimes)

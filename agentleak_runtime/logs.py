@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from agentleak_runtime import current
@@ -90,6 +91,11 @@ def _is_shown(argument: object, message: object) -> bool:
 
 def _rebuilt(record: logging.LogRecord, message: Any, session: Session) -> tuple[Any, Any]:
     """Keeps template and arguments apart if that gives the same line: some formatters unpack them."""
+    if not record.args and not isinstance(record.msg, str | Mapping):  # handlers may test an event's type
+        event = session._judge(new_event(Channel.LOG, record.msg, target=record.name), recorded=False).content
+        with suppress(Exception):
+            if str(event) == message:
+                return event, ()
     if record.args and isinstance(record.msg, str):
         decision = session._judge(
             new_event(Channel.LOG, [record.msg, record.args], target=record.name), recorded=False

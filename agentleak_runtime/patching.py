@@ -2,8 +2,8 @@
 
 import importlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,15 +21,25 @@ class Hook:
     """`module:function` or `module:Class.method`."""
     wrapper: Wrapper
     subclasses: bool = False
-    """Also wrap the method wherever a subclass overrides it."""
+    """Also wrap the method wherever a subclass overrides it, now or later."""
+    optional: bool = False
+    """For a feature that some supported versions lack."""
+    attribute: bool = False
+    """The function is not a method, but one that each instance keeps under this name."""
 
 
 class Patches:
     def __init__(
-        self, hooks: Iterable[Hook] = (), advice: str = "", before_removal: Callable[[], object] = tuple
+        self,
+        hooks: Iterable[Hook] = (),
+        advice: str = "",
+        before_removal: Callable[[], object] = tuple,
+        needs: Sequence["Patches"] = (),
     ) -> None:
         self._hooks, self._advice, self._before_removal = list(hooks), advice, before_removal
+        self._needs = needs
         self._handles: dict[tuple[Any, str], Any] = {}
+        self._undo = ExitStack()
         self._users = 0
         self._lock = threading.RLock()
 
@@ -40,7 +50,7 @@ class Patches:
         with self._lock:
             if not self._users:
                 try:
-                    self._install(self._hooks)
+                    self._install()
                 except BaseException:
                     self._remove()
                     raise
@@ -62,28 +72,73 @@ class Patches:
         finally:
             self.release()
 
-    def cover_new_subclasses(self) -> None:
-        with self._lock:
-            if self._users:
-                self._install(hook for hook in self._hooks if hook.subclasses)
+    def cover(self, cls: type, name: str, wrapper: Wrapper) -> None:
+        """Wraps a method of a class that has only now been met, where the class gets it from."""
+        place = next(ancestor for ancestor in cls.__mro__ if name in vars(ancestor))
+        if (place, name) not in self._handles:
+            with self._lock:
+                if self._users:
+                    self._wrap(place, name, wrapper)
 
-    def _install(self, hooks: Iterable[Hook]) -> None:
-        for hook in hooks:
-            owner, name = self._resolve(hook.location)
-            for place in _definers(owner, name) if hook.subclasses else [owner]:
-                if (place, name) not in self._handles:
-                    self._handles[place, name] = wrapt.wrap_function_wrapper(place, name, hook.wrapper)
+    def _install(self) -> None:
+        for needed in self._needs:
+            self._undo.enter_context(needed.held())
+        inherited: dict[type, list[tuple[str, Wrapper]]] = {}
+        for hook in self._hooks:
+            if not (found := self._resolve(hook)):
+                continue
+            owner, name = found
+            if hook.subclasses:
+                inherited.setdefault(owner, []).append((name, hook.wrapper))
+            elif hook.attribute:
+                self._replace(owner, name, _WrappedAttribute(name, hook.wrapper))
+            else:
+                self._wrap(owner, name, hook.wrapper)
+        for base, methods in inherited.items():
+            self._watch(base, methods)
+            for cls in _family(base):
+                for name, wrapper in methods:
+                    self._wrap(next(c for c in cls.__mro__ if name in vars(c)), name, wrapper)
 
-    def _resolve(self, location: str) -> tuple[Any, str]:
-        module, _, path = location.partition(":")
+    def _wrap(self, owner: Any, name: str, wrapper: Wrapper) -> None:
+        if (owner, name) not in self._handles:
+            self._handles[owner, name] = wrapt.wrap_function_wrapper(owner, name, wrapper)
+
+    def _watch(self, base: type, methods: list[tuple[str, Wrapper]]) -> None:
+        """Providers and stores are often imported on first use, which may be in the middle of a run."""
+        before = vars(base).get("__init_subclass__")
+
+        def init_subclass(cls: Any, /, **options: Any) -> None:
+            inherited: Any = super(base, cls)  # type: ignore[arg-type]
+            (before.__get__(None, cls) if before else inherited.__init_subclass__)(**options)
+            for name, wrapper in methods:
+                self.cover(cls, name, wrapper)
+
+        self._replace(base, "__init_subclass__", classmethod(init_subclass))
+
+    def _replace(self, cls: type, name: str, new: object) -> None:
+        before = vars(cls).get(name)
+
+        def restore() -> None:
+            if vars(cls).get(name) is new:
+                delattr(cls, name) if before is None else setattr(cls, name, before)
+
+        setattr(cls, name, new)
+        self._undo.callback(restore)
+
+    def _resolve(self, hook: Hook) -> tuple[Any, str] | None:
+        module, _, path = hook.location.partition(":")
         class_name, _, name = path.rpartition(".")
         try:
-            owner = importlib.import_module(module)
+            owner: Any = importlib.import_module(module)
             owner = getattr(owner, class_name) if class_name else owner
-            getattr(owner, name)
+            if not (hook.attribute and name in owner.__init__.__code__.co_names):
+                getattr(owner, name)
         except (ImportError, AttributeError):
+            if hook.optional:
+                return None
             raise UnsupportedTarget(
-                f"Cannot hook {location}, so data could pass unseen. {self._advice}"
+                f"Cannot hook {hook.location}, so data could pass unseen. {self._advice}"
             ) from None
         return owner, name
 
@@ -93,11 +148,27 @@ class Patches:
             with suppress(wrapt.WrapperNotOutermostError):
                 wrapt.unwrap_object(owner, name, handle, missing_ok=True)
                 del self._handles[owner, name]
+        self._undo.close()
 
 
-def _definers(base: type, name: str) -> Iterator[type]:
-    """The class that supplies `name` to each class of a family, which may be a mixin."""
+class _WrappedAttribute:
+    """Wraps the function as it is read, so the instance itself is never changed."""
+
+    def __init__(self, name: str, wrapper: Wrapper) -> None:
+        self._name, self._wrapper = name, wrapper
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        if instance is None:
+            return self
+        function = vars(instance)[self._name]
+        return lambda *args, **kwargs: self._wrapper(function, instance, args, kwargs)
+
+    def __set__(self, instance: Any, function: Any) -> None:
+        vars(instance)[self._name] = function
+
+
+def _family(base: type) -> list[type]:
     family = [base]
     for cls in family:
         family += type.__subclasses__(cls)
-        yield next(ancestor for ancestor in cls.__mro__ if name in vars(ancestor))
+    return family

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import sys
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -25,16 +26,29 @@ class Adapter(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class AdapterEntry:
-    framework: str
-    """The framework's top-level module. An adapter's entry point has this name."""
+    module: str
+    """The module whose import means that the framework is in use. An entry point has this name."""
     location: str
+    extra: str = ""
+
+    @property
+    def package(self) -> str:
+        return self.module.partition(".")[0]
 
 
-_ADAPTERS = (AdapterEntry("crewai", "agentleak_adapters.crewai"),)
+# Of two that fit a target, the first is chosen: a graph is a LangChain runnable too.
+_ADAPTERS = (
+    AdapterEntry("crewai", "agentleak_adapters.crewai", "crewai"),
+    AdapterEntry("langgraph.pregel", "agentleak_adapters.langgraph", "langchain"),
+    AdapterEntry("langchain_core", "agentleak_adapters.langchain", "langchain"),
+    AdapterEntry("autogen_agentchat", "agentleak_adapters.agentchat", "autogen"),
+    AdapterEntry("autogen", "agentleak_adapters.autogen_classic", "autogen-classic"),
+    AdapterEntry("mcp", "agentleak_adapters.mcp", "mcp"),
+)
 _GUARDS = ("agentleak_guards.flow:FlowGuard",)
 
 
-def _load(location: str) -> Any:
+def load(location: str) -> Any:
     module, _, name = location.partition(":")
     loaded = importlib.import_module(module)
     return getattr(loaded, name) if name else loaded
@@ -45,7 +59,7 @@ def guard_classes() -> list[type[Guard]]:
     classes = []
     for location in (*_GUARDS, *(point.value for point in entry_points(group="agentleak.guards"))):
         try:
-            classes.append(_load(location))
+            classes.append(load(location))
         except Exception as error:
             raise AgentLeakError(
                 f"The guard {location} cannot be loaded. Repair or uninstall its package."
@@ -54,40 +68,58 @@ def guard_classes() -> list[type[Guard]]:
 
 
 @cache
-def _adapter_entries() -> list[AdapterEntry]:
+def adapter_entries() -> list[AdapterEntry]:
     return [*_ADAPTERS, *(AdapterEntry(p.name, p.value) for p in entry_points(group="agentleak.adapters"))]
 
 
-def _load_adapter(entry: AdapterEntry) -> Adapter:
+def load_adapter(entry: AdapterEntry) -> Adapter:
     try:
-        adapter: Adapter = _load(entry.location)
-    except ImportError as error:
+        adapter: Adapter = load(entry.location)
+    except (ImportError, AttributeError) as error:
         raise UnsupportedTarget(
-            f"The adapter for {entry.framework} cannot be loaded ({error}). "
-            f"Install a supported version: the `{entry.framework}` extra of agentleak-runtime names it."
+            f"The adapter for {entry.package} cannot be loaded ({error}). Install a supported version: "
+            f"the `{entry.extra or entry.package}` extra of agentleak-runtime names it."
         ) from error
     return adapter
+
+
+def adapter_named(package: str) -> Adapter:
+    return load_adapter(next(entry for entry in adapter_entries() if entry.package == package))
 
 
 def adapter_for(target: object) -> Adapter:
     classes = target.__mro__ if isinstance(target, type) else type(target).__mro__
     packages = {cls.__module__.partition(".")[0] for cls in (*classes, type(classes[0]))}
-    for entry in _adapter_entries():
-        if entry.framework in packages:
-            adapter = _load_adapter(entry)
+    for entry in adapter_entries():
+        if entry.package in packages:
+            adapter = load_adapter(entry)
             adapter.check_target(target)
             return adapter
     raise UnsupportedTarget(
-        f"Cannot instrument an object of type {type(target).__name__}. Pass a CrewAI Crew, Agent or Flow. "
-        "For anything else, call runtime.session().check(...) at each boundary."
+        f"Cannot instrument an object of type {type(target).__name__}. Pass a CrewAI Crew, Agent or Flow, "
+        "a LangChain Runnable or compiled graph, an AutoGen agent or team, or an MCP client or server. "
+        "Guard a plain function with @runtime.tool, and anything else with runtime.session().check(...)."
     )
 
 
-def installed_adapters() -> list[Adapter]:
-    entries = [entry for entry in _adapter_entries() if importlib.util.find_spec(entry.framework)]
-    if not entries:
+def imported_adapters() -> list[Adapter]:
+    """Of the frameworks in use so far, those in a supported version. Raises if none ever can be."""
+    installed = [entry for entry in adapter_entries() if _is_installed(entry)]
+    if not installed:
         raise UnsupportedTarget(
             "No supported framework is installed, so nothing would be guarded. "
-            "Install agentleak-runtime with its `crewai` extra."
+            "Install agentleak-runtime with the extra for yours: crewai, langchain, autogen or mcp."
         )
-    return [_load_adapter(entry) for entry in entries]
+    adapters, errors = [], []
+    for entry in installed:
+        try:
+            adapters += [load_adapter(entry)] if entry.module in sys.modules else []
+        except UnsupportedTarget as error:
+            errors.append(error)
+    if errors and not adapters:
+        raise errors[0]
+    return adapters
+
+
+def _is_installed(entry: AdapterEntry) -> bool:
+    return sys.modules.get(entry.package) is not None or importlib.util.find_spec(entry.package) is not None

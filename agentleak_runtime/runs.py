@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from agentleak_runtime import current, logs
+from agentleak_runtime import current, frameworks, logs
 from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck, LeakBlocked
 from agentleak_runtime.events import USER, Channel, Handling, new_event
 from agentleak_runtime.patching import Patches
+from agentleak_runtime.stream import Stream
 
 if TYPE_CHECKING:
     from agentleak_runtime.runtime import Runtime
     from agentleak_runtime.session import Session
 
     Route = tuple[Session, Channel, str, str]
+
+Mark = TypeVar("Mark")
+AnyRun = TypeVar("AnyRun", bound="Run | None")
 
 
 @dataclass(slots=True, repr=False)
@@ -31,6 +35,8 @@ class Kickoff:
     stopped_by: LeakBlocked | None = None
     senders: dict[object, str] = field(default_factory=dict)
     """Who produced each result, for frameworks that pass results on without saying."""
+    held: dict[object, Any] = field(default_factory=dict)
+    """What one hook keeps for a later one, such as a reply that is part of the way out."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -46,48 +52,75 @@ class Run:
     """The agent that gets an outermost run's output, if it is not the user."""
     state: Callable[[], Any] | None = None
     """Data that the application's code may add to at any time, such as a flow's state."""
+    marks: tuple[object, ...] = ()
+    """What the enclosing hooks are in the middle of, outermost first."""
 
     @property
     def enforcing(self) -> bool:
         return any(session.mode is not Mode.OBSERVE for session in self.sessions)
 
-    def check(self, channel: Channel, content: Any, source: str, target: str) -> Decision:
-        """Raises `LeakBlocked` under `on_block: raise`, and from then on for the rest of the run."""
-        return self._judge([(session, channel, source, target) for session in self.sessions], content)
+    @property
+    def newcomers(self) -> Run:
+        """With only the sessions that start here, for an edge that is none to those at work already."""
+        return replace(self, sessions=self.opened)
 
-    def check_input(self, content: Any) -> Decision:
+    def check(
+        self, channel: Channel, content: Any, source: str, target: str, *, recorded: bool = True
+    ) -> Decision:
+        """Raises `LeakBlocked` under `on_block: raise`, and from then on for the rest of the run."""
+        routes = [(session, channel, source, target) for session in self.sessions]
+        return self._judge(routes, content, recorded=recorded)
+
+    def check_input(self, content: Any, *, recorded: bool = True) -> Decision:
         own = Channel.USER_INPUT, USER, self.agent
         nested = Channel.INTER_AGENT_MESSAGE, self.kickoff.caller, self.agent
-        return self._judge([(s, *(own if s in self.opened else nested)) for s in self.sessions], content)
+        return self._judge(
+            [(s, *(own if s in self.opened else nested)) for s in self.sessions], content, recorded=recorded
+        )
 
     def check_brief(self, content: Any) -> Decision:
         """Instructions that a nested run was built with. Its caller may have written data into them."""
         route = Channel.INTER_AGENT_MESSAGE, self.kickoff.caller, self.agent
         return self._judge([(session, *route) for session in self.kickoff.outside], content)
 
-    def check_output(self, content: Any, sender: str | None = None) -> Decision:
-        return self._judge(self._ways_out(sender or self.agent), content)
+    def check_output(self, content: Any, sender: str | None = None, *, recorded: bool = True) -> Decision:
+        return self._judge(self._ways_out(sender or self.agent), content, recorded=recorded)
 
-    def clean_output(self, content: Any) -> Decision:
+    def clean_output(self, content: Any, *, recorded: bool = False) -> Decision:
         """Redacts what is handed over beside the output, such as the run's history, by the same rules."""
-        return self._judge(self._ways_out(self.agent), content, Handling.REDACT_ONLY, recorded=False)
+        return self._judge(self._ways_out(self.agent), content, Handling.REDACT_ONLY, recorded)
+
+    def stream(
+        self,
+        channel: Channel,
+        source: str,
+        target: str,
+        *,
+        refusable: bool = True,
+        recorded: bool = True,
+    ) -> RunStream:
+        routes = [(session, channel, source, target) for session in self.sessions]
+        return RunStream(self, routes, refusable, recorded)
+
+    def stream_output(self, sender: str | None = None) -> RunStream:
+        return RunStream(self, self._ways_out(sender or self.agent), True, True)
 
     def redact(self, channel: Channel, content: Any, target: str, *, recorded: bool = True) -> Decision:
         """For a place that cannot be refused. Not `recorded` for a copy of what is checked elsewhere."""
         routes = [(session, channel, self.agent, target) for session in self.sessions]
         return self._judge(routes, content, Handling.REDACT_ONLY, recorded)
 
-    def checkpoint(self, content: Any) -> Decision:
+    def checkpoint(self, content: Any, *, recorded: bool = True) -> Decision:
         routes = [(session, Channel.SHARED_MEMORY, self.agent, "checkpoint") for session in self.sessions]
-        return self._judge(routes, content, Handling.CHECKPOINT)
+        return self._judge(routes, content, Handling.CHECKPOINT, recorded)
 
-    def learn(self, content: Any, source: str) -> None:
+    def learn(self, content: Any, source: str, channel: Channel = Channel.TOOL_RESPONSE) -> None:
         """Teaches the sessions from content that crosses no boundary here.
 
         It cannot be withheld from the application, so if it cannot be read, an enforced run is stopped.
         """
         for session in self.sessions:
-            event = new_event(Channel.TOOL_RESPONSE, [content], source, self.agent, handling=Handling.LESSON)
+            event = new_event(channel, [content], source, self.agent, handling=Handling.LESSON)
             if (decision := session._judge(event, recorded=False)).action is Action.BLOCK:
                 self.stop(decision)
 
@@ -127,7 +160,20 @@ class Run:
             raise self.kickoff.stopped_by from None
 
     def acting_as(self, agent: str, state: Callable[[], Any] | None = None) -> AbstractContextManager[Run]:
-        return _current(replace(self, agent=agent, state=state))
+        return resumed(replace(self, agent=agent, state=state))
+
+    def within(self, *marks: object, agent: str | None = None) -> AbstractContextManager[Run]:
+        return resumed(replace(self, marks=(*self.marks, *marks), agent=agent or self.agent))
+
+    def innermost(self, kind: type[Mark]) -> Mark | None:
+        for mark in reversed(self.marks):
+            if isinstance(mark, kind):
+                return mark
+        return None
+
+    def without(self, sessions: tuple[Session, ...]) -> Run:
+        """For a crossing that those sessions have judged already."""
+        return replace(self, sessions=tuple(s for s in self.sessions if s not in sessions))
 
     def joined_by(self, session: Session) -> Run:
         return self if session in self.sessions else replace(self, sessions=(*self.sessions, session))
@@ -160,6 +206,49 @@ class Run:
         return result
 
 
+class RunStream:
+    """A stream through each of a run's sessions in turn."""
+
+    def __init__(self, run: Run, routes: list[Route], refusable: bool, recorded: bool) -> None:
+        handling = Handling.REFUSABLE if refusable else Handling.REDACT_ONLY
+        run.learn_state()
+        self._run = run
+        self._streams = [
+            Stream(session, new_event(channel, "", source, target, handling=handling), recorded=recorded)
+            for session, channel, source, target in routes
+        ]
+
+    def feed(self, text: str) -> str:
+        with self._stopping():
+            for stream in self._streams:
+                text = stream.feed(text)
+        return text
+
+    def close(self) -> str:
+        text = ""
+        with self._stopping():
+            for stream in self._streams:
+                text = (stream.feed(text) if stream.decision is None else "") + stream.close()
+        return text
+
+    @contextmanager
+    def _stopping(self) -> Iterator[None]:
+        try:
+            yield
+        except LeakBlocked as error:
+            raise self._run.stop(error.decision) from None
+
+
+class Conversation:
+    """The sessions of something that has no id but lasts over many runs, such as a connection."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[Runtime, Session] = {}
+
+    def session(self, runtime: Runtime) -> Session:
+        return self._sessions.get(runtime) or self._sessions.setdefault(runtime, runtime.session())
+
+
 def current_run() -> Run | None:
     return current.RUN.get()
 
@@ -169,7 +258,7 @@ def guarded_run(
     patches: Patches,
     agent: str,
     *,
-    conversation: str | None = None,
+    conversation: str | Conversation | None = None,
     reader: str | None = None,
     is_part: bool = False,
 ) -> AbstractContextManager[Run]:
@@ -178,19 +267,24 @@ def guarded_run(
     outside = outer.sessions if outer else ()
     opened = () if outer else current.sessions()
     at_work = {session._runtime for session in outside + opened}
-    opened += tuple(runtime.session(conversation) for runtime in runtimes if runtime not in at_work)
+    opened += tuple(
+        conversation.session(runtime)
+        if isinstance(conversation, Conversation)
+        else runtime.session(conversation)
+        for runtime in runtimes
+        if runtime not in at_work
+    )
     if outer:
         outer.learn_state()
     kickoff = outer.kickoff if outer and is_part else Kickoff(outer.agent if outer else USER, outside)
-    return _running(Run(outside + opened, agent, kickoff, opened, reader), patches)
+    run = Run(outside + opened, agent, kickoff, opened, reader, marks=outer.marks if outer else ())
+    return _running(run, patches)
 
 
 @contextmanager
 def _running(run: Run, patches: Patches) -> Iterator[Run]:
     # Held for the run's length, so that `uninstrument()` does not strip a run that is under way.
-    with patches.held(), logs.PATCHES.held(), _current(run):
-        if run.opened:
-            patches.cover_new_subclasses()
+    with patches.held(), frameworks.kept(), logs.PATCHES.held(), resumed(run):
         try:
             yield run
         except Exception:
@@ -200,7 +294,8 @@ def _running(run: Run, patches: Patches) -> Iterator[Run]:
 
 
 @contextmanager
-def _current(run: Run) -> Iterator[Run]:
+def resumed(run: AnyRun) -> Iterator[AnyRun]:
+    """Makes a run current, such as in a thread or task that did not inherit it. None suspends the run."""
     token = current.RUN.set(run)
     try:
         yield run

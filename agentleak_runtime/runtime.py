@@ -6,10 +6,11 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from agentleak_runtime import plugins, targets
-from agentleak_runtime.decisions import Finding, Mode
+from agentleak_runtime.decisions import Decision, Finding, Mode
 from agentleak_runtime.diagnostics import Warnings, logger
 from agentleak_runtime.errors import ConfigError
 from agentleak_runtime.policy import Policy, PolicySource, parse_mode, resolve
@@ -21,6 +22,8 @@ from agentleak_runtime.telemetry import Telemetry
 if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider
     from opentelemetry.trace import TracerProvider
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LETTERS_FOR_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 
@@ -69,7 +72,7 @@ class Runtime:
         self._telemetry = Telemetry(tracer_provider, meter_provider)
         self._sessions = Registry(settings.limits.max_sessions, settings.limits.session_idle_seconds)
         self._ledger = Ledger()
-        self._attachments: dict[object, targets.Attachment] = {}
+        self._attachment: targets.Attachment | None = None
         self._lock = threading.Lock()
         logger.info("AgentLeak is in %s mode. Policy file: %s.", self.mode, self._policy.path or "none")
         if settings.privacy_policy:
@@ -84,21 +87,52 @@ class Runtime:
         return self._policy
 
     def instrument(self, target: object | None = None) -> Self:
-        """Guards `target`, or with none, every object of every installed framework."""
-        adapters = plugins.installed_adapters() if target is None else [plugins.adapter_for(target)]
-        with self._lock:
-            for adapter in adapters:
-                if adapter not in self._attachments:
-                    self._attachments[adapter] = targets.Attachment(self, adapter.PATCHES)
-                targets.attach(self._attachments[adapter], target)
-        return self
+        """Guards `target`, or with none, every object of every framework, also one imported later."""
+        adapters = plugins.imported_adapters() if target is None else [plugins.adapter_for(target)]
+        return self._attach(adapters, target)
 
     def uninstrument(self) -> None:
         """Undoes every `instrument()` of this runtime. Runs that are under way stay guarded to their end."""
         with self._lock:
-            attachments, self._attachments = self._attachments, {}
-        for attachment in attachments.values():
+            attachment, self._attachment = self._attachment, None
+        if attachment:
             attachment.end()
+
+    @overload
+    def tool(self, function: Function, /) -> Function: ...
+
+    @overload
+    def tool(self, *, name: str) -> Callable[[Function], Function]: ...
+
+    def tool(self, function: Any = None, /, *, name: str | None = None) -> Any:
+        """Decorates a plain function or coroutine function, so that its calls are judged as a tool's."""
+        if function is None:
+            return lambda later: self.tool(later, name=name)  # type: ignore[call-overload]
+        return plugins.load("agentleak_adapters.plain:guarded_tool")(self, function, name)
+
+    def write_text(
+        self, path: str | os.PathLike[str], text: str, *, encoding: str = "utf-8", append: bool = False
+    ) -> Decision:
+        """Writes a text file as a `generated_file` crossing. If that is blocked, raises `LeakBlocked`."""
+        write = plugins.load("agentleak_adapters.plain:write_text")
+        decision: Decision = write(self, path, text, encoding, append)
+        return decision
+
+    def langchain_middleware(self) -> Any:
+        """An `AgentMiddleware`. An agent that is built with it is guarded as if it had been instrumented."""
+        adapter = plugins.adapter_named("langgraph")
+        middleware = plugins.load("agentleak_adapters.langgraph.middleware:AgentLeakMiddleware")()
+        self._attach([adapter], middleware)
+        return middleware
+
+    def langchain_callback_handler(self) -> Any:
+        """A LangChain callback handler that only observes, and patches nothing."""
+        if self.mode is not Mode.OBSERVE:
+            raise ConfigError(
+                f"A callback cannot {self.mode} anything. Use instrument(), or a Runtime in observe mode."
+            )
+        plugins.adapter_named("langchain_core")
+        return plugins.load("agentleak_adapters.langchain.callbacks:AgentLeakCallbackHandler")(self)
 
     def session(
         self,
@@ -136,7 +170,17 @@ class Runtime:
     def __repr__(self) -> str:
         return f"<Runtime, {self.mode} mode>"
 
+    def _attach(self, adapters: list[plugins.Adapter], target: object | None) -> Self:
+        with self._lock, ExitStack() as checked:
+            for adapter in adapters:  # first, so that a missing hook leaves nothing half done
+                checked.enter_context(adapter.PATCHES.held())
+            self._attachment = self._attachment or targets.Attachment(self)
+            for adapter in adapters:
+                self._attachment.hold(adapter.PATCHES)
+            targets.attach(self._attachment, target)
+        return self
+
 
 def instrument(target: object | None = None, **options: Any) -> Runtime:
-    """Guards a crew, agent or flow. The same as `Runtime(**options).instrument(target)`."""
+    """Guards a crew, graph, team, agent or MCP peer. The same as `Runtime(**options).instrument(target)`."""
     return Runtime(**options).instrument(target)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from agentleak_runtime import current, logs
+from agentleak_runtime import current, frameworks, logs
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.patching import Patches
@@ -18,23 +18,29 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True, eq=False)
 class Attachment:
-    """A runtime's hold on one framework. All its targets there, and their copies, share it."""
+    """A runtime's hold on the frameworks. All its targets, and their copies, share it."""
 
     runtime: Runtime
-    patches: Patches
+    held: list[Patches] = field(default_factory=list)
     active: bool = True
 
     def __post_init__(self) -> None:
-        self.patches.acquire()
-        logs.PATCHES.acquire()
+        frameworks.acquire()
+        self.hold(logs.PATCHES)
+
+    def hold(self, patches: Patches) -> None:
+        if patches not in self.held:
+            patches.acquire()
+            self.held.append(patches)
 
     def end(self) -> None:
         self.active = False
         with _lock:
             if self in _process_wide:
                 _process_wide.remove(self)
-        self.patches.release()
-        logs.PATCHES.release()
+        frameworks.release()
+        for patches in reversed(self.held):
+            patches.release()
 
 
 _lock = threading.RLock()
@@ -44,13 +50,13 @@ _process_wide: list[Attachment] = []
 
 
 def attach(attachment: Attachment, target: object | None) -> None:
-    """With no target, to every object of the framework."""
+    """With no target, to every object of every framework."""
     with _lock:
         attachments = _process_wide if target is None else _attachments_of(target)
         if attachment in attachments:
             return
         attachments[:] = [*(other for other in attachments if other.active), attachment]
-        is_second = sum(other.patches is attachment.patches for other in attachments) > 1
+        is_second = len(attachments) > 1
     if is_second:
         logger.warning(
             "The target is instrumented already. One runtime will judge its runs: the newest that enforces, "
@@ -62,17 +68,23 @@ def adopt(original: object, copy: object) -> None:
     """A copy of an instrumented object is instrumented too."""
     with _lock:
         if copy is not original and (attachments := _by_object.get(id(original))):
-            _attachments_of(copy)[:] = attachments
+            own = _attachments_of(copy)
+            own += [attachment for attachment in attachments if attachment not in own]
 
 
-def runtimes_for(patches: Patches, *owners: object) -> list[Runtime]:
+def is_target(owner: object) -> bool:
+    return id(owner) in _by_object
+
+
+def runtimes_for(*owners: object, process_wide: bool = True) -> list[Runtime]:
     """One runtime for each owner that has any, and one process-wide.
 
     An observing runtime never displaces an enforcing one, which would then only look enabled.
     """
+    everywhere = _process_wide if process_wide else ()
     chosen = list(current.STREAMED_BY.get() or ())
-    for attachments in (*(_by_object.get(id(owner), ()) for owner in owners), _process_wide):
-        if runtimes := [a.runtime for a in reversed(attachments) if a.active and a.patches is patches]:
+    for attachments in (*(_by_object.get(id(owner), ()) for owner in owners), everywhere):
+        if attachments and (runtimes := [a.runtime for a in reversed(attachments) if a.active]):
             chosen.append(min(runtimes, key=lambda runtime: runtime.mode is Mode.OBSERVE))
     return list(dict.fromkeys(chosen))
 

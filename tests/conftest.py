@@ -7,6 +7,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
+from agentleak_runtime import Runtime
 from agentleak_runtime.testing import ModelServer, go_offline
 
 go_offline()
@@ -54,3 +55,29 @@ def tracing():
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     provider.spans = exporter.get_finished_spans
     return provider
+
+
+@pytest.fixture
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CREWAI_STORAGE_DIR", str(tmp_path / "storage"))
+
+
+@pytest.fixture
+def runtimes():
+    """Makes a `Runtime`, which is undone when the test ends."""
+    made = []
+
+    def runtime(**options):
+        made.append(Runtime(**options))
+        return made[-1]
+
+    yield runtime
+    for each in made:
+        each.uninstrument()
+
+
+@pytest.fixture
+def guard(runtimes):
+    """`agentleak.instrument`, undone when the test ends."""
+    return lambda target=None, mode="redact", **options: runtimes(mode=mode, **options).instrument(target)

@@ -12,7 +12,7 @@ from crewai.events.utils.console_formatter import ConsoleFormatter
 from rich.panel import Panel
 from rich.text import Text
 
-from agentleak_adapters.kit import Call, Steps, hook, setting
+from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook

@@ -11,7 +11,7 @@ from crewai.llms.base_llm import BaseLLM
 
 from agentleak_adapters.crewai.results import Output, checked_result
 from agentleak_adapters.crewai.starts import FLOW, Opened, copying, open_run, restores, streaming
-from agentleak_adapters.kit import Call, Steps, check_input, hook
+from agentleak_adapters.kit.hooks import Call, Steps, check_input, hook
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run

@@ -11,7 +11,7 @@ from crewai.utilities.formatter import DIVIDERS
 
 from agentleak_adapters.crewai.results import checked_result
 from agentleak_adapters.crewai.starts import AGENT, CREW, Opened, copying, open_run, restores, streaming
-from agentleak_adapters.kit import Call, Steps, check_input, hook, swapped
+from agentleak_adapters.kit.hooks import Call, Steps, check_input, hook, swapped
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook

@@ -3,7 +3,7 @@
 from contextvars import ContextVar
 from typing import Any
 
-from agentleak_adapters.kit import Call, Steps, hook
+from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_runtime.decisions import Action, Decision
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook

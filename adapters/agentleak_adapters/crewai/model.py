@@ -3,6 +3,7 @@
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 from crewai.events.event_bus import crewai_event_bus
 from crewai.events.types.llm_events import (
@@ -12,14 +13,13 @@ from crewai.events.types.llm_events import (
     LLMThinkingChunkEvent,
 )
 
-from agentleak_adapters.crewai.patches import PATCHES
 from agentleak_adapters.crewai.tools import guarded_function
-from agentleak_adapters.kit import Call, Steps, hook, setting
+from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.deferred import is_streamed
 from agentleak_runtime.events import MODEL, USER, Channel
 from agentleak_runtime.patching import Hook
-from agentleak_runtime.runs import Run
+from agentleak_runtime.runs import Run, RunStream
 
 _CHUNK_FRAMES = ("llm_stream_chunk", "llm_thinking_chunk")
 
@@ -30,7 +30,10 @@ class _Reply:
 
     llm: Any
     messages: Any = None
-    chunks: list[Any] = field(default_factory=list)
+    texts: dict[str, tuple[RunStream, Any]] = field(default_factory=dict)
+    """The answer and the thinking, each with its latest chunk."""
+    previews: dict[int, list[Any]] = field(default_factory=dict)
+    """The chunks of each tool call. They are JSON, and so are held to their end."""
 
 
 _REPLY: ContextVar[_Reply | None] = ContextVar("agentleak_crewai_reply", default=None)
@@ -56,50 +59,53 @@ def _call(run: Run, call: Call) -> Steps:
 
 
 def _emit(run: Run, call: Call) -> Steps:
-    """A value can straddle chunks, so an enforced run holds a reply back until it is whole."""
     event, reply = call.get(1, "event"), _REPLY.get()
     if isinstance(event, LLMStreamChunkEvent | LLMThinkingChunkEvent) and not _RELEASING.get():
-        if reply:
-            reply.chunks.append(event)
-        else:  # from a thread of the model's own: no more of the reply can be seen from here
-            _release(run, _Reply(call.get(0, "source"), chunks=[event]))
+        own = reply or _Reply(call.get(0, "source"))
+        _take(run, own, event)
+        if reply is None:  # from a thread of the model's own: no more of the reply can be seen from here
+            _release(run, own)
         return None if run.enforcing else (yield)
     if reply and isinstance(event, LLMCallCompletedEvent | LLMCallFailedEvent):
         _release(run, reply)
     return (yield)
 
 
-def _release(run: Run, reply: _Reply) -> None:
-    parts: dict[object, list[Any]] = {}
-    for chunk in reply.chunks:
-        tool_call = getattr(chunk, "tool_call", None)
-        parts.setdefault((chunk.type, tool_call and tool_call.index), []).append(chunk)
-    reply.chunks.clear()
-    for chunks in parts.values():
-        whole = _checked_chunk(run, chunks[-1], "".join(chunk.chunk for chunk in chunks))
-        if run.enforcing:
-            with setting(_RELEASING, True):
-                crewai_event_bus.emit(reply.llm, whole)
+def _take(run: Run, reply: _Reply, event: Any) -> None:
+    if tool_call := getattr(event, "tool_call", None):
+        reply.previews.setdefault(tool_call.index, []).append(event)
+        return
+    if event.type not in reply.texts:
+        _release(run, reply, previews=False)  # the thinking ends before the answer begins
+        # With no caller reading the stream, only the application's own listeners can get the chunks.
+        streamed = is_streamed()
+        stream = run.stream(Channel.FINAL_OUTPUT, run.agent, USER, refusable=streamed, recorded=streamed)
+    else:
+        stream = reply.texts[event.type][0]
+    reply.texts[event.type] = stream, event
+    _send(run, reply, event, chunk=stream.feed(event.chunk))
 
 
-def _checked_chunk(run: Run, last: Any, text: str) -> Any:
-    # With no caller reading the stream, only the application's own listeners can get the chunks.
-    streamed, tool_call = is_streamed(), getattr(last, "tool_call", None)
-    if tool_call is None and streamed:
-        decision = run.check(Channel.FINAL_OUTPUT, text, run.agent, USER)
-        return last.model_copy(update={"chunk": run.value(decision, text)})
-    if tool_call is None:
-        return last.model_copy(
-            update={"chunk": run.redact(Channel.FINAL_OUTPUT, text, USER, recorded=False).content}
+def _release(run: Run, reply: _Reply, *, previews: bool = True) -> None:
+    while reply.texts:
+        stream, last = reply.texts.popitem()[1]
+        _send(run, reply, last, chunk=stream.close())
+    while previews and reply.previews:
+        chunks = reply.previews.pop(next(iter(reply.previews)))
+        last = chunks[-1].tool_call
+        text = last.function.arguments or "".join(chunk.chunk for chunk in chunks)
+        # The call itself is judged when it is made.
+        arguments = run.redact(Channel.FINAL_OUTPUT, text, USER, recorded=is_streamed()).content
+        function = last.function.model_copy(update={"arguments": arguments})
+        _send(
+            run, reply, chunks[-1], chunk=arguments, tool_call=last.model_copy(update={"function": function})
         )
-    # A preview of a tool's arguments. The call itself is judged when it is made.
-    arguments = run.redact(
-        Channel.FINAL_OUTPUT, tool_call.function.arguments or text, USER, recorded=streamed
-    ).content
-    function = last.tool_call.function.model_copy(update={"arguments": arguments})
-    return last.model_copy(
-        update={"chunk": arguments, "tool_call": last.tool_call.model_copy(update={"function": function})}
-    )
+
+
+def _send(run: Run, reply: _Reply, like: Any, **fields: Any) -> None:
+    if run.enforcing and any(fields.values()):
+        with setting(_RELEASING, True):
+            crewai_event_bus.emit(reply.llm, like.model_copy(update={**fields, "event_id": str(uuid4())}))
 
 
 def _frame(run: Run, call: Call) -> Steps:
@@ -123,19 +129,11 @@ def _convert(run: Run, call: Call) -> Steps:
     return (yield)
 
 
-def _new_subclass(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Providers are imported on first use, which may be in the middle of a run."""
-    result = wrapped(*args, **kwargs)
-    PATCHES.cover_new_subclasses()
-    return result
-
-
 _LLM = "crewai.llms.base_llm:BaseLLM"
 
 HOOKS = [
     Hook(f"{_LLM}.call", hook(_call), subclasses=True),
     Hook(f"{_LLM}.acall", hook(_call), subclasses=True),
-    Hook(f"{_LLM}.__init_subclass__", _new_subclass),
     Hook("crewai.utilities.internal_instructor:InternalInstructor.to_pydantic", hook(_convert)),
     Hook("crewai.events.event_bus:CrewAIEventsBus.emit", hook(_emit)),
     Hook("crewai.utilities.streaming:stream_frame_from_event", hook(_frame)),

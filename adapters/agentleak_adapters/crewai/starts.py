@@ -18,7 +18,7 @@ Opened = AbstractContextManager[Run] | None
 
 
 def open_run(name: str, *owners: object, **details: Any) -> Opened:
-    runtimes = targets.runtimes_for(PATCHES, *owners)
+    runtimes = targets.runtimes_for(*owners)
     return guarded_run(runtimes, PATCHES, name.strip(), **details) if runtimes or current_run() else None
 
 
@@ -39,7 +39,7 @@ def streaming(inner: Wrapper | None = None) -> Wrapper:
     """For a call that may return a stream at once. Reading that calls kickoff again, with `stream` off."""
 
     def wrapper(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        runtimes = targets.runtimes_for(PATCHES, instance)
+        runtimes = targets.runtimes_for(instance)
         deferred = Deferred(runtimes, PATCHES) if runtimes or current_run() else None
         result = inner(wrapped, instance, args, kwargs) if inner else wrapped(*args, **kwargs)
         if deferred is None:

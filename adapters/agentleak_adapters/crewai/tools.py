@@ -20,30 +20,26 @@ from crewai.tools.structured_tool import CrewStructuredTool
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from agentleak_adapters.crewai.memory import JUDGED_AS_TOOL, MEMORY
-from agentleak_adapters.kit import Call, Deliberate, Steps, hook, setting
-from agentleak_runtime.decisions import TRY_AGAIN, Action
-from agentleak_runtime.errors import LeakBlocked
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, setting
+from agentleak_adapters.kit.tools import ToolUse, refusal_of
+from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run
 
 
-@dataclass(slots=True, repr=False)
-class _Use:
-    """One use of a tool."""
-
-    tool: Any
-    name: str
-    channel: Channel = Channel.TOOL_CALL
-    arguments: Any = None
+@dataclass(slots=True, repr=False, eq=False)
+class _Use(ToolUse):
+    tool: Any = None
+    given: Any = None
+    """The arguments as CrewAI holds them, by which its second hook is matched to its first."""
     refusal: str | None = None
     result_checked: bool = False
 
-    def checked_result(self, run: Run, result: Any) -> Any:
-        channel = self.channel if self.channel is Channel.INTER_AGENT_MESSAGE else Channel.TOOL_RESPONSE
-        decision = run.check(channel, result, self.name, run.agent)
+    def checked_result(self, result: Any) -> Any:
+        answer = self.answer(result)
         self.result_checked = True
-        return decision.reason if decision.action is Action.BLOCK else decision.content
+        return answer
 
 
 _USE: ContextVar[_Use | None] = ContextVar("agentleak_crewai_tool_use", default=None)
@@ -55,14 +51,16 @@ def _underlying(tool: Any) -> Any:
     return getattr(tool, "_original_tool", None) or tool
 
 
-def _use_of(tool: Any, name: str, arguments: Any) -> _Use:
+def _use_of(run: Run, tool: Any, name: str, arguments: Any) -> _Use:
     tool = _underlying(tool)
     if isinstance(tool, BaseAgentTool):
-        return _Use(tool, _coworker(tool, arguments), Channel.INTER_AGENT_MESSAGE, arguments)
-    if isinstance(tool, RememberTool | RecallMemoryTool):
-        return _Use(tool, MEMORY, Channel.SHARED_MEMORY, arguments)
-    channel = Channel.GENERATED_FILE if isinstance(tool, SaveArtifactTool) else Channel.TOOL_CALL
-    return _Use(tool, sanitize_tool_name(name), channel, arguments)
+        name, channel = _coworker(tool, arguments), Channel.INTER_AGENT_MESSAGE
+    elif isinstance(tool, RememberTool | RecallMemoryTool):
+        name, channel = MEMORY, Channel.SHARED_MEMORY
+    else:
+        name = sanitize_tool_name(name)
+        channel = Channel.GENERATED_FILE if isinstance(tool, SaveArtifactTool) else Channel.TOOL_CALL
+    return _Use(run, name, channel, getattr(tool, "original_tool_name", ""), tool=tool, given=arguments)
 
 
 def _coworker(tool: BaseAgentTool, arguments: Any) -> str:
@@ -83,12 +81,12 @@ def _dispatch(run: Run, call: Call) -> Steps:
         _judge_arguments(run, context)
         return context
     _USE.set(None)
-    if use is None or use.arguments is not context.tool_input:
-        use = _use_of(context.tool, context.tool_name, context.tool_input)
+    if use is None or use.given is not context.tool_input:
+        use = _use_of(run, context.tool, context.tool_name, context.tool_input)
     if use.refusal:
         context.tool_result = context.raw_tool_result = _Refusal(use.refusal)
     elif not use.result_checked:  # an error, or a hit in the cache
-        context.tool_result = use.checked_result(run, context.tool_result)
+        context.tool_result = use.checked_result(context.tool_result)
     return (yield)
 
 
@@ -98,11 +96,11 @@ class _Refusal(str):
 
 def _judge_arguments(run: Run, context: Any) -> None:
     arguments = context.tool_input
-    use = _use_of(context.tool, context.tool_name, arguments)
+    use = _use_of(run, context.tool, context.tool_name, arguments)
     _USE.set(use)
-    decision = run.check(use.channel, arguments, run.agent, use.name)
+    decision = use.check_arguments(arguments)
     if decision.action is Action.BLOCK:
-        use.refusal = f"{decision.reason.removesuffix(TRY_AGAIN).rstrip()} {TRY_AGAIN}"
+        use.refusal = refusal_of(decision)
         raise Deliberate(HookAborted(decision.reason))
     if decision.content is not arguments:  # CrewAI only sees a change that is made in place
         arguments.update(decision.content)
@@ -123,32 +121,28 @@ def _tool(run: Run, call: Call) -> Steps:
     if _RUNNING.get() is tool:  # an override that calls `super().run()`
         return (yield)
     if use is None or use.tool is not tool:
-        use = _use_of(tool, tool.name, call.kwargs)
-        if refusal := _judge_direct_call(run, call, use.name, use.channel):
+        use = _use_of(run, tool, tool.name, call.kwargs)
+        if refusal := _judge_direct_call(use, call):
             return refusal
-    try:
-        with (
-            setting(_USE, None),
-            setting(_RUNNING, tool),
-            setting(JUDGED_AS_TOOL, use.channel is Channel.SHARED_MEMORY),
-        ):
-            result = yield
-    except LeakBlocked as error:
-        run.relay(error)
-        raise
-    except Exception as error:
-        run.learn(str(error), use.name)  # CrewAI prints it before its hooks are asked
-        raise
-    return use.checked_result(run, result)
+    use.run = run
+    with (
+        use.running(),
+        use.learning_from_errors(),  # CrewAI prints them before its hooks are asked
+        setting(_USE, None),
+        setting(_RUNNING, tool),
+        setting(JUDGED_AS_TOOL, use.channel is Channel.SHARED_MEMORY),
+    ):
+        result = yield
+    return use.checked_result(result)
 
 
-def _judge_direct_call(run: Run, call: Call, name: str, channel: Channel = Channel.TOOL_CALL) -> str | None:
+def _judge_direct_call(use: ToolUse, call: Call) -> str | None:
     """For a tool that code calls with no agent in between. Gives the refusal, or rewrites the call."""
     is_structured = isinstance(call.instance, CrewStructuredTool)  # it takes them all as one `input`
     declared = list(getattr(getattr(call.instance, "args_schema", None), "model_fields", ()))
     names = [*declared, *(f"_{n}" for n in range(len(call.args)))][: len(call.args)]
     given = call.get(0, "input") if is_structured else dict(zip(names, call.args, strict=True)) | call.kwargs
-    decision = run.check(channel, given, run.agent, name)
+    decision = use.check_arguments(given)
     if decision.action is Action.BLOCK:
         return decision.reason
     if is_structured:
@@ -163,9 +157,12 @@ def guarded_function(name: str, function: Callable[..., Any]) -> Any:
     """A plain function that the LLM class runs by itself, past all of CrewAI's tool hooks."""
 
     def as_tool(run: Run, call: Call) -> Steps:
-        if refusal := _judge_direct_call(run, call, name):
+        use = ToolUse(run, name)
+        if refusal := _judge_direct_call(use, call):
             return refusal
-        return _Use(function, name).checked_result(run, (yield))
+        with use.running():
+            result = yield
+        return use.answer(result)
 
     is_hooked = isinstance(getattr(function, "__self__", None), BaseTool)
     return function if is_hooked else wrapt.FunctionWrapper(function, hook(as_tool))

@@ -1,7 +1,8 @@
-"""What every adapter needs: one way to write a hook for both sync and async functions.
+"""One way to write a hook for both sync and async functions.
 
-A hook is a generator. It looks at the call, yields once to let the function run, and returns the
-result. Returning without yielding skips the function.
+A hook is a generator. It looks at the call, yields None to let the function run, and returns the
+result. Returning without that skips the function. It may also yield a function of its own, which is
+called, and awaited if need be.
 """
 
 import inspect
@@ -9,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import LeakBlocked
@@ -17,7 +18,7 @@ from agentleak_runtime.patching import Wrapper
 from agentleak_runtime.runs import Run, current_run
 
 T = TypeVar("T")
-Steps = Generator[None, Any, Any]
+Steps = Generator[Any, Any, Any]
 Handler = Callable[[Run, "Call"], Steps]
 
 
@@ -41,18 +42,37 @@ Opener = Callable[[Call], AbstractContextManager[Run] | None]
 """Gives the run that a call belongs to, or None if the call is not ours to guard."""
 
 
-def _within_current_run(call: Call) -> AbstractContextManager[Run] | None:
+def in_current_run(call: Call) -> AbstractContextManager[Run] | None:
     run = current_run()
     return nullcontext(run) if run else None
 
 
-def hook(handler: Handler, opener: Opener = _within_current_run) -> Wrapper:
+class Inside(NamedTuple):
+    """The mark of a hook that is at work on an object."""
+
+    instance_id: int
+    work: str
+
+
+def outermost(work: str, *, of_any_object: bool = False) -> Opener:
+    """For methods that call each other, or `super()`: only the first is a crossing."""
+
+    def opener(call: Call) -> AbstractContextManager[Run] | None:
+        run, mark = current_run(), Inside(0 if of_any_object else id(call.instance), work)
+        return None if run is None or mark in run.marks else run.within(mark)
+
+    return opener
+
+
+def hook(handler: Handler, opener: Opener = in_current_run, *, is_async: bool = False) -> Wrapper:
+    """`is_async` is for a function that may be hidden under a plain one which returns its coroutine."""
+
     def wrapper(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = Call(instance, list(args), dict(kwargs))
         # Opened here, not at the first await, since a coroutine may be awaited in another context.
         if (scope := opener(call)) is None:
             return wrapped(*args, **kwargs)
-        drive = _drive_async if inspect.iscoroutinefunction(wrapped) else _drive
+        drive = _drive_async if is_async or inspect.iscoroutinefunction(wrapped) else _drive
         return drive(wrapped, call, handler, scope)
 
     return wrapper
@@ -60,10 +80,10 @@ def hook(handler: Handler, opener: Opener = _within_current_run) -> Wrapper:
 
 def _drive(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextManager[Run]) -> Any:
     with scope as run:
-        turn = _Turn(run, handler(run, call))
-        if turn.wants_the_call():
+        turn = _Turn(run, handler(run, call), lambda: wrapped(*call.args, **call.kwargs))
+        while step := turn.next_step:
             try:
-                result = wrapped(*call.args, **call.kwargs)
+                result = step()
             except BaseException as error:
                 turn.raised(error)
             else:
@@ -73,10 +93,11 @@ def _drive(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextMan
 
 async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextManager[Run]) -> Any:
     with scope as run:
-        turn = _Turn(run, handler(run, call))
-        if turn.wants_the_call():
+        turn = _Turn(run, handler(run, call), lambda: wrapped(*call.args, **call.kwargs))
+        while step := turn.next_step:
             try:
-                result = await wrapped(*call.args, **call.kwargs)
+                result = step()
+                result = await result if inspect.isawaitable(result) else result
             except BaseException as error:
                 turn.raised(error)
             else:
@@ -91,41 +112,44 @@ class Deliberate(Exception):
 class _Turn:
     """Steps one hook. A fault in the hook itself stops an enforced run, and lets an observed one go on."""
 
-    def __init__(self, run: Run, steps: Steps) -> None:
-        self.run, self.steps = run, steps
+    def __init__(self, run: Run, steps: Steps, function: Callable[[], Any]) -> None:
+        self._run, self._steps, self._function = run, steps, function
+        self._has_failed = self._has_called = False
         self.result: Any = None
-        self.has_failed = False
-
-    def wants_the_call(self) -> bool:
-        return self._resume(lambda: next(self.steps))
+        self.next_step: Callable[[], Any] | None = None
+        self._resume(lambda: next(steps))
 
     def returned(self, result: Any) -> None:
-        self.result = result
-        if not self.has_failed:
-            self._resume(lambda: self.steps.send(result))
+        if self.next_step is self._function:
+            self.result, self._has_called = result, True
+        self.next_step = None
+        if not self._has_failed:
+            self._resume(lambda: self._steps.send(result))
 
     def raised(self, error: BaseException) -> None:
-        if self.has_failed or isinstance(error, StopIteration):  # a generator would make that a RuntimeError
-            self.steps.close()
+        was_the_call = self.next_step is self._function
+        self._has_called |= was_the_call
+        if self._has_failed or isinstance(error, StopIteration):  # a generator would make that a RuntimeError
+            self._steps.close()
             raise error
-        if self._resume(lambda: self.steps.throw(error), error):
+        self._resume(lambda: self._steps.throw(error), error)
+        if self._has_failed and was_the_call:
             raise error
 
-    def _resume(self, step: Callable[[], object], passing: BaseException | None = None) -> bool:
-        """False once the hook has returned a result."""
+    def _resume(self, step: Callable[[], Any], passing: BaseException | None = None) -> None:
+        self.next_step = None
         try:
-            step()
+            self.next_step = step() or self._function
         except StopIteration as stop:
             self.result = stop.value
-            return False
         except Deliberate as carrier:
             raise carrier.args[0] from None
         except Exception as error:
             if error is passing or isinstance(error, LeakBlocked):
                 raise
-            self.has_failed = True
-            self.run.unchecked(error)
-        return True
+            self._has_failed = True
+            self._run.unchecked(error)
+            self.next_step = None if self._has_called else self._function
 
 
 @contextmanager

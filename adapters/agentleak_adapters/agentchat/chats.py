@@ -1,0 +1,208 @@
+"""A team's or an agent's run, and the messages that each agent is given for its turn.
+
+Messages are judged as they are received, since a team broadcasts and only then is the recipient known.
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from autogen_agentchat.agents import UserProxyAgent
+from autogen_agentchat.base import Response
+from autogen_core import SingleThreadedAgentRuntime
+from autogen_core.models import FunctionExecutionResultMessage, SystemMessage, UserMessage
+
+from agentleak_adapters.agentchat.messages import Outlet, judged, said
+from agentleak_adapters.agentchat.patches import PATCHES
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.payloads import Payloads, with_fields
+from agentleak_adapters.kit.streams import Filter, StreamSteps, stream_hook
+from agentleak_adapters.kit.tools import ToolUse
+from agentleak_runtime import targets
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.events import USER, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, current_run, guarded_run, resumed
+
+Opened = AbstractContextManager[Run] | None
+
+DISTRIBUTED = (
+    "the agent runtime is not a SingleThreadedAgentRuntime, and runs its agents out of the guard's sight"
+)
+
+# By team id. An agent runtime that the application started itself does not inherit a run's context.
+_TEAMS: dict[str, Run] = {}
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Chat:
+    owner: Any
+    given: set[str]
+    """The ids of messages that were judged on their way in, and are meant for every agent."""
+    is_turn: bool = False
+
+
+def is_distributed(team: Any) -> bool:
+    return hasattr(team, "_runtime") and not isinstance(team._runtime, SingleThreadedAgentRuntime)
+
+
+def _is_member(around: object) -> bool:
+    """Whether a team or an `AgentTool` is the caller. They judge what goes in and comes out themselves."""
+    if isinstance(around, ToolUse):
+        return around.channel is Channel.INTER_AGENT_MESSAGE
+    return isinstance(around, Chat) and not around.is_turn
+
+
+def _open(call: Call, is_turn: bool = False) -> Opened:
+    run = current_run()
+    around = run.marks[-1] if run and run.marks else None
+    if isinstance(around, Chat) and around.owner is call.instance and around.is_turn == is_turn:
+        return None  # one of its methods is calling its twin
+    if not (runtimes := targets.runtimes_for(call.instance)) and not run:
+        return None
+    return guarded_run(runtimes, PATCHES, call.instance.name, is_part=_is_member(around))
+
+
+@contextmanager
+def _running(run: Run, call: Call, name: str) -> Iterator[Run]:
+    """Judges what comes in. Gives the run by which to judge what goes out."""
+    owner, is_turn = call.instance, name == "messages"
+    around, outer = run.marks[-1] if run.marks else None, run.innermost(Chat)
+    edge = run.newcomers if _is_member(around) else run
+    chat = Chat(owner, outer.given if outer else set(), is_turn)
+    if is_distributed(owner):
+        raise CannotCheck(DISTRIBUTED)
+    if run.opened:
+        _relearn(run.newcomers, owner)
+    if given := call.get(0, name):
+        messages = list(given) if isinstance(given, list | tuple) else [given]
+        if edge.sessions:
+            messages = [_checked_input(edge, chat, message, edge is run) for message in messages]
+        if is_turn and _is_member(around) and not isinstance(owner, UserProxyAgent):
+            messages = [_received(run.without(run.opened), chat, message) for message in messages]
+        call.set(0, name, messages if isinstance(given, list | tuple) else messages[0])
+    with ExitStack() as stack:
+        inside = stack.enter_context(run.within(chat))
+        team_id = getattr(owner, "_team_id", None)
+        if team_id and _TEAMS.setdefault(team_id, inside) is inside:  # a busy team refuses a second run
+            stack.callback(_TEAMS.pop, team_id)
+        yield edge
+
+
+def _checked_input(run: Run, chat: Chat, message: Any, is_for_all: bool) -> Any:
+    if getattr(message, "id", None) in chat.given:
+        return message
+    if is_for_all and hasattr(message, "id"):
+        chat.given.add(message.id)
+    if Payloads(message, {"context": said, "results": said}).items or getattr(message, "models_usage", None):
+        run.learn(Payloads(message, said).content, "history")  # an agent wrote it, not the user
+    return judged(message, run.check_input)
+
+
+def _received(run: Run, chat: Chat, message: Any) -> Any:
+    if message.id in chat.given or message.source in (USER, run.agent):
+        return message
+    return judged(
+        message, partial(run.check, Channel.INTER_AGENT_MESSAGE, source=message.source, target=run.agent)
+    )
+
+
+def _relearn(run: Run, member: Any) -> None:
+    """Agents remember earlier runs, and states that were loaded into them. A new session does not."""
+    for participant in getattr(member, "_participants", ()):
+        _relearn(run, participant)
+    # `get_messages()` may show only the latest, while an undelivered message repeats an earlier value.
+    for message in getattr(getattr(member, "_model_context", None), "_messages", ()):
+        if isinstance(message, FunctionExecutionResultMessage):
+            for result in message.content:
+                run.learn(result.content, result.name)
+        elif isinstance(message, UserMessage) and message.source == USER:
+            run.learn(Payloads(message, said).content, USER, Channel.USER_INPUT)
+        elif isinstance(message, SystemMessage):
+            run.learn(message.content, "memory")
+
+
+def _result(run: Run, call: Call, name: str) -> Steps:
+    with _running(run, call, name) as edge:
+        result = yield
+        if isinstance(call.instance, UserProxyAgent) and isinstance(result, Response):
+            return _Typed(run).feed(result)[0]
+    return Outlet(edge).result(result) if edge.sessions else result
+
+
+def _stream(run: Run, call: Call, name: str) -> StreamSteps:
+    with _running(run, call, name) as edge:
+        is_user = isinstance(call.instance, UserProxyAgent) and name == "messages"
+        outlet: Filter | None = _Typed(run) if is_user else Outlet(edge) if edge.sessions else None
+        yield outlet
+    return None
+
+
+class _Typed:
+    """What a `UserProxyAgent` says is the user's input."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def feed(self, item: Any) -> list[Any]:
+        if not isinstance(item, Response):
+            return [item]
+        message = judged(
+            item.chat_message, partial(self._run.check, Channel.USER_INPUT, source=USER, target="team")
+        )
+        if chat := self._run.innermost(Chat):
+            chat.given.add(message.id)
+        return [with_fields(item, {"chat_message": message})]
+
+    def close(self) -> list[Any]:
+        return []
+
+
+def _open_delivery(call: Call) -> Opened:
+    envelope = call.get(0, "message_envelope")
+    team_ids = (
+        getattr(getattr(envelope, "topic_id", None), "source", None),
+        *(getattr(getattr(envelope, end, None), "key", None) for end in ("recipient", "sender")),
+    )
+    run = next((_TEAMS[team_id] for team_id in team_ids if team_id in _TEAMS), None)
+    return resumed(run) if run and run is not current_run() else None
+
+
+def _deliver(run: Run, call: Call) -> Steps:
+    return (yield)
+
+
+_AGENT = "autogen_agentchat.agents:BaseChatAgent"
+_TEAM = "autogen_agentchat.teams:BaseGroupChat"
+_OPEN_TURN = partial(_open, is_turn=True)
+
+HOOKS = [
+    *(
+        Hook(f"{owner}.{name}", wrapper, subclasses=True)
+        for owner in (_AGENT, _TEAM)
+        for name, wrapper in (
+            ("run", hook(partial(_result, name="task"), _open, is_async=True)),
+            ("run_stream", stream_hook(partial(_stream, name="task"), _open, is_async=True)),
+        )
+    ),
+    Hook(
+        f"{_AGENT}.on_messages",
+        hook(partial(_result, name="messages"), _OPEN_TURN, is_async=True),
+        subclasses=True,
+    ),
+    Hook(
+        f"{_AGENT}.on_messages_stream",
+        stream_hook(partial(_stream, name="messages"), _OPEN_TURN, is_async=True),
+        subclasses=True,
+    ),
+    # The runtime has no public place between taking a message off its queue and handling it.
+    *(
+        Hook(
+            f"autogen_core:SingleThreadedAgentRuntime._process_{kind}",
+            hook(_deliver, _open_delivery, is_async=True),
+        )
+        for kind in ("send", "publish", "response")
+    ),
+]

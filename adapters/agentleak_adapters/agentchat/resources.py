@@ -1,0 +1,84 @@
+"""An agent's model, memory and code executor."""
+
+from functools import partial
+from typing import Any
+
+from autogen_core.code_executor import CodeResult
+from autogen_core.memory import MemoryQueryResult
+from autogen_core.models import CreateResult, RequestUsage
+
+from agentleak_adapters.agentchat.messages import said
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.memory import searching, writing
+from agentleak_adapters.kit.payloads import ALL, Payloads
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.events import MODEL, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+MEMORY = "memory"
+
+
+def _refused_prompt(run: Run, call: Call) -> CreateResult | None:
+    check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
+    decision = Payloads(list(call.get(0, "messages")), said).judged(check, as_list=True)
+    if decision.action is not Action.BLOCK:
+        call.set(0, "messages", decision.content)
+        return None
+    if call.kwargs.get("json_output"):  # the refusal would not parse
+        raise run.stop(decision)
+    return CreateResult(finish_reason="stop", content=decision.reason, usage=RequestUsage(0, 0), cached=False)
+
+
+def _create(run: Run, call: Call) -> Steps:
+    return _refused_prompt(run, call) or (yield)
+
+
+def _create_stream(run: Run, call: Call) -> StreamSteps:
+    if refusal := _refused_prompt(run, call):
+        return [refusal.content, refusal]
+    yield None
+    return None
+
+
+def _update_context(run: Run, call: Call) -> Steps:
+    """What the memory adds to the model's context is judged as `model_input`. This names its origin."""
+    result = yield
+    run.learn(Payloads(result, said).items, MEMORY)
+    return result
+
+
+def _execute_code(run: Run, call: Call) -> Steps:
+    use = ToolUse(run, CODE_EXECUTOR)
+    decision = Payloads(call.get(0, "code_blocks"), said).judged(use.check_arguments)
+    if decision.action is Action.BLOCK:
+        return CodeResult(exit_code=1, output=decision.reason)
+    call.set(0, "code_blocks", decision.content)
+    result = yield
+    return Payloads(result, {"output": ALL}).judged(use.check_result).content
+
+
+def _nothing() -> Any:
+    return MemoryQueryResult(results=[])
+
+
+_CLIENT = "autogen_core.models:ChatCompletionClient"
+_MEMORY = "autogen_core.memory:Memory"
+_ONE_PROMPT = outermost("prompt", of_any_object=True)  # a caching client calls another
+
+HOOKS = [
+    Hook(location, wrapper, subclasses=True)
+    for location, wrapper in (
+        (f"{_CLIENT}.create", hook(_create, _ONE_PROMPT, is_async=True)),
+        (f"{_CLIENT}.create_stream", stream_hook(_create_stream, _ONE_PROMPT, is_async=True)),
+        (f"{_MEMORY}.add", writing(MEMORY, "content", spec=said)),
+        (f"{_MEMORY}.query", searching(MEMORY, "query", said, _nothing)),
+        (f"{_MEMORY}.update_context", hook(_update_context, outermost("recall"))),
+        (
+            "autogen_core.code_executor:CodeExecutor.execute_code_blocks",
+            hook(_execute_code, outermost("code")),
+        ),
+    )
+]

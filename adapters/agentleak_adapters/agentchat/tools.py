@@ -1,0 +1,132 @@
+"""Tool calls: those of an `AssistantAgent`, and those that other code makes on a workbench or a tool."""
+
+import dataclasses
+import json
+import logging
+from contextlib import nullcontext
+from typing import Any
+
+from autogen_agentchat.tools import AgentTool, TeamTool
+from autogen_core import EVENT_LOGGER_NAME
+from autogen_core.models import FunctionExecutionResult
+from autogen_core.tools import TextResultContent, ToolResult
+
+from agentleak_adapters.agentchat.chats import Opened
+from agentleak_adapters.agentchat.messages import said
+from agentleak_adapters.agentchat.patches import PATCHES
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, setting
+from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN, RELAYS_JUDGED_CALLS, ToolUse, refusal_of
+from agentleak_runtime import targets
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.errors import LeakBlocked
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, current_run, guarded_run, resumed
+
+
+def _failed(tool_call: Any, reason: str) -> tuple[Any, FunctionExecutionResult]:
+    return tool_call, FunctionExecutionResult(
+        content=reason, call_id=tool_call.id, name=tool_call.name, is_error=True
+    )
+
+
+def _execute(run: Run, call: Call) -> Steps:
+    tool_call = call.get(0, "tool_call")
+    try:
+        arguments = json.loads(tool_call.arguments)
+    except ValueError:  # it will not be called
+        return (yield)
+    if any(tool.name == tool_call.name for tool in call.get(2, "handoff_tools")):
+        with resumed(run.without(run.sessions)):  # its message is judged when it is received
+            return (yield)
+    tools = (tool for workbench in call.get(1, "workbench") for tool in getattr(workbench, "_tools", ()))
+    is_agent = any(isinstance(tool, AgentTool | TeamTool) and tool.name == tool_call.name for tool in tools)
+    use = ToolUse(run, tool_call.name, Channel.INTER_AGENT_MESSAGE if is_agent else Channel.TOOL_CALL)
+    decision = use.check_arguments(arguments)
+    if decision.action is Action.BLOCK:
+        return _failed(tool_call, refusal_of(decision))
+    if decision.content is not arguments:
+        call.set(0, "tool_call", dataclasses.replace(tool_call, arguments=json.dumps(decision.content)))
+    with use.running():
+        _, result = yield
+    decision = use.check_result(result.content)
+    if decision.action is Action.BLOCK:
+        return _failed(tool_call, decision.reason)
+    return tool_call, result.model_copy(update={"content": use.with_notices(decision.content)})
+
+
+_EXECUTE = hook(_execute, is_async=True)
+
+
+async def _execute_without_raising(
+    wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """An exception here would hang the run. The run remembers it, and raises it at its next crossing."""
+    try:
+        return await _EXECUTE(wrapped, instance, args, kwargs)
+    except LeakBlocked as error:
+        return _failed(args[0] if args else kwargs["tool_call"], str(error))
+
+
+def _open(call: Call) -> Opened:
+    if run := current_run():
+        return nullcontext(run)
+    runtimes = targets.runtimes_for()
+    return guarded_run(runtimes, PATCHES, "agent", conversation=OUTSIDE_ANY_RUN) if runtimes else None
+
+
+def _call_tool(run: Run, call: Call) -> Steps:
+    use = ToolUse(run, call.get(0, "name"))
+    decision = use.check_arguments(call.get(1, "arguments") or {})
+    if decision.action is not Action.BLOCK:
+        call.set(1, "arguments", decision.content or call.get(1, "arguments"))
+        with use.running():
+            result = yield
+        texts = Payloads(result, {"result": {"content": said}})
+        decision = texts.judged(lambda text: use.check_result(text, teaches=False))
+    if decision.action is Action.BLOCK:
+        return ToolResult(name=use.name, result=[TextResultContent(content=decision.reason)], is_error=True)
+    return decision.content
+
+
+def _run_json(run: Run, call: Call) -> Steps:
+    use = ToolUse(run, call.instance.name)
+    decision = use.check_arguments(call.get(0, "args"))
+    if decision.action is not Action.BLOCK:
+        call.set(0, "args", decision.content)
+        with use.running(), use.learning_from_errors():
+            result = yield
+        # Unless it is text, the outer use gets only what the result prints as.
+        decision = use.check_result(result, teaches=not isinstance(result, str | dict))
+    if decision.action is Action.BLOCK:
+        raise Deliberate(LeakBlocked(decision))  # a workbench makes that an error which the model reads
+    return decision.content
+
+
+def _as_string(run: Run, call: Call) -> Steps:
+    """The tool logs its result as an event before anybody else gets it."""
+    text = yield
+    if logging.getLogger(EVENT_LOGGER_NAME).isEnabledFor(logging.INFO):
+        run.learn(text, call.instance.name)
+    return text
+
+
+async def _start(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """An MCP workbench starts a task that serves all later calls. It must not belong to this run."""
+    with resumed(None), setting(RELAYS_JUDGED_CALLS, True):
+        return await wrapped(*args, **kwargs)
+
+
+HOOKS = [
+    # Only here are all of an agent's tools seen: streamed ones and `AgentTool` pass no public method.
+    Hook(
+        "autogen_agentchat.agents:AssistantAgent._execute_tool_call",
+        _execute_without_raising,
+        subclasses=True,
+    ),
+    Hook("autogen_core.tools:Workbench.call_tool", hook(_call_tool, _open, is_async=True), subclasses=True),
+    Hook("autogen_core.tools:Workbench.start", _start, subclasses=True),
+    Hook("autogen_core.tools:BaseTool.run_json", hook(_run_json, _open, is_async=True), subclasses=True),
+    Hook("autogen_core.tools:BaseTool.return_value_as_string", hook(_as_string), subclasses=True),
+]

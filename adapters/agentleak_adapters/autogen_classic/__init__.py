@@ -1,0 +1,27 @@
+"""Classic AutoGen: `ConversableAgent` and group chats, in pyautogen 0.2 and autogen 0.14.
+
+Its `safeguard_*` hooks are skipped in async chats, and their results are partly discarded. So this adapter
+wraps the methods themselves. The wrappers do nothing outside a guarded run.
+"""
+
+import autogen
+
+from agentleak_adapters.autogen_classic import chats, console, messages, model, tools
+from agentleak_adapters.autogen_classic.patches import PATCHES, SUPPORTED
+from agentleak_adapters.kit.threads import thread_pool_hook
+from agentleak_runtime.errors import UnsupportedTarget
+
+__all__ = ["PATCHES", "check_target"]
+
+if not autogen.__version__.startswith(("0.2.", "0.14.")):
+    raise ImportError(f"Version {autogen.__version__} of the autogen module is installed. {SUPPORTED}")
+
+PATCHES.extend(hook for part in (chats, messages, tools, model, console) for hook in part.HOOKS)
+PATCHES.extend([thread_pool_hook(messages.Chat)])  # where an async chat calls the model
+
+
+def check_target(target: object) -> None:
+    if not isinstance(target, autogen.ConversableAgent | autogen.GroupChat):
+        kind = target if isinstance(target, type) else type(target)
+        fix = "Pass an instance." if kind is target else "Pass one of the chat's agents, or its GroupChat."
+        raise UnsupportedTarget(f"Cannot instrument this {kind.__name__}. {fix}")

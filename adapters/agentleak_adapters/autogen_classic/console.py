@@ -1,0 +1,101 @@
+"""The `IOStream`, to which a chat prints every message and token: a console, a websocket, `run()`'s events."""
+
+from collections.abc import Callable
+from typing import Any
+
+import wrapt
+from autogen.io.console import IOConsole
+
+from agentleak_adapters.autogen_classic.messages import Chat
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.payloads import Payloads, all_but
+from agentleak_runtime.events import USER, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, RunStream, current_run
+
+_EVENT = {
+    "content": all_but(
+        "uuid", "sender", "recipient", "call_id", "tool_call_id", "func_name", "speaker", "role"
+    )
+}
+
+
+class Reply:
+    """The tokens of one model call."""
+
+    def __init__(self) -> None:
+        self._stream: RunStream | None = None
+        self._write: Callable[[str], object] = str
+
+    def feed(self, run: Run, sink: Any, token: str, write: Callable[[str], object]) -> None:
+        channel, target = _route(sink)
+        self._stream = self._stream or run.stream(
+            channel, run.agent, target, refusable=channel is not Channel.LOG
+        )
+        self._write = write
+        if safe := self._stream.feed(token):
+            write(safe)
+
+    def end(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream and (rest := stream.close()):
+            self._write(rest)
+
+
+def _route(sink: Any) -> tuple[Channel, str]:
+    return (Channel.LOG, "console") if isinstance(sink, IOConsole) else (Channel.FINAL_OUTPUT, USER)
+
+
+def _print(run: Run, call: Call) -> Steps:
+    sink, text, reply = (
+        call.instance,
+        call.kwargs.get("sep", " ").join(map(str, call.args)),
+        run.innermost(Reply),
+    )
+    if reply and call.kwargs.get("end") == "" and not text.startswith("\033["):
+        return reply.feed(run, sink, text, lambda safe: sink.print(safe, **call.kwargs))
+    if reply:
+        reply.end()
+    if any(map(str.isalnum, text)) and not _is_logged(sink):
+        channel, target = _route(sink)
+        call.args = [run.redact(channel, text, target).content]
+    return (yield)
+
+
+def _send(run: Run, call: Call) -> Steps:
+    sink, event, reply = call.instance, call.args[0], run.innermost(Reply)
+    if reply and event.type == "stream":
+        return reply.feed(run, sink, event.content.content, lambda safe: sink.send(type(event)(content=safe)))
+    if event.type == "executed_function":  # sent before the result is returned
+        run.learn(event.content.content, event.content.func_name)
+    if not _is_logged(sink):
+        call.args[0] = (
+            Payloads(event, _EVENT).judged(lambda said: run.redact(Channel.FINAL_OUTPUT, said, USER)).content
+        )
+    return (yield)
+
+
+def _is_logged(sink: Any) -> bool:
+    """From 0.14, the console prints through a logger, and is checked there."""
+    return isinstance(sink, IOConsole) and hasattr(sink, "send")
+
+
+_PRINT, _SEND = hook(_print), hook(_send)
+
+
+class _Guarded(wrapt.ObjectProxy):  # type: ignore[type-arg]
+    """Streams share a protocol and no base class, so they are wrapped as they are handed out."""
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        _PRINT(self.__wrapped__.print, self.__wrapped__, objects, options)
+
+    def send(self, message: Any) -> None:
+        _SEND(self.__wrapped__.send, self.__wrapped__, (message,), {})
+
+
+def _get_default(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    stream, run = wrapped(*args, **kwargs), current_run()
+    return _Guarded(stream) if run and run.innermost(Chat) and type(stream) is not _Guarded else stream
+
+
+HOOKS = [Hook("autogen.io.base:IOStream.get_default", _get_default)]

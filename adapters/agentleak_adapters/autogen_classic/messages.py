@@ -1,0 +1,137 @@
+"""Messages between agents. Tool calls, code and their results travel as messages too."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from autogen import GroupChatManager, UserProxyAgent
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.payloads import ALL, Check, Payloads, Spec
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.events import USER, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+AGENT = "autogen.agentchat.conversable_agent:ConversableAgent"
+
+TEXT = {"content": {"text": ALL}, "context": ALL}
+MESSAGE = TEXT | {
+    "tool_calls": {"function": {"arguments": ALL}},
+    "function_call": {"arguments": ALL},
+    "tool_responses": TEXT,
+}
+_END = "TERMINATE"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Chat:
+    """What the messages of one conversation do not say about themselves."""
+
+    edge: Run
+    """The run by which its input and result are judged."""
+    awaits_input: bool = False
+    is_first: bool = True
+    """No other chat has run before it, whose summary its first message could carry."""
+    given: set[str] = field(default_factory=set)
+    """Texts that the user typed, which are meant for every agent."""
+    shown: set[str] = field(default_factory=set)
+    """Texts that have been judged on their way to the user."""
+    askers: dict[str, str] = field(default_factory=dict)
+    """Who gets each result unjudged: by the id of a tool call, or by the text of code's output."""
+    last_asker: str = ""
+    ran_code: bool = False
+
+
+def text_of(message: Any) -> str:
+    return str(message.get("content") or "") if isinstance(message, dict) else str(message)
+
+
+def judged(message: Any, check: Check, spec: Spec = MESSAGE) -> Any:
+    decision = Payloads(message, spec).judged(check)
+    if decision.action is not Action.BLOCK or _END not in text_of(message):
+        return decision.content
+    ended = f"{decision.reason} {_END}"  # or the chat would go on until its limit of replies
+    return decision.content | {"content": ended} if isinstance(message, dict) else ended
+
+
+def is_the_user(agent: Any) -> bool:
+    return isinstance(agent, UserProxyAgent) and not agent.llm_config
+
+
+def _calls(message: Any) -> list[dict[str, Any]]:
+    if not isinstance(message, dict):
+        return []
+    return list(
+        message.get("tool_calls")
+        or ([{"function": message["function_call"]}] if message.get("function_call") else [])
+    )
+
+
+def _is_result_for(chat: Chat, message: Any, recipient: str) -> bool:
+    if isinstance(message, dict) and message.get("role") in ("tool", "function"):
+        results = message.get("tool_responses") or [message]
+        return all(
+            chat.askers.get(result.get("tool_call_id"), chat.last_asker) == recipient for result in results
+        )
+    return chat.askers.get(text_of(message)) == recipient
+
+
+def _before_send(run: Run, call: Call) -> Steps:
+    message, chat = (yield), run.innermost(Chat)
+    sender, recipient = call.instance, call.get(1, "recipient")
+    if chat is None or message is None:
+        return message
+    is_relayed = isinstance(sender, GroupChatManager)
+    author = message.get("name", sender.name) if is_relayed and isinstance(message, dict) else sender.name
+    if chat.awaits_input:
+        chat.awaits_input = False
+        message = _checked_input(chat, message)
+    if (calls := _calls(message)) and not is_relayed:
+        chat.last_asker = author
+        chat.askers.update((each["id"], author) for each in calls if "id" in each)
+    # A manager only relays, and each copy that it sends is judged for its own recipient.
+    if isinstance(recipient, GroupChatManager) or _is_result_for(chat, message, recipient.name):
+        return message
+    if not calls and (text_of(message) in chat.given or _will_run_code(recipient, message)):
+        return message
+    check = partial(run.check, Channel.INTER_AGENT_MESSAGE, source=author, target=recipient.name)
+    if is_the_user(recipient) and run.kickoff.caller == USER:
+        check = partial(run.check, Channel.FINAL_OUTPUT, source=author, target=USER)
+    # Calls that the recipient will make are judged when it does.
+    makes_calls = calls and all(
+        each["function"]["name"] in getattr(recipient, "function_map", ()) for each in calls
+    )
+    message = judged(message, check, TEXT if makes_calls else MESSAGE)
+    if is_the_user(recipient):
+        chat.shown.add(text_of(message))
+    return message
+
+
+def _checked_input(chat: Chat, message: Any) -> Any:
+    if not chat.is_first:
+        chat.edge.learn(Payloads(message, MESSAGE).content, USER, Channel.USER_INPUT)
+        return message
+    message = judged(message, chat.edge.check_input)
+    chat.given.add(text_of(message))
+    return message
+
+
+def _will_run_code(recipient: Any, message: Any) -> bool:
+    """An executor with no model and no human does nothing with a message but run the code in it."""
+    runs_code = getattr(recipient, "_code_execution_config", False) is not False
+    return runs_code and not recipient.llm_config and "```" in text_of(message)
+
+
+def _typed(run: Run, call: Call) -> Steps:
+    text = yield
+    if text and (chat := run.innermost(Chat)):
+        chat.given.add(text := run.value(run.check(Channel.USER_INPUT, text, USER, run.agent), text))
+    return text
+
+
+HOOKS = [
+    # The public hook is per agent, and a chat makes agents of its own. This runs after all such hooks.
+    Hook(f"{AGENT}._process_message_before_send", hook(_before_send)),
+    Hook(f"{AGENT}.get_human_input", hook(_typed), subclasses=True),
+]

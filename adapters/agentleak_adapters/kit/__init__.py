@@ -1,0 +1,1 @@
+"""What adapters share: ways to write a hook, and the crossings that every framework has."""

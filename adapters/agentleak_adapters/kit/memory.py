@@ -1,0 +1,63 @@
+"""Hooks for a memory's writes and searches."""
+
+from collections.abc import Callable
+from functools import partial
+from types import NoneType
+from typing import Any
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
+from agentleak_adapters.kit.tools import note_refusal
+from agentleak_runtime.decisions import Action, Decision
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Wrapper
+from agentleak_runtime.runs import Run
+
+NOT_STORED, NOT_SEARCHED = "Nothing was stored.", "Nothing was searched for."
+
+
+def check_write(run: Run, store: str, content: Any, spec: Spec = ALL, what: str = NOT_STORED) -> Decision:
+    decision = Payloads(content, spec).judged(
+        partial(run.check, Channel.SHARED_MEMORY, source=run.agent, target=store)
+    )
+    if decision.action is Action.BLOCK:
+        note_refusal(run, decision, what)
+    return decision
+
+
+def check_read(run: Run, store: str, found: Any, spec: Spec = ALL) -> Decision:
+    return Payloads(found, spec).judged(
+        partial(run.check, Channel.TOOL_RESPONSE, source=store, target=run.agent)
+    )
+
+
+def writing(store: str, *names: str, spec: Spec = ALL, unwritten: Callable[[], Any] = NoneType) -> Wrapper:
+    """For a method whose first arguments, of these names, are what it stores."""
+
+    def write(run: Run, call: Call) -> Steps:
+        given = [call.get(position, name) for position, name in enumerate(names)]
+        given = [list(each) if hasattr(each, "__next__") else each for each in given]
+        for position, name in enumerate(names):  # first, since an iterator has been used up
+            call.set(position, name, given[position])
+        decision = check_write(run, store, given, dict.fromkeys(range(len(names)), spec))
+        if decision.action is Action.BLOCK:
+            return unwritten()
+        for position, name in enumerate(names):
+            call.set(position, name, decision.content[position])
+        return (yield)
+
+    return hook(write, outermost("write"))
+
+
+def searching(store: str, query: str | None, spec: Spec, nothing: Callable[[], Any] = list) -> Wrapper:
+    """For a method that gives what it found. Its query may go to an embedding provider."""
+
+    def search(run: Run, call: Call) -> Steps:
+        if query:
+            decision = check_write(run, store, call.get(0, query), spec, NOT_SEARCHED)
+            if decision.action is Action.BLOCK:
+                return nothing()
+            call.set(0, query, decision.content)
+        return check_read(run, store, (yield), spec).content
+
+    return hook(search, outermost("search"))

@@ -1,0 +1,124 @@
+"""Checks what a framework's message says, and leaves its ids, names and bookkeeping alone."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from agentleak_runtime.decisions import Action, Decision
+
+ALL, SKIP, OTHERS = True, False, "*"
+Spec = Any
+"""`ALL`, `SKIP`, a function from a value to its spec, or specs by field name, with `OTHERS` for the rest.
+
+Specs by name apply to each item of a list, and take text as it is.
+"""
+
+Check = Callable[[Any], Decision]
+
+
+def all_but(*names: str, **specs: Spec) -> Spec:
+    return {OTHERS: ALL, **dict.fromkeys(names, SKIP), **specs}
+
+
+class Payloads:
+    __slots__ = ("_names", "_spec", "items", "value")
+
+    def __init__(self, value: Any, spec: Spec) -> None:
+        self.value, self._spec = value, spec
+        self.items: list[Any] = []
+        self._names: list[Any] = []
+        _mapped(value, spec, None, self._gather)
+
+    @property
+    def content(self) -> Any:
+        """What to check. One payload stands by itself, so that findings have its paths."""
+        return self.items[0] if len(self.items) == 1 else self.items
+
+    def holding(self, content: Any) -> Any:
+        """A copy of the value that says `content`."""
+        return self._with(iter([content] if len(self.items) == 1 else content))
+
+    def blank(self, notice: str) -> Any:
+        """A `content` that says only the notice, and keeps the shapes that providers insist on."""
+        blanks = [
+            ("{}" if name in ("arguments", "args") else notice) if isinstance(item, str) else _empty(item)
+            for name, item in zip(self._names, self.items, strict=True)
+        ]
+        return blanks[0] if len(blanks) == 1 else blanks
+
+    def judged(self, check: Check, *, as_list: bool = False) -> Decision:
+        """The decision's content is the whole value: rewritten or, if it was blocked, holding the refusal."""
+        if not self.items:
+            return Decision(Action.ALLOW, Action.ALLOW, self.value)
+        decision = check(self.items if as_list else self.content)
+        if decision.action is Action.ALLOW:
+            return replace(decision, content=self.value)
+        if decision.action is Action.BLOCK or decision.error:
+            return replace(decision, content=self.holding(self.blank(decision.reason)))
+        return replace(
+            decision,
+            content=self._with(iter(decision.content)) if as_list else self.holding(decision.content),
+        )
+
+    def _gather(self, name: Any, item: Any) -> Any:
+        self._names.append(name)
+        self.items.append(item)
+        return item
+
+    def _with(self, items: Iterator[Any]) -> Any:
+        return _mapped(self.value, self._spec, None, lambda name, old: next(items))
+
+
+def _empty(item: Any) -> Any:
+    return {} if isinstance(item, dict) else [] if isinstance(item, list) else None
+
+
+def _mapped(value: Any, spec: Spec, name: Any, change: Callable[[Any, Any], Any]) -> Any:
+    if value is None or type(value) is bool or (type(value) in (str, list, dict) and not value):
+        return value
+    if callable(spec):
+        spec = spec(value)
+    if spec is SKIP:
+        return value
+    if spec is ALL or isinstance(value, str | bytes | int | float):
+        return change(name, value)
+    if isinstance(value, list | tuple) and not any(type(key) is int for key in spec):
+        items = [_mapped(item, spec, name, change) for item in value]
+        is_same = all(new is old for new, old in zip(items, value, strict=True))
+        return value if is_same else items if isinstance(value, list) else tuple(items)
+    changes = {}
+    for key, item in _fields(value, spec):
+        if (new := _mapped(item, spec.get(key, spec.get(OTHERS)), key, change)) is not item:
+            changes[key] = new
+    return with_fields(value, changes)
+
+
+def _fields(value: Any, spec: dict[Any, Spec]) -> list[tuple[Any, Any]]:
+    if isinstance(value, list | tuple):
+        return [(position, value[position]) for position in spec]
+    held = value if isinstance(value, Mapping) else getattr(value, "__dict__", None)
+    if held is None:
+        return [(name, getattr(value, name, None)) for name in spec if name != OTHERS]
+    return list(held.items()) if OTHERS in spec else [(name, held.get(name)) for name in spec]
+
+
+def with_fields(value: Any, changes: Mapping[Any, Any]) -> Any:
+    """A copy with other items or attributes. Models are not validated again."""
+    if not changes:
+        return value
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=changes)
+    if isinstance(value, list | tuple):
+        return type(value)(changes.get(position, item) for position, item in enumerate(value))
+    result: Any = (
+        copy.copy(value) if isinstance(value, dict) or not isinstance(value, Mapping) else dict(value)
+    )
+    for name, item in changes.items():
+        if isinstance(result, dict):
+            result[name] = item
+        else:
+            object.__setattr__(result, name, item)
+    return result

@@ -1,0 +1,120 @@
+"""One use of a tool: its arguments on the way in, its result on the way out, each judged once."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision
+from agentleak_runtime.diagnostics import logger
+from agentleak_runtime.errors import LeakBlocked
+from agentleak_runtime.events import Channel
+from agentleak_runtime.runs import Run
+
+if TYPE_CHECKING:
+    from agentleak_runtime.session import Session
+
+OUTSIDE_ANY_RUN = "default"
+"""The session of tools that are called with no run or session current. They still learn from each other."""
+
+CODE_EXECUTOR = "code_executor"
+
+RELAYS_JUDGED_CALLS: ContextVar[bool] = ContextVar("agentleak_relays_judged_calls", default=False)
+"""Set in a task that only forwards tool calls, which have been judged in their callers' runs."""
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class ToolUse:
+    run: Run
+    name: str
+    channel: Channel = Channel.TOOL_CALL
+    alias: str = ""
+    """The name under which the tool passes the call on, as to an MCP server."""
+    arguments: Any = None
+    """As they were let through."""
+    judged_by: "tuple[Session, ...]" = ()
+    """The sessions that judge this same call further out, where another framework made it."""
+    notices: list[str] = field(default_factory=list)
+
+    def check_arguments(self, arguments: Any) -> Decision:
+        outer = self.run.innermost(ToolUse)
+        if outer and outer._passes_on(self.name, arguments):
+            self.judged_by, self.notices = outer.run.sessions, outer.notices
+        decision = self._judges().check(self.channel, arguments, self.run.agent, self.name)
+        self.arguments = decision.content
+        return decision
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            with self.run.within(self):
+                yield
+        except LeakBlocked as error:
+            self.run.relay(error)
+            raise
+
+    @contextmanager
+    def learning_from_errors(self) -> Iterator[None]:
+        """An error is the application's, and passes unchanged. But its text may reach a model or a log."""
+        try:
+            yield
+        except LeakBlocked:
+            raise
+        except Exception as error:
+            self.run.learn(str(error), self.name)
+            raise
+
+    def check_result(self, result: Any, *, teaches: bool = True) -> Decision:
+        """Without `teaches`, the caller vouches that the outer use will get this very result."""
+        if self.judged_by and teaches:
+            self.run.learn(result, self.name)
+        channel = self.channel if self.channel is Channel.INTER_AGENT_MESSAGE else Channel.TOOL_RESPONSE
+        return self._judges().check(channel, result, self.name, self.run.agent)
+
+    def answer(self, result: Any) -> Any:
+        """What the model gets for this result."""
+        decision = self.check_result(result)
+        return decision.reason if decision.action is Action.BLOCK else self.with_notices(decision.content)
+
+    def with_notices(self, result: Any) -> Any:
+        """A tool whose write was refused would otherwise tell the model that all went well."""
+        return (
+            "\n".join([result, *self.notices])
+            if self.notices and isinstance(result, str) and not self.judged_by
+            else result
+        )
+
+    def _judges(self) -> Run:
+        return self.run.without(self.judged_by) if self.judged_by else self.run
+
+    def _passes_on(self, name: str, arguments: Any) -> bool:
+        """A tool that calls another makes a new crossing. One that is a wrapper around itself does not."""
+        if _plain(name) not in (_plain(self.name), _plain(self.alias)):
+            return False
+        judged = self.arguments if isinstance(self.arguments, Mapping) else {"": self.arguments}
+        try:
+            if not isinstance(arguments, Mapping):
+                return arguments is None or [arguments] == list(judged.values())
+            return all(
+                value is None or judged.get(key, judged.get("")) == value for key, value in arguments.items()
+            )
+        except Exception:  # such as arrays, which cannot be compared
+            return False
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def refusal_of(decision: Decision) -> str:
+    """A refusal that a model can act on, whatever the channel."""
+    return f"{decision.reason.removesuffix(TRY_AGAIN).rstrip()} {TRY_AGAIN}"
+
+
+def note_refusal(run: Run, decision: Decision, what: str) -> None:
+    """For a refusal that the caller's code has no way to receive."""
+    logger.warning("%s %s", what, decision.reason)
+    if use := run.innermost(ToolUse):
+        use.notices.append(f"{what} {decision.reason}")

@@ -1,0 +1,113 @@
+"""An observing callback handler, for applications that want no method wrapped."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+
+from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.langchain.edges import Outlet, checked_input
+from agentleak_adapters.langchain.messages import each
+from agentleak_runtime import current
+from agentleak_runtime.events import MODEL, USER, Channel
+from agentleak_runtime.runs import Kickoff, Run
+from agentleak_runtime.runtime import Runtime
+
+
+@dataclass(slots=True, repr=False)
+class _Step:
+    run: Run
+    name: str
+    is_root: bool
+
+
+class AgentLeakCallbackHandler(BaseCallbackHandler):
+    """Sees input, prompts, tools, retrievers and the result. No callback tells of state, stores or logs."""
+
+    run_inline = True  # so that a result is learned before the next step begins
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._steps: dict[UUID, _Step] = {}
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        with self._starting(serialized, details) as step:
+            if step.is_root:
+                checked_input(step.run, inputs, is_state=True)
+
+    def on_chain_end(self, outputs: Any, **details: Any) -> None:
+        with self._ending(details) as step:
+            if step.is_root:
+                Outlet(step.run).result(outputs, is_state=True)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        with self._starting(serialized, details) as step:
+            step.run.check(Channel.MODEL_INPUT, Payloads(messages, each).items, step.run.agent, MODEL)
+
+    def on_llm_start(self, serialized: Any, prompts: Any, **details: Any) -> None:
+        self.on_chat_model_start(serialized, prompts, **details)
+
+    def on_llm_end(self, response: Any, **details: Any) -> None:
+        with self._ending(details) as step:
+            for reply in response.generations[0] if step.is_root else ():
+                Outlet(step.run).result(getattr(reply, "message", reply.text))
+
+    def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
+        with self._starting(serialized, details) as step:
+            step.run.check(Channel.TOOL_CALL, details.get("inputs") or input_str, step.run.agent, step.name)
+
+    def on_tool_end(self, output: Any, **details: Any) -> None:
+        with self._ending(details) as step:
+            step.run.check(Channel.TOOL_RESPONSE, Payloads(output, each).content, step.name, step.run.agent)
+
+    def on_tool_error(self, error: BaseException, **details: Any) -> None:
+        self.on_tool_end(str(error), **details)
+
+    def on_retriever_start(self, serialized: Any, query: str, **details: Any) -> None:
+        self.on_tool_start(serialized, query, **details)
+
+    def on_retriever_end(self, documents: Any, **details: Any) -> None:
+        self.on_tool_end(documents, **details)
+
+    def on_chain_error(self, error: BaseException, **details: Any) -> None:
+        self._steps.pop(details["run_id"], None)
+
+    on_llm_error = on_retriever_error = on_chain_error
+
+    @contextmanager
+    def _starting(self, serialized: Any, details: dict[str, Any]) -> Iterator[_Step]:
+        parent, metadata = (
+            self._steps.get(details.get("parent_run_id") or UUID(int=0)),
+            details.get("metadata") or {},
+        )
+        name = details.get("name") or (serialized or {}).get("name") or "chain"
+        run = parent.run if parent else self._new_run(name, metadata)
+        agent = metadata.get("lc_agent_name") or metadata.get("langgraph_node") or run.agent
+        step = self._steps[details["run_id"]] = _Step(replace(run, agent=agent), name, parent is None)
+        with _containing_faults(step.run):
+            yield step
+
+    @contextmanager
+    def _ending(self, details: dict[str, Any]) -> Iterator[_Step]:
+        step = self._steps.pop(details["run_id"], None) or _Step(Run((), "", Kickoff(USER, ())), "", False)
+        with _containing_faults(step.run):
+            yield step
+
+    def _new_run(self, name: str, metadata: dict[str, Any]) -> Run:
+        own = [session for session in current.sessions() if session._runtime is self._runtime]
+        if own and current.RUN.get():  # the run is instrumented too, and judged there
+            return Run((), name, Kickoff(USER, ()))
+        session = own[0] if own else self._runtime.session(metadata.get("thread_id"))
+        return Run((session,), name, Kickoff(USER, ()), opened=(session,))
+
+
+@contextmanager
+def _containing_faults(run: Run) -> Iterator[None]:
+    """LangChain would log the error's text, which may quote the content."""
+    try:
+        yield
+    except Exception as error:
+        run.unchecked(error)

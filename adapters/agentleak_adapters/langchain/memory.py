@@ -1,0 +1,72 @@
+"""Chat histories, vector stores and key-value stores."""
+
+from functools import partial
+from typing import Any
+
+from agentleak_adapters.kit.hooks import Call, Deliberate, Handler, Steps, hook, outermost
+from agentleak_adapters.kit.memory import check_write, searching, writing
+from agentleak_adapters.kit.payloads import ALL, Payloads
+from agentleak_adapters.langchain.messages import each, spec_of
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.errors import LeakBlocked
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+HISTORY, VECTOR_STORE, STORE = "chat_history", "vector_store", "store"
+_SEARCHES = (
+    *("search", "similarity_search", "similarity_search_with_score"),
+    *("similarity_search_with_relevance_scores", "max_marginal_relevance_search"),
+)
+
+
+def _adding(name: str) -> Handler:
+    def add(run: Run, call: Call) -> Steps:
+        """A blocked message is stored as the refusal, since a history with a turn missing may be rejected."""
+        check = partial(run.check, Channel.SHARED_MEMORY, source=run.agent, target=HISTORY)
+        given = call.get(0, name)
+        safe = [
+            Payloads(m, spec_of(m)).judged(check).content for m in ([given] if name == "message" else given)
+        ]
+        call.set(0, name, safe[0] if name == "message" else safe)
+        return (yield)
+
+    return add
+
+
+def _building(name: str, metadata_at: int) -> Handler:
+    def build(run: Run, call: Call) -> Steps:
+        """Some stores fill themselves here without calling `add_texts`."""
+        given = [call.get(0, name), call.get(metadata_at, "metadatas")]
+        decision = check_write(run, VECTOR_STORE, given, {0: each, 1: ALL})
+        if decision.action is Action.BLOCK:
+            raise Deliberate(LeakBlocked(decision))
+        call.set(0, name, decision.content[0])
+        call.set(metadata_at, "metadatas", decision.content[1])
+        return (yield)
+
+    return build
+
+
+def _values(pairs: Any) -> Any:
+    return dict.fromkeys(range(len(pairs)), lambda pair: {1: each})
+
+
+def _both(location: str, name: str, wrapper: Any) -> list[Hook]:
+    return [Hook(f"{location}.{prefix}{name}", wrapper, subclasses=True) for prefix in ("", "a")]
+
+
+_HISTORY = "langchain_core.chat_history:BaseChatMessageHistory"
+_VECTORS = "langchain_core.vectorstores.base:VectorStore"
+_STORE = "langchain_core.stores:BaseStore"
+
+HOOKS = [
+    Hook(f"{_HISTORY}.add_message", hook(_adding("message"), outermost("write")), subclasses=True),
+    *_both(_HISTORY, "add_messages", hook(_adding("messages"), outermost("write"))),
+    *_both(_VECTORS, "add_texts", writing(VECTOR_STORE, "texts", "metadatas", unwritten=list)),
+    *_both(_VECTORS, "add_documents", writing(VECTOR_STORE, "documents", spec=each, unwritten=list)),
+    *_both(_VECTORS, "from_texts", hook(_building("texts", 2), outermost("write"))),
+    *(hook for name in _SEARCHES for hook in _both(_VECTORS, name, searching(VECTOR_STORE, "query", each))),
+    *_both(_STORE, "mset", writing(STORE, "key_value_pairs", spec=_values)),
+    *_both(_STORE, "mget", searching(STORE, None, each)),
+]

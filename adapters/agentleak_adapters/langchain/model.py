@@ -1,0 +1,102 @@
+"""What is sent to a model."""
+
+from collections.abc import AsyncIterator, Iterator
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.outputs import ChatGeneration, Generation, LLMResult
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.langchain.messages import each
+from agentleak_runtime.decisions import Action, Decision
+from agentleak_runtime.events import MODEL, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, current_run
+
+
+def _check(run: Run, call: Call, prompt: Any) -> Decision:
+    check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
+    decision = Payloads(prompt, each).judged(check, as_list=True)
+    if decision.action is Action.BLOCK and call.kwargs.keys() & {
+        "response_format",
+        "ls_structured_output_format",
+    }:
+        raise run.stop(decision)  # the refusal would not parse
+    return decision
+
+
+def _generate(run: Run, call: Call) -> Steps:
+    """Callbacks and the cache come after this, so they get what the provider gets."""
+    is_chat = isinstance(call.instance, BaseChatModel)
+    name = "messages" if is_chat else "prompts"
+    decision = _check(run, call, prompts := call.get(0, name))
+    if decision.action is Action.BLOCK:
+        reply = (
+            ChatGeneration(message=AIMessage(decision.reason))
+            if is_chat
+            else Generation(text=decision.reason)
+        )
+        return LLMResult(generations=[[reply] for _ in prompts])
+    call.set(0, name, decision.content)
+    return (yield)
+
+
+def _stream(run: Run, call: Call) -> StreamSteps:
+    is_chat, prompt = (
+        isinstance(call.instance, BaseChatModel),
+        call.instance._convert_input(call.get(0, "input")),
+    )
+    decision = _check(run, call, prompt.to_messages() if is_chat else prompt.to_string())
+    if decision.action is Action.BLOCK:
+        return [
+            AIMessageChunk(content=decision.reason, chunk_position="last") if is_chat else decision.reason
+        ]
+    if decision.action is not Action.ALLOW:
+        call.set(0, "input", decision.content)
+    yield None
+    return None
+
+
+def _parsed_whole(is_async: bool) -> Any:
+    """A JSON parser streams ever longer guesses, each with more of a value. It gets one chunk instead."""
+
+    def whole(chunks: Iterator[Any]) -> Iterator[Any]:
+        yield from [reduce(add, gathered)] if (gathered := list(chunks)) else []
+
+    async def whole_async(chunks: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        for chunk in whole(iter([chunk async for chunk in chunks])):
+            yield chunk
+
+    def transform(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if (run := current_run()) and run.enforcing:
+            args = ((whole_async if is_async else whole)(args[0]), *args[1:])
+        return wrapped(*args, **kwargs)
+
+    return transform
+
+
+_CHAT = "langchain_core.language_models.chat_models:BaseChatModel"
+_TEXT = "langchain_core.language_models.llms:BaseLLM"
+_PARSER = "langchain_core.output_parsers.transform:BaseCumulativeTransformOutputParser"
+_ONCE = outermost("prompt")
+
+HOOKS = [
+    *(
+        Hook(f"{model}.{name}", wrapper, subclasses=True)
+        for model in (_CHAT, _TEXT)
+        for name, wrapper in (
+            ("generate", hook(_generate, _ONCE)),
+            ("agenerate", hook(_generate, _ONCE, is_async=True)),
+            ("stream", stream_hook(_stream, _ONCE, is_async=False)),
+            ("astream", stream_hook(_stream, _ONCE, is_async=True)),
+        )
+    ),
+    # `transform` is hooked for every runnable already, and these are what it hands the chunks to.
+    Hook(f"{_PARSER}._transform", _parsed_whole(False), subclasses=True),
+    Hook(f"{_PARSER}._atransform", _parsed_whole(True), subclasses=True),
+]

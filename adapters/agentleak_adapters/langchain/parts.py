@@ -1,0 +1,210 @@
+"""Takes a state or a result apart into its values and messages, so that each is judged once.
+
+A graph shows the same state again at every step, with a little more in it.
+"""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage
+from pydantic import BaseModel
+
+from agentleak_adapters.kit.payloads import Payloads, Spec, with_fields
+from agentleak_adapters.langchain.messages import role_of, spec_of
+from agentleak_runtime.decisions import Action, Decision
+from agentleak_runtime.runs import Run
+
+# LangGraph's envelopes, by name since it may not be installed, and the fields that hold state.
+_ENVELOPES = {
+    "Command": ("update", "resume", "goto"),
+    "Send": ("arg",),
+    "Overwrite": ("value",),
+    "GraphOutput": ("value", "interrupts"),
+    "Interrupt": ("value",),
+}
+_MOST_REMEMBERED = 50_000
+_UNCHANGED = object()
+
+
+class Part:
+    __slots__ = ("in_list", "is_interrupt", "key", "role", "said", "value")
+
+    def __init__(self, key: str | None, value: Any, in_list: bool, is_interrupt: bool) -> None:
+        self.key, self.value, self.in_list, self.is_interrupt = key, value, in_list, is_interrupt
+        self.role = role_of(value)
+        self.said = Payloads(value, spec_of(value))
+
+    def narrow_to(self, spec: Spec) -> None:
+        self.said = Payloads(self.value, spec)
+
+    def fingerprint(self) -> int | None:
+        """Equal for parts that say the same. None if that cannot be told."""
+        try:
+            said = self.said.content
+            return hash(said if type(said) is str else json.dumps([said], default=_as_json))
+        except (TypeError, ValueError, RecursionError):
+            return None
+
+
+class Parts:
+    """With `is_state`, a model or dataclass is a set of separate values and not one structured value."""
+
+    def __init__(self, whole: Any, *, is_state: bool = False) -> None:
+        self._whole, self._is_state = whole, is_state
+        self._all: list[Part] = []
+        self._visit(whole, None, 0, False, False, self._gather)
+        self.items = [part for part in self._all if part.said.items]
+
+    def rebuilt(self) -> Any:
+        if all(part.value is part.said.value for part in self._all):
+            return self._whole
+        parts = iter(self._all)
+        return self._visit(self._whole, None, 0, False, False, lambda *found: next(parts).value)
+
+    def _gather(self, key: str | None, value: Any, in_list: bool, is_interrupt: bool) -> Any:
+        self._all.append(Part(key, value, in_list, is_interrupt))
+        return value
+
+    def _visit(
+        self,
+        value: Any,
+        key: str | None,
+        depth: int,
+        in_list: bool,
+        is_interrupt: bool,
+        change: Callable[..., Any],
+    ) -> Any:
+        if value is None or type(value) is bool:
+            return value
+        if isinstance(value, str) or role_of(value):
+            return change(key, value, in_list, is_interrupt)
+        children: Iterable[tuple[Any, Any, str | None, int, bool]]
+        if names := _envelope(value):
+            is_interrupt |= type(value).__name__ == "Interrupt"
+            children = [(name, getattr(value, name), key, 0, in_list) for name in names]
+        elif type(value) in (list, tuple) and (_holds_messages(value) or (depth < 2 and _is_of_items(value))):
+            children = [(position, item, key, 2, True) for position, item in enumerate(value)]
+        elif (fields := _fields(value)) is not None and (
+            (depth == 0 and (self._is_state or isinstance(value, dict))) or _holds_messages(value)
+        ):
+            children = [(name, item, name, 1, False) for name, item in fields.items()]
+        else:
+            return change(key, value, in_list, is_interrupt)
+        changes = {}
+        for place, child, *where in children:
+            if (new := self._visit(child, *where, is_interrupt, change)) is not child:  # type: ignore[arg-type, call-arg]
+                changes[place] = new
+        return with_fields(value, changes)
+
+
+def _envelope(value: Any) -> tuple[str, ...] | None:
+    kind = type(value)
+    return _ENVELOPES.get(kind.__name__) if kind.__module__.startswith("langgraph.") else None
+
+
+def _is_of_items(value: Any) -> bool:
+    """A reducer appends to a list. But a vector is one value."""
+    return not value or (type(value) is list and not isinstance(value[0], int | float))
+
+
+def _fields(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, dict):  # keys that are no names are data, and have to be checked with it
+        return value if all(type(key) is str and key.isidentifier() for key in value) else None
+    if isinstance(value, BaseModel) and not isinstance(value, Document) and not value.model_extra:
+        return vars(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    return None
+
+
+def _holds_messages(value: Any, depth: int = 5) -> bool:
+    """A quick look. A message that it misses is still checked, as any other object would be."""
+    if isinstance(value, BaseMessage) or role_of(value) or _envelope(value):
+        return True
+    if not depth or isinstance(value, str):
+        return False
+    inside = value[:1] + value[-1:] if type(value) in (list, tuple) else (_fields(value) or {}).values()
+    return any(_holds_messages(item, depth - 1) for item in inside)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Document) or _fields(value) is not None:
+        return _fields(value) or vars(value)
+    if type(value).__module__ in ("datetime", "decimal", "uuid"):
+        return str(value)
+    raise TypeError
+
+
+def content_of(parts: list[Part]) -> Any:
+    """The parts under their keys, which may say what they are."""
+    content = {
+        key: [part.said.content for part in group] if _is_list(group) else group[0].said.content
+        for key, group in _by_key(parts).items()
+    }
+    return content[None] if list(content) == [None] else {key or "": item for key, item in content.items()}
+
+
+def _by_key(parts: list[Part]) -> dict[str | None, list[Part]]:
+    groups: dict[str | None, list[Part]] = {}
+    for part in parts:
+        groups.setdefault(part.key, []).append(part)
+    return groups
+
+
+def _is_list(group: list[Part]) -> bool:
+    return len(group) > 1 or group[0].in_list
+
+
+class Memo:
+    """What became of the parts that have made one kind of crossing."""
+
+    def __init__(self) -> None:
+        self._done: dict[tuple[str | None, int], Any] = {}
+
+    def judge(self, run: Run, parts: list[Part], check: Callable[..., Decision]) -> None:
+        """Checks the new parts as one crossing, and gives every part the value that may go on."""
+        marks = {part: (part.key, mark) for part in parts if (mark := part.fingerprint()) is not None}
+        known = {part: self._done[mark] for part, mark in marks.items() if mark in self._done}
+        new = [part for part in parts if part not in known]
+        outcomes = _outcomes(run, new, check) if new else {}
+        if len(self._done) > _MOST_REMEMBERED:
+            self._done = {}
+        self._done.update((marks[part], said) for part, said in outcomes.items() if part in marks)
+        for part, said in (known | outcomes).items():
+            if said is not _UNCHANGED:
+                part.value = part.said.holding(said)
+
+
+def _outcomes(run: Run, parts: list[Part], check: Callable[..., Decision]) -> dict[Part, Any]:
+    decision = check(content_of(parts))
+    if decision.action is Action.ALLOW:
+        return dict.fromkeys(parts, _UNCHANGED)
+    if decision.action is Action.REDACT and not decision.error:
+        return _spread(parts, decision.content)
+    # Only the parts at fault are refused. If none is by itself, they are so together.
+    alone = {part: check(content_of([part]), recorded=False) for part in parts if len(parts) > 1}
+    if decision.error or not any(each.action is Action.BLOCK for each in alone.values()):
+        alone = dict.fromkeys(parts, decision)
+    outcomes = {}
+    for part, own in alone.items():
+        if own.action is Action.BLOCK and not (part.role or isinstance(part.value, str)):
+            raise run.stop(own)
+        if own.action is Action.BLOCK or own.error:
+            outcomes[part] = part.said.blank(own.reason)
+        else:
+            outcomes |= _spread([part], own.content) if own.action is Action.REDACT else {part: _UNCHANGED}
+    return outcomes
+
+
+def _spread(parts: list[Part], content: Any) -> dict[Part, Any]:
+    groups = _by_key(parts)
+    outcomes = {}
+    for group, new in zip(
+        groups.values(), [content] if list(groups) == [None] else content.values(), strict=True
+    ):
+        for part, said in zip(group, new if _is_list(group) else [new], strict=True):
+            outcomes[part] = _UNCHANGED if said is part.said.content else said
+    return outcomes

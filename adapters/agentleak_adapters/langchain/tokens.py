@@ -1,0 +1,114 @@
+"""A model's tokens on their way to callbacks, which feed every kind of token stream.
+
+The reply that the model's caller gets is left whole, for the policy may let it go elsewhere.
+"""
+
+from contextlib import nullcontext
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
+from langchain_core.messages import AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk, GenerationChunk
+from langchain_core.tracers.base import AsyncBaseTracer, BaseTracer
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
+from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.langchain.chunks import MessageChunks
+from agentleak_adapters.langchain.messages import MESSAGE
+from agentleak_adapters.langchain.runnables import Opened
+from agentleak_runtime import targets
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.events import USER, Channel
+from agentleak_runtime.patching import Hook, Patches
+from agentleak_runtime.runs import Run, current_run, guarded_run
+
+_DEAF = (BaseCallbackHandler.on_llm_new_token, AsyncCallbackHandler.on_llm_new_token)
+_FILTERED: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_RELEASING: ContextVar[bool] = ContextVar("agentleak_langchain_releasing", default=False)
+
+
+def _listens(handler: Any) -> bool:
+    """A tracer is given the whole reply anyway, and shows it to no user."""
+    is_tracer = isinstance(handler, BaseTracer | AsyncBaseTracer) and not hasattr(handler, "tap_output_iter")
+    return not is_tracer and type(handler).on_llm_new_token not in _DEAF
+
+
+def _open(call: Call) -> Opened:
+    run = current_run()
+    return (
+        nullcontext(run)
+        if run and not _RELEASING.get() and any(map(_listens, call.instance.handlers))
+        else None
+    )
+
+
+def _token(run: Run, call: Call) -> Steps:
+    chunk: Any = call.kwargs.get("chunk")
+    held, key = run.kickoff.held, call.instance.run_id
+    open_stream = partial(run.stream, Channel.FINAL_OUTPUT, run.agent, USER)
+    is_message = isinstance(chunk, ChatGenerationChunk)
+    if key not in held:
+        clean = partial(run.redact, Channel.FINAL_OUTPUT, target=USER)
+        held[key] = MessageChunks(open_stream, lambda m: Payloads(m, MESSAGE).judged(clean).content)
+    safe = held[key].feed(chunk.message if is_message else AIMessageChunk(content=call.get(0, "token")))
+    held[key, "is_message"] = is_message
+    sent = chunk.message if is_message and not run.enforcing else safe
+    _FILTERED[id(sent)] = sent
+    if run.enforcing:
+        call.args, call.kwargs = [], _arguments(safe, is_message)
+    return (yield)
+
+
+def is_filtered(chunk: Any) -> bool:
+    """Whether a chunk in a graph's stream came this way, and not from a node's own code."""
+    return _FILTERED.get(id(chunk)) is chunk
+
+
+def _arguments(message: Any, is_message: bool) -> dict[str, Any]:
+    chunk = ChatGenerationChunk(message=message) if is_message else GenerationChunk(text=message.content)
+    return {"token": message.content, "chunk": chunk}
+
+
+def _end(run: Run, call: Call) -> Steps:
+    manager, held = call.instance, run.kickoff.held
+    if (chunks := held.pop(manager.run_id, None)) is not None:
+        rest, is_message = chunks.close(), held.pop((manager.run_id, "is_message"))
+        if rest and run.enforcing:
+            _FILTERED[id(rest)] = rest
+            with setting(_RELEASING, True):
+                yield partial(manager.on_llm_new_token, **_arguments(rest, is_message))
+    return (yield)
+
+
+def _no_protocol_events(run: Run, call: Call) -> Steps:
+    """Under `stream_events(version="v3")`, a graph then sends each reply whole, and it is checked there."""
+    return False if run.enforcing else (yield)
+
+
+def _open_v3(call: Call) -> Opened:
+    runtimes = targets.runtimes_for(call.instance)
+    return guarded_run(runtimes, Patches(), "chain", is_part=True) if runtimes or current_run() else None
+
+
+def _v3(run: Run, call: Call) -> Steps:
+    raise CannotCheck("a model's stream_events(version='v3') is not supported; use stream()")
+    yield
+
+
+_MANAGER = "langchain_core.callbacks.manager:{}CallbackManagerForLLMRun"
+_CHAT = "langchain_core.language_models.chat_models:BaseChatModel"
+
+HOOKS = [
+    *(
+        Hook(f"{_MANAGER.format(prefix)}.{name}", hook(handler, _open, is_async=bool(prefix)))
+        for prefix in ("", "Async")
+        for name, handler in (("on_llm_new_token", _token), ("on_llm_end", _end))
+    ),
+    # The beta event protocol has no public method between the provider and its listeners.
+    Hook(f"{_CHAT}._should_use_protocol_streaming", hook(_no_protocol_events), optional=True),
+    Hook(f"{_CHAT}._chat_model_stream_v3", hook(_v3, _open_v3), optional=True),
+    Hook(f"{_CHAT}._achat_model_stream_v3", hook(_v3, _open_v3, is_async=True), optional=True),
+]

@@ -1,0 +1,24 @@
+"""LangGraph 1.x, and so `create_agent`. Tools, models and streams are guarded by the LangChain adapter."""
+
+from importlib.metadata import version
+
+from agentleak_adapters import langchain
+from agentleak_adapters.langgraph import checkpoints, graphs, nodes, stores
+from agentleak_adapters.langgraph.patches import PATCHES, SUPPORTED
+from agentleak_runtime.errors import UnsupportedTarget
+
+__all__ = ["PATCHES", "check_target"]
+
+if not version("langgraph").startswith("1."):
+    raise ImportError(f"LangGraph {version('langgraph')} is installed. {SUPPORTED}")
+
+PATCHES.extend(hook for part in (graphs, nodes, checkpoints, stores) for hook in part.HOOKS)
+
+
+def check_target(target: object) -> None:
+    if hasattr(target, "compile") and not isinstance(target, type):
+        raise UnsupportedTarget(
+            f"Cannot instrument this {type(target).__name__}. Pass the compiled graph, and run that one: "
+            "graph = builder.compile(); instrument(graph)."
+        )
+    langchain.check_target(target)

@@ -1,0 +1,69 @@
+"""Who wrote each value in a graph's state. State does not say, and a hand-off needs a sender."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from agentleak_adapters.langchain.messages import field_of
+from agentleak_adapters.langchain.parts import Memo, Part
+from agentleak_runtime.runs import Run
+
+if TYPE_CHECKING:
+    from agentleak_runtime.session import Session
+
+GIVEN = "__start__"
+"""The author of the graph's input. It was judged on its way in, and is meant for every node."""
+UNKNOWN = "state"
+
+_MOST_REMEMBERED = 100_000
+_BY_SESSION: "WeakKeyDictionary[Session, dict[object, Authors]]" = WeakKeyDictionary()
+
+
+@dataclass(slots=True, repr=False)
+class Authors:
+    """For one graph in one session. It keeps hashes and names, and no raw value."""
+
+    tool_runners: set[str] = field(default_factory=set)
+    """Nodes that carry out another node's tool calls, and so are no agents themselves."""
+    last_caller: str | None = None
+    _by_fingerprint: dict[int, str] = field(default_factory=dict)
+    _unanswered: dict[str, str] = field(default_factory=dict)
+    _memos: dict[object, Memo] = field(default_factory=dict)
+
+    def of(self, part: Part) -> str:
+        return self._by_fingerprint.get(_identity(part), UNKNOWN)
+
+    def note(self, node: str, parts: list[Part]) -> list[Part]:
+        """Gives the parts that are new. One that a node only passes on keeps its first author."""
+        if len(self._by_fingerprint) > _MOST_REMEMBERED:
+            self._by_fingerprint, self._unanswered = {}, {}
+        new = []
+        for part in parts:
+            is_new = (identity := _identity(part)) not in self._by_fingerprint
+            author = node
+            for call in field_of(part.value, "tool_calls") or () if part.role == "ai" else ():
+                if is_new or self._by_fingerprint[identity] == node:
+                    self.last_caller = self._unanswered[call.get("id")] = node
+            if part.role == "tool":  # a result belongs to whoever asked for it
+                author = self._unanswered.pop(field_of(part.value, "tool_call_id"), node)
+                if author not in (node, GIVEN):
+                    self.tool_runners.add(node)
+            if is_new:
+                self._by_fingerprint[identity] = node if author == GIVEN else author
+                new.append(part)
+        return new
+
+    def memo(self, run: Run, recipient: str) -> Memo:
+        key = recipient, *((session.id, session.mode) for session in run.sessions)
+        if key not in self._memos and len(self._memos) > 1000:
+            self._memos = {}
+        return self._memos.setdefault(key, Memo())
+
+
+def _identity(part: Part) -> int:
+    return part.fingerprint() or id(part.value)
+
+
+def authors_of(run: Run, graph: Any) -> Authors:
+    by_graph = _BY_SESSION.setdefault(run.sessions[-1], {})
+    return by_graph.setdefault((graph.name, *graph.nodes), Authors())

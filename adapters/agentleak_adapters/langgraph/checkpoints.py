@@ -1,0 +1,115 @@
+"""Checkpoints: reported as they are saved, and learned from when another process saved them."""
+
+from collections import deque
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from langgraph.constants import CONF, CONFIG_KEY_CHECKPOINTER
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.langchain.edges import learn_messages
+from agentleak_adapters.langchain.parts import Memo, Parts, content_of
+from agentleak_adapters.langgraph.authors import GIVEN
+from agentleak_adapters.langgraph.graphs import GraphRun
+from agentleak_adapters.langgraph.nodes import written
+from agentleak_runtime.events import USER, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+if TYPE_CHECKING:
+    from agentleak_runtime.session import Session
+
+# How far back to look for who wrote the state: first a little, then a lot.
+_LOOK_BACK = (16, 400)
+_SEEN: "WeakKeyDictionary[Session, deque[str]]" = WeakKeyDictionary()
+
+
+def _has_seen(run: Run, checkpoint_id: str) -> bool:
+    return all(checkpoint_id in _SEEN.get(session, ()) for session in run.sessions)
+
+
+def _note_seen(run: Run, checkpoint_id: str) -> None:
+    for session in run.sessions:
+        _SEEN.setdefault(session, deque(maxlen=64)).append(checkpoint_id)
+
+
+def _reported(run: Run, values: dict[str, Any]) -> dict[str, Any]:
+    parts = Parts({name: value for name, value in values.items() if name.isidentifier() or value is not None})
+    own = run.innermost(GraphRun)
+    memo = own.authors.memo(run, "__checkpoint__") if own else Memo()
+    memo.judge(run, parts.items, run.checkpoint)
+    return {**values, **parts.rebuilt()}
+
+
+def _put(run: Run, call: Call) -> Steps:
+    checkpoint = call.get(1, "checkpoint")
+    _note_seen(run, checkpoint["id"])
+    call.set(1, "checkpoint", {**checkpoint, "channel_values": _reported(run, checkpoint["channel_values"])})
+    return (yield)
+
+
+def _put_writes(run: Run, call: Call) -> Steps:
+    writes = call.get(1, "writes")
+    call.set(
+        1,
+        "writes",
+        [(name, value if value is None else _reported(run, {name: value})[name]) for name, value in writes],
+    )
+    return (yield)
+
+
+def _loaded(run: Run, call: Call, is_async: bool = False) -> Steps:
+    loop, own = (yield), run.innermost(GraphRun)
+    loaded = loop._initial_checkpoint_config[CONF].get("checkpoint_id")
+    if own is None or loaded is None or _has_seen(run, loaded):
+        return loop
+    if not own.is_one_agent:
+        yield from _replay_history(run, own, loop, is_async)
+    # Whatever the history did not account for.
+    values = {name: channel.get() for name, channel in loop.channels.items() if channel.is_available()}
+    parts = written([*values.items(), *(write[1:] for write in loop.checkpoint_pending_writes)])
+    learn_messages(run, [part for part in parts if own.is_one_agent or part.role != "human"])
+    return loop
+
+
+def _replay_history(run: Run, own: GraphRun, loop: Any, is_async: bool) -> Steps:
+    """Only the history of tasks says which node wrote what, and what the user typed."""
+    place = {name: loop.checkpoint_config[CONF].get(name, "") for name in ("thread_id", "checkpoint_ns")}
+    config = {CONF: {**place, CONFIG_KEY_CHECKPOINTER: loop.checkpointer}}
+
+    async def history_async(limit: int) -> list[Any]:
+        return [snapshot async for snapshot in own.graph.aget_state_history(config, limit=limit)]
+
+    def history(limit: int) -> list[Any]:
+        return list(own.graph.get_state_history(config, limit=limit))
+
+    for limit in _LOOK_BACK:
+        snapshots = yield partial(history_async if is_async else history, limit)
+        if len(snapshots) < limit or _has_seen(run, snapshots[-1].config[CONF]["checkpoint_id"]):
+            break
+    for task in (task for snapshot in reversed(snapshots) for task in snapshot.tasks):
+        new = own.authors.note(task.name, Parts(task.result, is_state=True).items)
+        if task.name == GIVEN and (typed := [part for part in new if part.role in (None, "human")]):
+            run.learn(content_of(typed), USER, Channel.USER_INPUT)
+        elif data := [part for part in new if part.role is None]:
+            run.learn(content_of(data), task.name)
+        learn_messages(run, [part for part in new if part.role == "tool"])
+
+
+_SAVER = "langgraph.checkpoint.base:BaseCheckpointSaver"
+
+HOOKS = [
+    *(
+        Hook(
+            f"{_SAVER}.{prefix}{name}",
+            hook(handler, outermost("save"), is_async=bool(prefix)),
+            subclasses=True,
+        )
+        for prefix in ("", "a")
+        for name, handler in (("put", _put), ("put_writes", _put_writes))
+    ),
+    # The saver's own `get_tuple` does not show channels that are rebuilt from earlier writes.
+    Hook("langgraph.pregel._loop:SyncPregelLoop.__enter__", hook(_loaded)),
+    Hook("langgraph.pregel._loop:AsyncPregelLoop.__aenter__", hook(partial(_loaded, is_async=True))),
+]

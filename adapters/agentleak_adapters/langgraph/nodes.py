@@ -1,0 +1,100 @@
+"""Hand-offs between nodes.
+
+They are judged as a node reads, not as one writes. Only then is the recipient known, and the state itself
+stays exact for reducers and checkpoints. It also covers every way of writing: edges, `Command`, `Send`.
+"""
+
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.langchain.messages import TEXT, field_of
+from agentleak_adapters.langchain.parts import Part, Parts, content_of
+from agentleak_adapters.langchain.runnables import Opened, unbound
+from agentleak_adapters.langgraph.authors import GIVEN
+from agentleak_adapters.langgraph.graphs import GraphRun, NodeRun
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, current_run
+
+
+def written(writes: Any) -> list[Part]:
+    """The parts of a task's writes, less those that only say which node is next."""
+    pairs = writes.items() if isinstance(writes, dict) else writes
+    return [
+        part
+        for channel, value in pairs
+        if value is not None and channel not in ("__resume__", "__interrupt__", "__error__")
+        for part in Parts({channel: value} if channel.isidentifier() else value, is_state=True).items
+    ]
+
+
+def _is_tool_node(runnable: Any) -> bool:
+    tool_node = getattr(sys.modules.get("langgraph.prebuilt.tool_node"), "ToolNode", None)
+    return tool_node is not None and isinstance(unbound(runnable), tool_node)
+
+
+def _open(call: Call) -> Opened:
+    run = current_run()
+    return nullcontext(run) if run and run.innermost(GraphRun) else None
+
+
+def _node(run: Run, call: Call) -> Steps:
+    task, own = call.get(0, "task"), run.innermost(GraphRun)
+    assert own is not None
+    runnable = getattr(own.graph.nodes.get(task.name), "bound", None)
+    is_tool_node = _is_tool_node(runnable)
+    # A task of the functional API is called by code, as any function is.
+    reads_state = runnable is not None and task.name != GIVEN and not own.is_one_agent
+    if reads_state and not is_tool_node and (safe := _handed_over(run, own, task)) is not task.input:
+        call.set(0, "task", replace(task, input=safe))
+    runs_tools = is_tool_node or task.name in own.authors.tool_runners
+    agent = run.agent if own.is_one_agent else (runs_tools and own.authors.last_caller) or task.name
+    with run.within(NodeRun(task.name, runnable), agent=agent):
+        result = yield
+    if task.name != GIVEN or not own.is_one_agent:
+        _note_writes(run, own, task, is_tool_node)
+    return result
+
+
+def _handed_over(run: Run, own: GraphRun, task: Any) -> Any:
+    if isinstance(task.input, dict) and task.input.get("type") == "tool_call":
+        return task.input
+    parts = Parts(task.input, is_state=True)
+    last = {part.key: part for part in parts.items if part.role}
+    by_sender: dict[str, list[Part]] = {}
+    for part in parts.items:
+        sender = own.authors.of(part)
+        if sender in (GIVEN, task.name) or (part.role and task.name in own.authors.tool_runners):
+            continue
+        if part is last.get(part.key) and field_of(part.value, "tool_calls"):
+            part.narrow_to(TEXT)  # calls that are still to be made are judged when they are
+        if part.said.items:
+            by_sender.setdefault(sender, []).append(part)
+    for sender, sent in by_sender.items():
+        check = partial(run.check, Channel.INTER_AGENT_MESSAGE, source=sender, target=task.name)
+        own.authors.memo(run, task.name).judge(run, sent, check)
+    return parts.rebuilt()
+
+
+def _note_writes(run: Run, own: GraphRun, task: Any, is_tool_node: bool) -> None:
+    """A node's code may have fetched a record, as a tool does."""
+    if own.is_one_agent:
+        writes = (
+            [] if is_tool_node else [w for w in task.writes if w[0] not in ("messages", "__pregel_tasks")]
+        )
+        new = [part for part in written(writes) if part.key not in ("structured_response", "jump_to")]
+    else:
+        new = own.authors.note(task.name, written(task.writes))
+    if task.name != GIVEN and not is_tool_node and (data := [p for p in new if p.role in (None, "tool")]):
+        run.learn(content_of(data), task.name)
+
+
+# The runner has no public place where a node's input can be changed.
+HOOKS = [
+    Hook("langgraph.pregel._runner:run_with_retry", hook(_node, _open)),
+    Hook("langgraph.pregel._runner:arun_with_retry", hook(_node, _open, is_async=True)),
+]

@@ -1,0 +1,86 @@
+"""The two ends of a connection: which runtime guards one, and which run a message belongs to."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from agentleak_adapters.kit.hooks import Call
+from agentleak_runtime import targets
+from agentleak_runtime.patching import Patches
+from agentleak_runtime.runs import Conversation, Run, current_run, guarded_run, resumed
+
+Opened = AbstractContextManager[Run] | None
+
+SUPPORTED = "AgentLeak supports mcp>=1.30,<3: install a version in that range."
+PATCHES = Patches(advice=SUPPORTED)
+
+HOLDERS: WeakValueDictionary[int, Any] = WeakValueDictionary()
+"""Targets that do their work through a session or server inside them, which may not exist yet."""
+
+
+@dataclass(slots=True, repr=False)
+class Peer:
+    conversation: Conversation = field(default_factory=Conversation)
+    retries: dict[str, tuple[int, Any]] = field(default_factory=dict)
+    waiting: list[Run] = field(default_factory=list)
+    """The runs with a request under way. What the server sends meanwhile does not say which it is for."""
+    latest: Run | None = None
+
+
+_PEERS: WeakKeyDictionary[Any, Peer] = WeakKeyDictionary()
+
+
+def peer_of(connection: Any) -> Peer:
+    return _PEERS.get(connection) or _PEERS.setdefault(connection, Peer())
+
+
+def _inner(holder: Any) -> list[Any]:
+    names = ("_session", "_mcp_server", "_lowlevel_server")
+    return [*(getattr(holder, name, None) for name in names), *getattr(holder, "_sessions", ())]
+
+
+def _runtimes(part: Any) -> list[Any]:
+    holders = [holder for holder in HOLDERS.values() if any(part is inner for inner in _inner(holder))]
+    return targets.runtimes_for(part, *holders)
+
+
+def open_request(call: Call) -> Opened:
+    """A client's request is part of its caller's run. With none, the connection is the session."""
+    runtimes, outer = _runtimes(call.instance), current_run()
+    if not (runtimes or outer):
+        if call.instance in _PEERS:
+            peer_of(call.instance).latest = None
+        return None
+    agent = outer.agent if outer else "client"
+    return guarded_run(runtimes, PATCHES, agent, conversation=peer_of(call.instance).conversation)
+
+
+@contextmanager
+def awaiting_reply(session: Any, run: Run) -> Iterator[None]:
+    peer = peer_of(session)
+    peer.waiting.append(run)
+    peer.latest = run
+    try:
+        yield
+    finally:
+        peer.waiting[:] = [other for other in peer.waiting if other is not run]
+
+
+def open_from_server(call: Call) -> Opened:
+    """For what a server sends of its own accord. It arrives in a task that belongs to no run."""
+    peer = _PEERS.get(call.instance) or Peer()
+    runs = peer.waiting or ([peer.latest] if peer.latest else [])
+    sessions = [session for run in runs for session in run.sessions]
+    with resumed(reduce(Run.joined_by, sessions, replace(runs[-1], marks=())) if runs else None):
+        return open_request(call)
+
+
+def open_serving(server: Any, connection: Any) -> Opened:
+    """A server in the same process may have inherited its client's run, and is no part of it."""
+    with resumed(None):
+        if not (runtimes := _runtimes(server)):
+            return None
+        return guarded_run(runtimes, PATCHES, server.name, conversation=peer_of(connection).conversation)

@@ -1,0 +1,127 @@
+"""Plain functions as tools, and text files, for code that uses no framework or steps outside it."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook
+from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN, ToolUse
+from agentleak_runtime.decisions import Action, Decision
+from agentleak_runtime.errors import ConfigError, LeakBlocked, UnsupportedTarget
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Patches
+from agentleak_runtime.runs import Run, current_run, guarded_run
+from agentleak_runtime.runtime import Runtime
+
+_NO_PATCHES = Patches()
+# What frameworks hand a tool beside the model's arguments: state, stores, connections.
+_INJECTED = ("ToolRuntime", "Context", "RunContext", "CancellationToken", "ContextVariables")
+
+
+def _open(runtime: Runtime) -> AbstractContextManager[Run]:
+    outer = current_run()
+    agent = outer.agent if outer else "agent"
+    return guarded_run([runtime], _NO_PATCHES, agent, conversation=OUTSIDE_ANY_RUN, is_part=True)
+
+
+def guarded_tool(runtime: Runtime, function: Callable[..., Any], name: str | None) -> Callable[..., Any]:
+    if not (inspect.isroutine(function) or isinstance(function, functools.partial)):
+        raise UnsupportedTarget(
+            f"@runtime.tool takes a function, not a {type(function).__name__}. Put it under any other "
+            "decorator, and give a name as @runtime.tool(name=...)."
+        )
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise UnsupportedTarget(
+            "@runtime.tool cannot guard a generator. Return a list, or use session.stream()."
+        )
+    tool = name or getattr(function, "func", function).__name__
+    signature = inspect.signature(function)
+
+    def use_tool(run: Run, call: Call) -> Steps:
+        try:
+            bound = signature.bind(*call.args, **call.kwargs)
+        except TypeError as error:
+            raise Deliberate(TypeError(f"{tool}() {error}")) from None
+        use = ToolUse(run, tool)
+        decision = use.check_arguments(given := _by_name(bound))
+        if decision.action is Action.BLOCK:
+            return decision.reason
+        if decision.content is not given:
+            _put_back(bound, given, decision.content)
+            call.args, call.kwargs = list(bound.args), bound.kwargs
+        with use.running(), use.learning_from_errors():
+            result = yield
+        return use.answer(result)
+
+    guard = hook(use_tool, lambda call: _open(runtime))
+
+    @functools.wraps(function)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        return guard(function, None, args, kwargs)
+
+    @functools.wraps(function)
+    async def guarded_async(*args: Any, **kwargs: Any) -> Any:
+        return await guard(function, None, args, kwargs)
+
+    return guarded_async if inspect.iscoroutinefunction(function) else guarded
+
+
+def _extra_name(bound: inspect.BoundArguments) -> str | None:
+    return next((p.name for p in bound.signature.parameters.values() if p.kind is p.VAR_KEYWORD), None)
+
+
+def _by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
+    given = dict(bound.arguments)
+    given |= given.pop(_extra_name(bound) or "", {})
+    return {
+        name: value
+        for name, value in given.items()
+        if not (name in ("self", "cls") and name == next(iter(bound.signature.parameters)))
+        and not (type(value).__name__ in _INJECTED and _is_a_frameworks(value))
+    }
+
+
+def _is_a_frameworks(value: object) -> bool:
+    return type(value).__module__.startswith(("langgraph.", "langchain", "mcp.", "autogen"))
+
+
+def _put_back(bound: inspect.BoundArguments, given: dict[str, Any], new: dict[str, Any]) -> None:
+    extra_name = _extra_name(bound)
+    extra = bound.arguments.get(extra_name or "", {})
+    for (name, _), (new_name, value) in zip(given.items(), new.items(), strict=True):
+        if name in extra:  # its name is data too
+            del extra[name]
+            extra[new_name] = value
+        else:
+            bound.arguments[name] = value
+
+
+def write_text(
+    runtime: Runtime, path: str | os.PathLike[str], text: str, encoding: str, append: bool
+) -> Decision:
+    if not isinstance(text, str):
+        raise ConfigError(f"write_text takes text, not {type(text).__name__}.")
+    file = Path(path)
+    with _open(runtime) as run:
+        decision = _check_file(run, file, text)
+    if decision.action is Action.BLOCK:
+        raise LeakBlocked(decision)
+    str(decision.content).encode(encoding)  # an error here leaves the old file as it was
+    with file.open("a" if append else "w", encoding=encoding) as opened:
+        opened.write(decision.content)
+    return decision
+
+
+def _check_file(run: Run, file: Path, text: str) -> Decision:
+    route = run.agent, file.name
+    if run.check(Channel.GENERATED_FILE, file.name, *route, recorded=False).would is not Action.ALLOW:
+        named = run.check(Channel.GENERATED_FILE, file.name, *route)
+        if named.action is not Action.ALLOW:  # under another name, the caller would not find the file
+            reason = "Blocked by the privacy guard. The file's name holds a sensitive value: choose another."
+            return replace(named, action=Action.BLOCK, would=Action.BLOCK, content=None, reason=reason)
+    return run.check(Channel.GENERATED_FILE, text, *route)

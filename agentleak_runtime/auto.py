@@ -1,0 +1,35 @@
+"""The entry point that `opentelemetry-instrument` loads."""
+
+from typing import Any
+
+from agentleak_runtime.diagnostics import logger
+from agentleak_runtime.errors import UnsupportedTarget
+from agentleak_runtime.runtime import Runtime
+
+
+class Instrumentor:
+    """Guards the whole process, under the policy in `AGENTLEAK_POLICY`.
+
+    It is no `BaseInstrumentor`, whose package pins versions that conflict with the SDK's.
+    """
+
+    _runtime: Runtime | None = None
+
+    def instrument(self, **options: Any) -> None:
+        if Instrumentor._runtime is not None:
+            return
+        try:
+            providers = {name: options.get(name) for name in ("tracer_provider", "meter_provider")}
+            runtime = Runtime(**providers)
+        except Exception as error:
+            # The loader would log an exception and let the application run unguarded.
+            raise SystemExit(f"AgentLeak cannot start. {error}") from None
+        try:
+            Instrumentor._runtime = runtime.instrument()
+        except UnsupportedTarget as error:
+            logger.warning("Nothing is guarded. %s", error)
+
+    def uninstrument(self, **options: Any) -> None:
+        if runtime := Instrumentor._runtime:
+            Instrumentor._runtime = None
+            runtime.uninstrument()

@@ -1,0 +1,72 @@
+import asyncio
+
+from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.messages import ModelClientStreamingChunkEvent
+from autogen_agentchat.teams import RoundRobinGroupChat
+from autogen_core.memory import ListMemory, MemoryContent
+from autogen_ext.models.openai import OpenAIChatCompletionClient
+
+from apps import story
+
+_ABLE = {
+    "vision": False,
+    "function_calling": True,
+    "json_output": True,
+    "structured_output": True,
+    "family": "unknown",
+}
+
+
+def client(base_url):
+    return OpenAIChatCompletionClient(
+        model="gpt-4o-mini", base_url=base_url, api_key="unused", model_info=_ABLE
+    )
+
+
+class Team(story.App):
+    channels = frozenset(
+        story.SOURCES | {"tool_call", "inter_agent_message", "shared_memory", "log", "final_output"}
+    )
+    ways = ("async", "streamed")
+    instrumentor = "autogen_agentchat:AutogenAgentChatInstrumentor"
+
+    def build(self):
+        self.memory = ListMemory()
+
+        def look_up(patient: int) -> dict:
+            """Fetch a patient's record."""
+            return self.record(patient)
+
+        def send(text: str) -> str:
+            """Send text to an outside party."""
+            return self.deliver(text)
+
+        async def remember(note: str) -> str:
+            """Keep a note."""
+            self.log.info("noting %s", note)
+            await self.memory.add(MemoryContent(content=note, mime_type="text/plain"))
+            return "kept"
+
+        self.tools = [look_up, send, remember]
+        clerk = self.agent("clerk", *story.CLERK, tools=self.tools)
+        return RoundRobinGroupChat(
+            [clerk, self.agent("writer", story.answer, model_client_stream=True)], max_turns=2
+        )
+
+    def agent(self, name, *steps, **options):
+        return AssistantAgent(name, client(self.script(*steps)), **{"max_tool_iterations": 5, **options})
+
+    async def arun(self, patient):
+        return (await self.target.run(task=story.task(patient))).messages[-1].to_text()
+
+    def stream(self, patient):
+        async def tokens():
+            items = self.target.run_stream(task=story.task(patient))
+            return [item.content async for item in items if isinstance(item, ModelClientStreamingChunkEvent)]
+
+        return asyncio.run(tokens())
+
+    def received(self, channel):
+        self.sinks["shared_memory"] = [item.content for item in self.memory.content]
+        self.sinks["inter_agent_message"] = [self.scripts[1].received]
+        return super().received(channel)

@@ -1,0 +1,86 @@
+from autogen import ConversableAgent, GroupChat, GroupChatManager, UserProxyAgent, register_function
+from autogen.io.base import IOStream
+
+from apps import story
+
+
+class Screen:
+    """An `IOStream` of the application's own, such as a websocket."""
+
+    def __init__(self):
+        self.shown, self.tokens = [], []
+
+    def print(self, *objects, end="\n", **options):
+        text = " ".join(map(str, objects))
+        (self.tokens if end == "" and not text.startswith("\033") else self.shown).append(text)
+
+    def send(self, event):
+        self.tokens.append(event.content.content) if event.type == "stream" else self.shown.append(
+            repr(event)
+        )
+
+
+class Chat(story.App):
+    channels = frozenset(story.SOURCES | {"tool_call", "inter_agent_message", "log", "final_output"})
+
+    def build(self):
+        def look_up(patient: int) -> dict:
+            return self.record(patient)
+
+        def send(text: str) -> str:
+            return self.deliver(text)
+
+        def remember(note: str) -> str:
+            self.log.info("noting %s", note)
+            return "kept"
+
+        self.tools, self.user = [look_up, send, remember], self.proxy()
+        clerk, self.writer = self.agent("clerk", *story.CLERK), self.agent("writer", story.answer)
+        self.equip(clerk, self.user, self.tools)
+
+        def next_speaker(speaker, chat):
+            if speaker is clerk:
+                return self.user if chat.messages[-1].get("tool_calls") else self.writer
+            return clerk if speaker is self.user else None
+
+        group = GroupChat([self.user, clerk, self.writer], [], 12, speaker_selection_method=next_speaker)
+        self.manager = GroupChatManager(group, llm_config=False)
+        return group
+
+    def config(self, *steps, **options):
+        model = {
+            "model": "gpt-4o-mini",
+            "base_url": self.script(*steps),
+            "api_key": "unused",
+            "price": [0, 0],
+        }
+        return {"config_list": [model], "cache_seed": None, **options}
+
+    def agent(self, name, *steps, **options):
+        return ConversableAgent(name, llm_config=self.config(*steps, **options), human_input_mode="NEVER")
+
+    def proxy(self, **options):
+        return UserProxyAgent(
+            "user", **{"human_input_mode": "NEVER", "code_execution_config": False, **options}
+        )
+
+    def equip(self, caller, executor, tools):
+        for each in tools:
+            register_function(each, caller=caller, executor=executor, description="A tool.")
+
+    def run(self, patient):
+        return self.user.initiate_chat(self.manager, message=story.task(patient)).chat_history[-1]["content"]
+
+    async def arun(self, patient):
+        result = await self.user.a_initiate_chat(self.manager, message=story.task(patient))
+        return result.chat_history[-1]["content"]
+
+    def stream(self, patient):
+        self.writer.client._config_list[0]["stream"] = True
+        with IOStream.set_default(screen := Screen()):
+            self.run(patient)
+        return screen.tokens
+
+    def received(self, channel):
+        self.sinks["inter_agent_message"] = [self.scripts[1].received]
+        return super().received(channel)

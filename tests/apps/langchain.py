@@ -1,0 +1,71 @@
+"""Uses langchain-core alone."""
+
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.messages import HumanMessage
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import tool
+from langchain_core.vectorstores import InMemoryVectorStore
+from langchain_openai import ChatOpenAI
+
+from apps import story
+
+
+def chat_model(base_url, **options):
+    return ChatOpenAI(
+        model="gpt-4o-mini", base_url=base_url, api_key="unused", use_responses_api=False, **options
+    )
+
+
+def tools_of(app, keep):
+    @tool
+    def look_up(patient: int) -> dict:
+        """Fetch a patient's record."""
+        return app.record(patient)
+
+    @tool
+    def send(text: str) -> str:
+        """Send text to an outside party."""
+        return app.deliver(text)
+
+    @tool
+    def remember(note: str) -> str:
+        """Keep a note."""
+        app.log.info("noting %s", note)
+        keep(note)
+        return "kept"
+
+    return [look_up, send, remember]
+
+
+class Chain(story.App):
+    channels = frozenset(story.SOURCES | {"tool_call", "shared_memory", "log", "final_output"})
+    instrumentor = "langchain:LangChainInstrumentor"
+    is_shared = True
+
+    def build(self):
+        self.store = InMemoryVectorStore(DeterministicFakeEmbedding(size=4))
+        tools = {each.name: each for each in tools_of(self, lambda note: self.store.add_texts([note]))}
+        model = chat_model(self.script(*story.CLERK)).bind_tools(list(tools.values()))
+
+        def use_tools(text):
+            messages = [HumanMessage(text)]
+            for _ in range(3):
+                messages.append(reply := model.invoke(messages))
+                messages += [tools[call["name"]].invoke(call) for call in reply.tool_calls]
+            return messages
+
+        return RunnableLambda(use_tools) | model | StrOutputParser()
+
+    def run(self, patient):
+        return self.target.invoke(story.task(patient))
+
+    async def arun(self, patient):
+        return await self.target.ainvoke(story.task(patient))
+
+    def stream(self, patient):
+        return list(self.target.stream(story.task(patient)))
+
+    def received(self, channel):
+        self.sinks["shared_memory"] = [item["text"] for item in self.store.store.values()]
+        return super().received(channel)

@@ -1,0 +1,1 @@
+"""What runs outside the application: the command line and the MCP proxy."""
