@@ -29,6 +29,8 @@ class Hook:
 
 
 class Patches:
+    """Of two hooks on one function, the later goes around the earlier."""
+
     def __init__(
         self,
         hooks: Iterable[Hook] = (),
@@ -38,7 +40,7 @@ class Patches:
     ) -> None:
         self._hooks, self._advice, self._before_removal = list(hooks), advice, before_removal
         self._needs = needs
-        self._handles: dict[tuple[Any, str], Any] = {}
+        self._handles: dict[tuple[Any, str, Wrapper], Any] = {}
         self._undo = ExitStack()
         self._users = 0
         self._lock = threading.RLock()
@@ -75,7 +77,7 @@ class Patches:
     def cover(self, cls: type, name: str, wrapper: Wrapper) -> None:
         """Wraps a method of a class that has only now been met, where the class gets it from."""
         place = next(ancestor for ancestor in cls.__mro__ if name in vars(ancestor))
-        if (place, name) not in self._handles:
+        if (place, name, wrapper) not in self._handles:
             with self._lock:
                 if self._users:
                     self._wrap(place, name, wrapper)
@@ -101,18 +103,18 @@ class Patches:
                     self._wrap(next(c for c in cls.__mro__ if name in vars(c)), name, wrapper)
 
     def _wrap(self, owner: Any, name: str, wrapper: Wrapper) -> None:
-        if (owner, name) not in self._handles:
-            self._handles[owner, name] = wrapt.wrap_function_wrapper(owner, name, wrapper)
+        if (owner, name, wrapper) not in self._handles:
+            self._handles[owner, name, wrapper] = wrapt.wrap_function_wrapper(owner, name, wrapper)
 
     def _watch(self, base: type, methods: list[tuple[str, Wrapper]]) -> None:
         """Providers and stores are often imported on first use, which may be in the middle of a run."""
         before = vars(base).get("__init_subclass__")
 
         def init_subclass(cls: Any, /, **options: Any) -> None:
-            inherited: Any = super(base, cls)  # type: ignore[arg-type]
-            (before.__get__(None, cls) if before else inherited.__init_subclass__)(**options)
-            for name, wrapper in methods:
+            for name, wrapper in methods:  # first, so that a base class's wrappers go around these
                 self.cover(cls, name, wrapper)
+            inherited: Any = super(base, cls)
+            (before.__get__(None, cls) if before else inherited.__init_subclass__)(**options)
 
         self._replace(base, "__init_subclass__", classmethod(init_subclass))
 
@@ -143,11 +145,11 @@ class Patches:
         return owner, name
 
     def _remove(self) -> None:
-        for (owner, name), handle in list(self._handles.items()):
+        for (owner, name, wrapper), handle in reversed(list(self._handles.items())):
             # Under somebody's plain closure ours cannot be taken out. It stays, idle, and is used again.
             with suppress(wrapt.WrapperNotOutermostError):
                 wrapt.unwrap_object(owner, name, handle, missing_ok=True)
-                del self._handles[owner, name]
+                del self._handles[owner, name, wrapper]
         self._undo.close()
 
 

@@ -1,5 +1,6 @@
 import logging
 import os
+import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -40,6 +41,21 @@ def guard_failures():
     yield failures
     logging.getLogger("agentleak").removeHandler(collector)
     assert failures == []
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    look_up, strangers = socket.getaddrinfo, []
+
+    def only_loopback(host, *args, **kwargs):
+        if host not in (None, "127.0.0.1", b"127.0.0.1", "localhost"):
+            strangers.append(host)
+            raise socket.gaierror("Tests talk to loopback only.")
+        return look_up(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    yield
+    assert strangers == []
 
 
 @pytest.fixture

@@ -1,17 +1,21 @@
-"""MCP messages as they are on the wire. Both SDKs and the proxy are guarded through this, and it needs none."""
+"""MCP messages as they are on the wire. Both SDKs and the proxy share this, and it needs no SDK."""
 
 import base64
 import binascii
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from opentelemetry import context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
 from agentleak_adapters.kit.payloads import ALL, OTHERS, SKIP, Check, Payloads, Spec, all_but
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_runtime.decisions import Action, Decision
-from agentleak_runtime.errors import LeakBlocked
+from agentleak_runtime.errors import CannotCheck, LeakBlocked
 from agentleak_runtime.events import USER, Channel
 from agentleak_runtime.runs import Run
 
@@ -24,6 +28,8 @@ _PROTOCOL = "io.modelcontextprotocol/"
 
 
 def _meta(meta: Any) -> Spec:
+    if not isinstance(meta, Mapping):
+        return ALL
     kept = ("traceparent", "tracestate", "progressToken")
     return {key: key not in kept and not key.startswith(_PROTOCOL) for key in meta}
 
@@ -79,6 +85,21 @@ def is_known(method: object) -> bool:
     return isinstance(method, str) and method in _METHODS
 
 
+@contextmanager
+def trace_from(params: Any) -> Iterator[None]:
+    """Makes the sender's span, if `_meta` names one, the parent of ours."""
+    meta = params.get("_meta") if isinstance(params, Mapping) else None
+    if not isinstance(meta, Mapping) or not isinstance(meta.get("traceparent"), str):
+        yield
+        return
+    carrier = {key: str(meta[key]) for key in ("traceparent", "tracestate") if key in meta}
+    token = context.attach(TraceContextTextMapPropagator().extract(carrier, context.get_current()))
+    try:
+        yield
+    finally:
+        context.detach(token)
+
+
 def checked_notification(run: Run, method: str, params: Any, *, recorded: bool = True) -> Any:
     if method not in _NOTIFICATIONS or not isinstance(params, Mapping):
         return params
@@ -113,8 +134,7 @@ class Exchange:
 
     def check_request(self) -> None:
         """Sets `params` to what may be sent, or sets `refusal`."""
-        if isinstance(self.params, Mapping):
-            self.refusal = self._contained(self._request)
+        self.refusal = self._contained(self._request)
 
     def checked_reply(self, reply: Reply) -> Reply:
         return self._contained(partial(self._reply, reply)) or reply
@@ -129,6 +149,8 @@ class Exchange:
 
     def _request(self) -> Reply | None:
         check = self._outgoing if self.is_outgoing else self._incoming
+        if not isinstance(self.params, Mapping):
+            raise CannotCheck("its params are not an object")
         params = dict(self.params)
         if self.method in (TOOL_CALL, "prompts/get"):  # by themselves, so that findings name the argument
             arguments = params.get("arguments") or {}
@@ -196,7 +218,7 @@ class Exchange:
         if self.method != TOOL_CALL or "task" in params:  # only a tool's result has a flag for errors
             return {"error": {"code": REFUSED, "message": reason}}
         result = {"content": [{"type": "text", "text": reason}], "isError": True}
-        is_modern = f"{_PROTOCOL}protocolVersion" in (params.get("_meta") or {})
+        is_modern = f"{_PROTOCOL}protocolVersion" in str(params.get("_meta"))
         return {"result": result | {"resultType": "complete"} if is_modern else result}
 
 

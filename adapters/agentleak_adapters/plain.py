@@ -39,7 +39,7 @@ def guarded_tool(runtime: Runtime, function: Callable[..., Any], name: str | Non
         raise UnsupportedTarget(
             "@runtime.tool cannot guard a generator. Return a list, or use session.stream()."
         )
-    tool = name or getattr(function, "func", function).__name__
+    tool = name or str(getattr(getattr(function, "func", function), "__name__", "tool"))
     signature = inspect.signature(function)
 
     def use_tool(run: Run, call: Call) -> Steps:

@@ -14,6 +14,7 @@ _ABLE = {
     "json_output": True,
     "structured_output": True,
     "family": "unknown",
+    "multiple_system_messages": True,
 }
 
 
@@ -68,5 +69,5 @@ class Team(story.App):
 
     def received(self, channel):
         self.sinks["shared_memory"] = [item.content for item in self.memory.content]
-        self.sinks["inter_agent_message"] = [self.scripts[1].received]
+        self.sinks["inter_agent_message"] = [script.received for script in self.scripts[1:]]
         return super().received(channel)

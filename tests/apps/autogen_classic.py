@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 from autogen import ConversableAgent, GroupChat, GroupChatManager, UserProxyAgent, register_function
 from autogen.io.base import IOStream
 
@@ -18,6 +20,11 @@ class Screen:
         self.tokens.append(event.content.content) if event.type == "stream" else self.shown.append(
             repr(event)
         )
+
+
+def no_token_count():
+    """When it streams, pyautogen 0.2 would download a tokeniser."""
+    return patch("autogen.oai.client.count_token", lambda *args, **kwargs: 0, create=True)
 
 
 class Chat(story.App):
@@ -41,9 +48,9 @@ class Chat(story.App):
         def next_speaker(speaker, chat):
             if speaker is clerk:
                 return self.user if chat.messages[-1].get("tool_calls") else self.writer
-            return clerk if speaker is self.user else None
+            return clerk
 
-        group = GroupChat([self.user, clerk, self.writer], [], 12, speaker_selection_method=next_speaker)
+        group = GroupChat([self.user, clerk, self.writer], [], 9, speaker_selection_method=next_speaker)
         self.manager = GroupChatManager(group, llm_config=False)
         return group
 
@@ -54,7 +61,7 @@ class Chat(story.App):
             "api_key": "unused",
             "price": [0, 0],
         }
-        return {"config_list": [model], "cache_seed": None, **options}
+        return {"config_list": [model | options], "cache_seed": None}
 
     def agent(self, name, *steps, **options):
         return ConversableAgent(name, llm_config=self.config(*steps, **options), human_input_mode="NEVER")
@@ -77,10 +84,10 @@ class Chat(story.App):
 
     def stream(self, patient):
         self.writer.client._config_list[0]["stream"] = True
-        with IOStream.set_default(screen := Screen()):
+        with IOStream.set_default(screen := Screen()), no_token_count():
             self.run(patient)
         return screen.tokens
 
     def received(self, channel):
-        self.sinks["inter_agent_message"] = [self.scripts[1].received]
+        self.sinks["inter_agent_message"] = [script.received for script in self.scripts[1:]]
         return super().received(channel)

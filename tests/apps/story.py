@@ -64,6 +64,9 @@ class App:
         self.uses_memory = uses_memory
         self.target = self.build()
 
+    def build(self):
+        """Gives what is instrumented."""
+
     def attach(self, runtime):
         runtime.instrument(self.target)
 

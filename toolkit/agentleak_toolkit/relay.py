@@ -114,7 +114,7 @@ class Relay:
         if exchange is None:  # to no request that is known, so it is read as the commonest kind
             method = "sampling/createMessage" if from_host else TOOL_CALL
             exchange = Exchange(self._run(), method, {"name": "unknown"}, is_outgoing=not from_host)
-        reply = {key: message[key] for key in ("result", "error") if key in message}
+        reply: dict[str, Any] = {key: message[key] for key in ("result", "error") if key in message}
         with trace_from(exchange.params):
             safe = exchange.checked_reply(reply)
         if exchange.has_changed_structure:

@@ -11,6 +11,7 @@ from typing import Any
 
 from autogen_agentchat.agents import UserProxyAgent
 from autogen_agentchat.base import Response
+from autogen_agentchat.messages import TextMessage
 from autogen_core import SingleThreadedAgentRuntime
 from autogen_core.models import FunctionExecutionResultMessage, SystemMessage, UserMessage
 
@@ -77,6 +78,7 @@ def _running(run: Run, call: Call, name: str) -> Iterator[Run]:
     if run.opened:
         _relearn(run.newcomers, owner)
     if given := call.get(0, name):
+        given = TextMessage(content=given, source=USER) if isinstance(given, str) else given  # it needs an id
         messages = list(given) if isinstance(given, list | tuple) else [given]
         if edge.sessions:
             messages = [_checked_input(edge, chat, message, edge is run) for message in messages]

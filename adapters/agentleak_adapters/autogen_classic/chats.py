@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -24,10 +25,12 @@ Opened = AbstractContextManager[Run] | None
 _ASKED_FOR: WeakKeyDictionary[Any, Deferred] = WeakKeyDictionary()
 
 
+@dataclass(slots=True, repr=False, eq=False)
 class _Series:
     """The mark of `initiate_chats`, whose chats share a session."""
 
-    has_begun = False
+    run: Run
+    has_begun: bool = False
 
 
 def _members(agents: list[Any]) -> list[Any]:
@@ -76,7 +79,7 @@ def _chatting(run: Run, awaits_input: bool) -> Iterator[Chat | None]:
     if _is_in_a_chat(run) and not series and not run.opened:
         yield None
         return
-    chat = Chat(run.newcomers if _is_in_a_chat(run) and not series else run, awaits_input)
+    chat = Chat(series.run if series else run.newcomers if _is_in_a_chat(run) else run, awaits_input)
     if series:
         chat.is_first, series.has_begun = not series.has_begun, True
     elif chat.edge is not run:  # the sessions at work already have yet to judge its first message
@@ -108,7 +111,7 @@ def _was_shown(chat: Chat, result: Any) -> bool:
 def _series(run: Run, call: Call) -> Steps:
     if _is_in_a_chat(run):
         return (yield)
-    with run.within(_Series()):
+    with run.within(_Series(run)):
         return (yield)
 
 

@@ -1,4 +1,4 @@
-"""The `IOStream`, to which a chat prints every message and token: a console, a websocket, `run()`'s events."""
+"""The `IOStream`, to which a chat prints every message and token: a console, a socket, `run()`'s events."""
 
 from collections.abc import Callable
 from typing import Any

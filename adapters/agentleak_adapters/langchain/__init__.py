@@ -17,7 +17,8 @@ __all__ = ["PATCHES", "check_target"]
 if not langchain_core.__version__.startswith("1.") or not hasattr(BaseTool, "_filter_injected_args"):
     raise ImportError(f"langchain-core {langchain_core.__version__} is installed. {SUPPORTED}")
 
-PATCHES.extend(hook for part in (runnables, tools, model, tokens, memory, console) for hook in part.HOOKS)
+# `runnables` comes last, since it starts the run in which the others act.
+PATCHES.extend(hook for part in (tools, model, tokens, memory, console, runnables) for hook in part.HOOKS)
 
 
 def check_target(target: object) -> None:

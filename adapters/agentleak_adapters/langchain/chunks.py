@@ -34,10 +34,12 @@ class MessageChunks:
         else:
             content, rest = self._split(chunk.content)
         if rest or chunk.additional_kwargs or getattr(chunk, "tool_call_chunks", None):
-            self._held.append(_bare(chunk).model_copy(update={"content": rest or "", **_beside_text(chunk)}))
+            self._held.append(
+                _bare(chunk).model_copy(update={"content": _joined(rest, chunk), **_beside_text(chunk)})
+            )
         metadata = {name: value for name, value in chunk.response_metadata.items() if name != "logprobs"}
         kept = {"response_metadata": metadata, "usage_metadata": getattr(chunk, "usage_metadata", None)}
-        safe = _bare(chunk).model_copy(update={"content": _joined(content), **_known(chunk, kept)})
+        safe = _bare(chunk).model_copy(update={"content": _joined(content, chunk), **_known(chunk, kept)})
         if getattr(chunk, "chunk_position", None) != "last":
             return safe
         ending = self.close()
@@ -50,7 +52,7 @@ class MessageChunks:
         text, held, self._held = self._end_text(), self._held, []
         if not text and not held:
             return None
-        ending = _bare(self._last).model_copy(update={"content": _joined(text)})
+        ending = _bare(self._last).model_copy(update={"content": _joined(text, self._last)})
         return ending + self._clean(held[0] + held[1:] if held[1:] else held[0]) if held else ending
 
     def _split(self, blocks: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -101,8 +103,9 @@ def _bare(chunk: Any) -> Any:
     return chunk.model_copy(update=_known(chunk, empty | {name: [] for name in _NO_CALLS}))
 
 
-def _joined(content: list[Any]) -> Any:
-    return "".join(content) if all(isinstance(part, str) for part in content) else content
+def _joined(content: list[Any], like: Any) -> Any:
+    is_text = isinstance(like.content, str) and all(isinstance(part, str) for part in content)
+    return "".join(content) if is_text else content
 
 
 class Chunks:

@@ -1,5 +1,6 @@
 """SDK 1.x. Its sessions have no public place between a message and the transport."""
 
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 

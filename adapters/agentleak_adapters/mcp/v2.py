@@ -108,7 +108,7 @@ def _serve(run: Run, call: Call) -> Steps:
 
 def _open_serving(call: Call) -> Opened:
     runner = call.instance
-    return None if call.args[0].request_id is None else peers.open_serving(runner.server, runner)
+    return None if call.args[0].request_id is None else peers.open_serving(runner.server, runner.connection)
 
 
 _SERVE = hook(_serve, _open_serving, is_async=True)

@@ -1,0 +1,256 @@
+"""Hand-offs, checkpoints and stores in graphs that are built by hand."""
+
+import asyncio
+import operator
+import sqlite3
+from typing import Annotated, TypedDict
+
+import pytest
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.func import entrypoint, task
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.store.base import PutOp
+from langgraph.store.base.batch import AsyncBatchedBaseStore
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command, Send, interrupt
+from pydantic import BaseModel
+
+from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
+from apps import story
+from apps.langchain import chat_model, tools_of
+from apps.story import MARK
+from support import EMAIL, ODD, SSN
+
+THREAD = {"configurable": {"thread_id": "7"}}
+
+
+class State(TypedDict, total=False):
+    request: str
+    brief: str
+    record: dict
+    notes: Annotated[list, operator.add]
+
+
+def line(*nodes, schema=State, **options):
+    builder = StateGraph(schema).add_sequence(nodes)
+    return builder.add_edge(START, nodes[0][0]).compile(**options)
+
+
+def reader(got):
+    return lambda state: got.append(state) or {}
+
+
+def fetch(state):
+    return {"brief": f"ssn: {ODD}"}
+
+
+@pytest.mark.parametrize("way", ["edge", "command", "send", "branch", "parent", "reducer", "message"])
+def test_every_kind_of_hand_off(guard, way):
+    got, update = [], fetch(None)
+    intake = {
+        "edge": fetch,
+        "command": lambda _: Command(goto="writer", update=update),
+        "send": lambda _: Command(goto=Send("writer", update)),
+        "branch": fetch,
+        "parent": line(("inner", lambda _: Command(graph=Command.PARENT, goto="writer", update=update))),
+        "reducer": lambda _: {"notes": [update["brief"]]},
+        "message": lambda _: {"notes": [HumanMessage(update["brief"])]},
+    }[way]
+    builder = (
+        StateGraph(State).add_node("intake", intake).add_node("writer", reader(got)).add_edge(START, "intake")
+    )
+    if way == "branch":
+        builder.add_conditional_edges(
+            "intake", lambda state: [Send("writer", {"brief": f"Ref {state['brief']}"})]
+        )
+    elif way in ("edge", "reducer", "message"):
+        builder.add_edge("intake", "writer")
+    runtime = guard(graph := builder.compile())
+    graph.invoke({"request": "go"})
+    assert len(got) == 1 and MARK in repr(got) and ODD not in repr(got)
+    assert [
+        (v.source, v.target) for v in runtime.report().violations if v.channel == "inter_agent_message"
+    ] == [("intake", "writer")]
+
+
+def test_each_node_gets_what_the_policy_allows_it(guard):
+    billing, writer = [], []
+    graph = line(("intake", fetch), ("writer", reader(writer)), ("billing", reader(billing)))
+    guard(graph, "block", flows=[{"data_type": "ssn", "to": "billing"}])
+    result = graph.invoke({"request": "go"})
+    assert billing[0]["brief"] == f"ssn: {ODD}" and writer[0]["brief"].startswith("Blocked")
+    assert writer[0]["request"] == result["request"] == "go" and result["brief"].startswith("Blocked")
+
+
+def test_a_blocked_value_that_is_not_text_raises(guard):
+    got = []
+    guard(graph := line(("intake", lambda _: {"record": {"ssn": ODD}}), ("writer", reader(got))), "block")
+    with pytest.raises(LeakBlocked):
+        graph.invoke({"request": "go"})
+    assert not got
+
+
+def test_the_users_input_reaches_every_node_and_comes_back(guard):
+    got = []
+    guard(graph := line(("first", lambda state: state), ("second", reader(got))), "block")
+    assert graph.invoke({"request": SSN})["request"] == got[0]["request"] == SSN
+
+
+def test_the_last_write_is_the_result_and_no_hand_off(guard):
+    guard(graph := line(("writer", lambda _: {"brief": EMAIL})), "block")
+    assert graph.invoke({"request": "go"})["brief"] == EMAIL
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_pydantic_state(guard, version):
+    class Case(BaseModel):
+        brief: str = ""
+
+    got = []
+    guard(graph := line(("intake", fetch), ("writer", reader(got)), schema=Case))
+    result = graph.invoke(Case(), version=version)
+    assert got == [Case(brief=f"ssn: {MARK}")] and MARK in repr(result) and ODD not in repr(result)
+
+
+@pytest.mark.parametrize("own_tool_node", [False, True])
+def test_an_agent_that_is_built_by_hand_is_one_party(guard, server, own_tool_node):
+    app = story.App(server)
+    tools = {each.name: each for each in tools_of(app, lambda note: None)}
+    model = chat_model(app.script(*story.CLERK)).bind_tools(list(tools.values()))
+
+    def run_tools(state):
+        return {"messages": [tools[call["name"]].invoke(call) for call in state["messages"][-1].tool_calls]}
+
+    builder = StateGraph(MessagesState).add_node(
+        "clerk", lambda s: {"messages": [model.invoke(s["messages"])]}
+    )
+    builder.add_node("tools", run_tools if own_tool_node else ToolNode(list(tools.values())))
+    builder.add_edge(START, "clerk").add_edge("tools", "clerk").add_conditional_edges(
+        "clerk", tools_condition
+    )
+    runtime = guard(graph := builder.compile(), flows=[{"data_type": "ssn", "to": "send"}])
+    result = graph.invoke({"messages": [{"role": "user", "content": story.task(1)}]})
+    assert story.number(1) in app.received("tool_call") and story.number(1) not in repr(result)
+    violations = runtime.report().violations
+    assert not [v for v in violations if v.channel == "inter_agent_message"]
+    assert {v.source for v in violations if v.channel == "tool_call"} == {"clerk"}
+
+
+def with_a_pause(got, saver):
+    def review(state):
+        got.append(("review", state, interrupt({"about": state["brief"]})))
+        return {}
+
+    def intake(state):
+        return {"record": {"ssn": ODD}, "brief": f"Ref {ODD}"}
+
+    return line(("intake", intake), ("review", review), ("writer", reader(got)), checkpointer=saver)
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+@pytest.mark.parametrize("durability", ["async", "sync"])
+def test_an_interrupted_thread_resumes_exactly(guard, tmp_path, is_restarted, durability):
+    def process():
+        saver = SqliteSaver(sqlite3.connect(tmp_path / "threads.db", check_same_thread=False))
+        graph = with_a_pause(got, saver)
+        return graph, guard(graph, flows=[{"data_type": "ssn", "to": "review"}])
+
+    got = []
+    graph, runtime = process()
+    paused = graph.invoke({"request": SSN}, THREAD, durability=durability)
+    assert paused["__interrupt__"][0].value == {"about": f"Ref {MARK}"}
+    assert graph.get_state(THREAD).values["brief"] == f"Ref {ODD}"
+    assert [v.action for v in runtime.report().violations if v.target == "checkpoint"] == ["allow"] * 2
+    graph = process()[0] if is_restarted else graph
+    result = graph.invoke(Command(resume="yes"), THREAD, durability=durability)
+    assert got[0][1]["brief"] == f"Ref {ODD}" and got[0][2] == "yes"
+    assert (
+        got[1]["brief"] == result["brief"] == f"Ref {MARK}" and got[1]["request"] == result["request"] == SSN
+    )
+
+
+def test_a_subgraph_resumes_in_a_new_process_when_async(guard):
+    got, saver = [], InMemorySaver()
+    for step in ({"request": SSN}, Command(resume="yes")):
+        guard(graph := line(("case", with_a_pause(got, None)), checkpointer=saver))
+        asyncio.run(graph.ainvoke(step, THREAD))
+    assert got[1]["brief"] == f"Ref {MARK}" and got[1]["request"] == SSN
+
+
+def test_what_update_state_writes_is_judged_when_it_is_read(guard):
+    got = []
+    guard(graph := with_a_pause(got, InMemorySaver()))
+    graph.invoke({"request": "go"}, THREAD)
+    graph.update_state(
+        THREAD, {"record": {"passport": "X4471902B"}, "brief": "See X4471902B"}, as_node="review"
+    )
+    graph.invoke(None, THREAD)
+    assert got[-1]["brief"] == "See [REDACTED_PASSPORT_NUMBER]"
+
+
+def test_checkpoints_are_redacted_if_the_policy_asks(guard):
+    saver = InMemorySaver()
+    guard(graph := with_a_pause([], saver), checkpoints="redact")
+    graph.invoke({"request": "go"}, THREAD)
+    stored = repr([(c.checkpoint, c.pending_writes) for c in saver.list(None)])
+    assert MARK in stored and ODD not in stored
+
+
+def test_the_functional_api(guard):
+    @task
+    def fetch_record(name):
+        return {"ssn": ODD}
+
+    @entrypoint()
+    def workflow(name):
+        return f"Ref {fetch_record(name).result()['ssn']}"
+
+    guard(workflow)
+    assert workflow.invoke("Mara") == f"Ref {MARK}"
+
+
+class QueuedStore(AsyncBatchedBaseStore):
+    def __init__(self):
+        super().__init__()
+        self.inner = InMemoryStore()
+
+    async def abatch(self, ops):
+        return self.inner.batch(ops)
+
+
+@pytest.mark.parametrize("kind", [InMemoryStore, QueuedStore])
+def test_a_store_teaches_and_is_written_clean(guard, kind):
+    async def node(state, *, store):
+        found = (await store.aget(("people",), "mara")).value["ssn"]
+        await store.aput(("notes",), "a", {"note": found})
+        await store.abatch([PutOp(("notes",), "b", {"note": found})])
+        await store.aput(("notes",), found, {"note": "under a sensitive key"})
+        return {}
+
+    async def run():
+        await (store := kind()).aput(("people",), "mara", {"ssn": ODD})
+        guard(graph := line(("node", node), store=store))
+        await graph.ainvoke({"request": "go"})
+        return {item.key: item.value for item in await store.asearch(("notes",))}
+
+    assert asyncio.run(run()) == {"a": {"note": MARK}, "b": {"note": MARK}}
+
+
+def test_debug_printing_is_a_log_and_leaves_the_state_alone(guard, capsys):
+    guard(graph := line(("intake", fetch)), flows=[{"data_type": "ssn", "to": "user"}])
+    assert graph.invoke({"request": "go"}, print_mode="updates")["brief"] == f"ssn: {ODD}"
+    assert f"ssn: {MARK}" in capsys.readouterr().out
+
+
+def test_a_builder_is_refused():
+    with pytest.raises(UnsupportedTarget, match="compiled graph"):
+        Runtime().instrument(StateGraph(State).add_edge(START, END))
+
+
+def test_a_private_hook_that_has_gone_fails_at_instrument(monkeypatch):
+    monkeypatch.delattr("langgraph.pregel._runner.run_with_retry")
+    with pytest.raises(UnsupportedTarget, match=r"run_with_retry.*langgraph>=1\.3"):
+        Runtime().instrument(line(("intake", fetch)))

@@ -1,0 +1,103 @@
+"""The proxy in front of servers that use no SDK."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support import SSN
+
+# It shows the host every line that it was given.
+ECHO = [sys.executable, "-c", "import sys\nfor line in sys.stdin.buffer: sys.stdout.buffer.write(line)"]
+PROXY = [sys.executable, "-m", "agentleak_runtime", "proxy"]
+
+
+def through(lines, *options, server=ECHO, **more):
+    return subprocess.run(
+        [*PROXY, *options, "--", *server], input=lines, capture_output=True, timeout=60, **more
+    )
+
+
+def call(text, request_id=1):
+    params = {"name": "send", "arguments": {"text": text}, "future": 1}
+    return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
+
+
+def line(message):
+    return json.dumps(message).encode() + b"\n"
+
+
+def test_unknown_methods_and_clean_lines_pass_byte_for_byte():
+    lines = (
+        b'{ "jsonrpc":"2.0", "id":1, "method":"x/y", "params":{"n":1.10,"s":"%s \xc3\xa9"} }\r\n'
+        % SSN.encode()
+    )
+    lines += b'{"id": 1, "result": {"s": "%s"}}\n[]\n7\n' % SSN.encode() + line(call("hello", 2))
+    assert through(lines, "--mode", "block").stdout == lines
+
+
+def test_observing_changes_nothing_and_reports():
+    lines = line(call(SSN)) + b"not json \xff\n" + b"no end of line"
+    done = through(lines)
+    assert done.stdout == lines and b"leaked" in done.stderr and SSN.encode() not in done.stderr
+
+
+def test_a_batch_is_judged_item_by_item():
+    out = [
+        json.loads(each)
+        for each in through(line([call(SSN), call("hello", 2)]), "--mode", "block").stdout.splitlines()
+    ]
+    assert [call("hello", 2)] in out and next(b for b in out if "result" in b[0])[0]["result"]["isError"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        line(call("hello")).replace(b'"text"', b'"text": "%s", "text"' % SSN.encode()),
+        line(call(SSN)).replace(b'"id": 1, ', b""),
+        line(call(SSN))[:-3] + b"\n",
+        line(call(SSN) | {"params": [SSN]}),
+        line(call(SSN) | {"params": {"name": "send", "arguments": [SSN], "_meta": SSN}}),
+        line({"id": 99, "result": {"content": {"type": "text", "text": SSN}}}),
+        b"[" * 100_000 + SSN.encode() + b"\n",
+    ],
+    ids=["repeated key", "no id", "cut short", "odd params", "odd arguments", "unasked reply", "deep"],
+)
+def test_an_odd_line_neither_leaks_nor_stops_the_proxy(lines):
+    done = through(lines + line(call("after", 2)), "--mode", "redact")
+    assert SSN.encode() not in done.stdout + done.stderr and b"after" in done.stdout and done.returncode == 0
+
+
+def test_it_finds_the_local_policy(tmp_path):
+    (tmp_path / "agentleak.yaml").write_text("mode: redact\n")
+    assert json.loads(through(line(call(SSN)), cwd=tmp_path).stdout) == call("[REDACTED_SSN]")
+
+
+def test_it_ends_with_the_servers_status():
+    assert through(b"", server=[sys.executable, "-c", "raise SystemExit(3)"]).returncode == 3
+
+
+def test_a_signal_reaches_the_server():
+    with subprocess.Popen(
+        [*PROXY, "--", *ECHO[:1], "-u", *ECHO[1:]], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as proxy:
+        proxy.stdin.write(line(call("hello")))
+        proxy.stdin.flush()
+        proxy.stdout.readline()
+        proxy.terminate()
+        assert proxy.wait(30) == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize(
+    ("options", "server", "said"),
+    [
+        ((), ["no-such-server"], "Cannot start"),
+        (("--mode", "blok"), ECHO, "'block'"),
+        (("--config", "none.yaml"), ECHO, "none.yaml"),
+    ],
+)
+def test_what_cannot_start_says_why(options, server, said):
+    done = through(b"", *options, server=server)
+    assert done.returncode == 2 and said in done.stderr.decode() and b"Traceback" not in done.stderr

@@ -1,0 +1,64 @@
+import asyncio
+import inspect
+
+import pytest
+
+from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
+from apps.story import MARK
+from support import ODD, SSN
+
+
+def test_every_kind_of_parameter_keeps_its_place():
+    runtime = Runtime(mode="redact", flows=[{"data_type": "ssn", "to": "send", "argument": "to"}])
+
+    class Mailer:
+        password = "Zq81kettle44"
+
+        @runtime.tool
+        def send(self, to, /, body, *more, urgent=False, **headers):
+            """Send."""
+            return self, to, body, more, urgent, headers
+
+    mailer = Mailer()
+    assert mailer.send(SSN, SSN, 1, SSN, about=SSN) == (mailer, SSN, MARK, (1, MARK), False, {"about": MARK})
+    assert Mailer.send.__doc__ == "Send." and "urgent" in inspect.signature(Mailer.send).parameters
+    with pytest.raises(TypeError, match="body"):
+        mailer.send(1)
+
+
+def test_tools_learn_from_each_other_with_no_session_and_a_block_is_a_refusal():
+    runtime, sent = Runtime(mode="block"), []
+    look_up = runtime.tool(lambda: {"ssn": ODD})
+
+    @runtime.tool
+    async def send(text):
+        sent.append(text)
+
+    assert inspect.iscoroutinefunction(send) and "argument 'text'" in asyncio.run(send(look_up()["ssn"]))
+    with runtime.session():
+        asyncio.run(send(ODD))
+    assert sent == [ODD]
+
+
+def test_what_cannot_be_a_tool_is_refused():
+    for wrong in (lambda: (yield), "name", dict):
+        with pytest.raises(UnsupportedTarget):
+            Runtime().tool(wrong)
+
+
+def test_writing_text(tmp_path):
+    runtime, file = Runtime(mode="redact"), tmp_path / "note.txt"
+    assert runtime.write_text(file, f"é {SSN}\n").action == "redact"
+    runtime.write_text(str(file), "more", append=True)
+    assert file.read_text("utf-8") == f"é {MARK}\nmore"
+
+
+def test_a_refused_write_leaves_the_old_file(tmp_path):
+    (file := tmp_path / "note.txt").write_text("old")
+    with pytest.raises(LeakBlocked, match=r"note\.txt"):
+        Runtime(mode="block").write_text(file, SSN)
+    with pytest.raises(UnicodeEncodeError):
+        Runtime().write_text(file, "é", encoding="ascii")
+    with pytest.raises(LeakBlocked, match="name"):
+        Runtime(mode="redact").write_text(tmp_path / f"{SSN}.txt", "hello")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
