@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# For the framework versions that conflict with the main ones. See tests/environments.
+OTHER = $(VENV)-other
+OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter
 
-.PHONY: demo test lint wheel-check bench clean
+.PHONY: demo test lint wheel-check bench bench-frameworks clean
 
 demo: $(VENV)/.installed  ## make demo ARGS=--live uses your own model
 	$(BIN)/python examples/clinic.py $(ARGS)
 
-test: $(VENV)/.installed
+test: $(VENV)/.installed $(OTHER)/.installed
 	$(BIN)/pytest -n 2
+	$(OTHER)/bin/pytest -n 2 $(OTHER_TESTS)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -23,6 +27,7 @@ wheel-check: $(VENV)/.installed
 	cp -r examples constraints.txt "$$away"; cd "$$away"; $(PYTHON) -m venv env; \
 	env/bin/pip install --quiet -c constraints.txt dist/*.whl; \
 	env/bin/python examples/without_a_framework.py | grep REDACTED_SALARY; \
+	env/bin/agentleak proxy --mode redact -- cat </dev/null 2>&1 | grep "redact mode"; \
 	env/bin/pip install --quiet -c constraints.txt "$$(echo dist/*.whl)[crewai]"; \
 	env/bin/python examples/clinic.py | grep "1 blocked"
 
@@ -32,11 +37,20 @@ bench:
 	.venv-bench/bin/pip install --quiet -e . -r benchmarks/requirements.txt
 	.venv-bench/bin/python benchmarks/speed.py
 
-clean:
-	rm -rf $(VENV) .venv-bench dist
+bench-frameworks: $(VENV)/.installed
+	$(BIN)/python benchmarks/frameworks.py $(ARGS)
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+clean:
+	rm -rf $(VENV) $(OTHER) .venv-bench dist
+
+$(VENV)/.installed: pyproject.toml constraints.txt tests/environments/main.in
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[crewai,dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -r tests/environments/main.in \
+		-e ".[crewai,langchain,autogen,autogen-classic,mcp,dev]"
+	touch $@
+
+$(OTHER)/.installed: pyproject.toml tests/environments/other.txt
+	$(PYTHON) -m venv $(OTHER)
+	$(OTHER)/bin/pip install --quiet -c tests/environments/other.txt -r tests/environments/other.in -e .
 	touch $@

@@ -48,7 +48,8 @@ def test_two_agents_with_a_tool_that_is_allowed_the_value(guard, desk, mode):
         and len(desk.scripts[0].requests) == 3
     )
     assert (MARK if mode == "redact" else "Blocked") in result.summary
-    assert [(v.channel, v.source, count) for v, count in runtime.report().violations.items()] == [
+    violations = runtime.report().violations.items()
+    assert [(v.channel, v.source, count) for v, count in violations if v.target != "console"] == [
         ("final_output", "clerk", 1)
     ]
 

@@ -97,11 +97,18 @@ class ToolUse:
         try:
             if not isinstance(arguments, Mapping):
                 return arguments is None or [arguments] == list(judged.values())
-            return all(
-                value is None or judged.get(key, judged.get("")) == value for key, value in arguments.items()
-            )
+            added = {
+                key: value
+                for key, value in arguments.items()
+                if value is not None and judged.get(key, judged.get("")) != value
+            }
         except Exception:  # such as arrays, which cannot be compared
             return False
+        if not added or added.keys() & judged.keys():
+            return not added
+        # A wrapper fills in defaults. They make a crossing only if they hold something.
+        look = self.run.check(self.channel, added, self.run.agent, self.name, recorded=False)
+        return not (look.findings or look.error)
 
 
 def _plain(name: str) -> str:
