@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import yaml
 
 import agentleak
 from agentleak_runtime.datatypes import LEVELS
+from apps import app_class, story
+from apps.langchain import chat_model, tools_of
+from clinic import Clinic
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -21,17 +25,61 @@ def blocks(language):
     ]
 
 
-@pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(code, server, tmp_path, monkeypatch):
-    from clinic import Clinic
+class Given(dict):
+    """The names that an example takes as given, each built when it is first used."""
 
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CREWAI_STORAGE_DIR", str(tmp_path))
-    names = {"agentleak": agentleak, "crew": Clinic(server).crew()}
-    exec(code, names)
+    def __init__(self, server):
+        super().__init__(agentleak=agentleak)
+        self.app = cache(lambda name: app_class(name)(server))
+        self.makers = {
+            "crew": lambda: Clinic(server).crew(),
+            "graph": lambda: self.app("langgraph").target,
+            "model": lambda: chat_model(server.script(*story.CLERK).base_url),
+            "tools": lambda: tools_of(self.app("langgraph"), print),
+            "team": lambda: self.app("agentchat").target,
+            "group_chat": lambda: self.app("autogen-classic").target,
+            "user_proxy": lambda: self.app("autogen-classic").user,
+            "manager": lambda: self.app("autogen-classic").manager,
+        }
+
+    def __missing__(self, name):
+        return self.setdefault(name, self.makers[name]())
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run(code, server, in_a_scratch_folder):
+    exec(code, names := Given(server))
     if runtime := names.get("runtime"):
         runtime.uninstrument()
         assert runtime.report().violations
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        *(
+            (name, "The web search got: [REDACTED_HEALTH_CONDITION] clinic")
+            for name in ("langchain_agent", "agentchat_agent", "autogen_chat", "mcp_client")
+        ),
+        (
+            "langgraph_graph",
+            "Billing got: {'ssn': '219-09-9999', 'diagnosis': '[REDACTED_HEALTH_CONDITION]'}",
+        ),
+    ],
+)
+def test_each_frameworks_example(name, line, tmp_path):
+    done = subprocess.run(
+        [sys.executable, ROOT / f"examples/{name}.py"], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert line in done.stdout and "lupus" not in done.stdout + done.stderr and not done.returncode
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / file if file else page).read_text()
+        headings = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in re.findall("#+ (.*)", text)]
+        assert not anchor or anchor in headings
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))
