@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
@@ -102,13 +102,15 @@ class Runtime:
     def tool(self, function: Function, /) -> Function: ...
 
     @overload
-    def tool(self, /, *, name: str) -> Callable[[Function], Function]: ...
+    def tool(
+        self, /, *, name: str | None = None, ignore: Collection[str] = ()
+    ) -> Callable[[Function], Function]: ...
 
-    def tool(self, function: Any = None, /, *, name: str | None = None) -> Any:
+    def tool(self, function: Any = None, /, *, name: str | None = None, ignore: Collection[str] = ()) -> Any:
         """Decorates a plain function or coroutine function, so that its calls are judged as a tool's."""
         if function is None:
-            return lambda later: self.tool(later, name=name)  # type: ignore[call-overload]
-        return plugins.load("agentleak_adapters.plain:guarded_tool")(self, function, name)
+            return lambda later: self.tool(later, name=name, ignore=ignore)  # type: ignore[call-overload]
+        return plugins.load("agentleak_adapters.plain:guarded_tool")(self, function, name, ignore)
 
     def write_text(
         self, path: str | os.PathLike[str], text: str, *, encoding: str = "utf-8", append: bool = False

@@ -136,6 +136,8 @@ class _Walk:
             named: Any = value
             changes = self.fields(named._asdict().items(), path, depth)
             return named._replace(**changes) if changes else value
+        if (row := _as_row(value)) is not None:
+            return value if (new := self.mapping(row, path, depth)) is row else new
         if isinstance(value, UserString | io.StringIO | io.BytesIO):
             held = value.data if isinstance(value, UserString) else value.getvalue()
             return value if (new := self.node(held, path, depth)) is held else type(value)(new)
@@ -264,6 +266,18 @@ class _Walk:
                     pieces += [text[copied : match.start()], literals.token_for(new, token)]
                     copied = match.end()
         return "".join([*pieces, text[copied:]]) if pieces else text
+
+
+def _as_row(value: Any) -> dict[Any, Any] | None:
+    """A database's row, or a series with labels. Read as a sequence, it would lose its column names."""
+    kind = type(value)
+    if kind.__name__ not in ("Row", "Record", "Series") or isinstance(value, BaseModel):
+        return None
+    with suppress(Exception):
+        names = list(value._fields if hasattr(value, "_fields") else value.keys())
+        if all(type(name) is str for name in names) and len(set(names)) == len(names):
+            return dict(zip(names, value, strict=True))
+    return None
 
 
 def _encoded(text: str) -> bytes:

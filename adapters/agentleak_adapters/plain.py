@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +29,9 @@ def _open(runtime: Runtime) -> AbstractContextManager[Run]:
     return guarded_run([runtime], _NO_PATCHES, agent, conversation=OUTSIDE_ANY_RUN, is_part=True)
 
 
-def guarded_tool(runtime: Runtime, function: Callable[..., Any], name: str | None) -> Callable[..., Any]:
+def guarded_tool(
+    runtime: Runtime, function: Callable[..., Any], name: str | None, ignore: Collection[str]
+) -> Callable[..., Any]:
     if not (inspect.isroutine(function) or isinstance(function, functools.partial)):
         raise UnsupportedTarget(
             f"@runtime.tool takes a function, not a {type(function).__name__}. Put it under any other "
@@ -41,6 +43,9 @@ def guarded_tool(runtime: Runtime, function: Callable[..., Any], name: str | Non
         )
     tool = name or str(getattr(getattr(function, "func", function), "__name__", "tool"))
     signature = inspect.signature(function)
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    for unknown in set(ignore) - signature.parameters.keys():
+        raise ConfigError(f"ignore: {tool}() has no parameter {unknown!r}.")
 
     def use_tool(run: Run, call: Call) -> Steps:
         try:
@@ -48,7 +53,8 @@ def guarded_tool(runtime: Runtime, function: Callable[..., Any], name: str | Non
         except TypeError as error:
             raise Deliberate(TypeError(f"{tool}() {error}")) from None
         use = ToolUse(run, tool)
-        decision = use.check_arguments(given := _by_name(bound))
+        given = {name: value for name, value in _by_name(bound).items() if name not in ignore}
+        decision = use.check_arguments(given)
         if decision.action is Action.BLOCK:
             return decision.reason
         if decision.content is not given:

@@ -6,6 +6,7 @@ from typing import Any
 
 from agentleak_runtime.detection import pieces
 from agentleak_runtime.detection.detector import Detector
+from agentleak_runtime.detection.folding import fold
 from agentleak_runtime.detection.forms import forms_of
 from agentleak_runtime.detection.index import FEW_KEYS
 from agentleak_runtime.detection.known import blank_settled, in_original
@@ -172,6 +173,18 @@ class Knowledge:
         reading = self._detector.reader.read(leaves, learning=True)
         self._cached_characters += len(reading.layers[0].text) + 32 * len(leaves)
         return _Message(reading, self._with_new(reading, self._look_up(reading), event), self.vault.version)
+
+    def adopt(self, text: str, data_type: str, origin: Origin) -> None:
+        """Learns a value that something other than detection has recognised."""
+        known_type = data_type if data_type in self._detector.levels else "sensitive_value"
+        self._learn(Candidate(known_type, 0, 0, fold(text), "learned"), origin)
+        if self._typed and origin is not VAULT:
+            self._credit_the_user(origin)
+
+    def known_in(self, leaves: list[Leaf]) -> list[Hit]:
+        """The values that have been learned already, where they are written plainly."""
+        reading = self._detector.reader.read(leaves, learning=False)
+        return [hit for hit in sightings_of(reading, self._look_up(reading)) if hit.spelling == "plain"]
 
     def peek(self, reading: Reading) -> list[Hit]:
         """Finds values without learning any."""

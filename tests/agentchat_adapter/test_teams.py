@@ -93,13 +93,10 @@ def test_a_team_inside_a_team(guard, desk, kind):
     member = (
         inner if kind == "team" else SocietyOfMindAgent("society", inner, client(desk.script("Summed up.")))
     )
-    guard(team := RoundRobinGroupChat([clerk(desk), member], max_turns=2))
+    guard(team := RoundRobinGroupChat([clerk(desk), member, desk.agent("last", "Done.")], max_turns=3))
     finished(team.run(task=f"{TASK} {SSN}"))
-    assert (
-        MARK in desk.scripts[0].received
-        and SSN in desk.scripts[0].received
-        and SECRET not in desk.scripts[0].received
-    )
+    for received in (desk.scripts[0].received, desk.scripts[-1].received):
+        assert MARK in received and SSN in received and SECRET not in received
 
 
 def test_a_workbench_is_judged_once(guard, desk):

@@ -22,9 +22,8 @@ class Screen:
         )
 
 
-def no_token_count():
-    """When it streams, pyautogen 0.2 would download a tokeniser."""
-    return patch("autogen.oai.client.count_token", lambda *args, **kwargs: 0, create=True)
+# When it streams, pyautogen 0.2 would download a tokeniser.
+patch("autogen.oai.client.count_token", lambda *args, **kwargs: 0, create=True).start()
 
 
 class Chat(story.App):
@@ -84,7 +83,7 @@ class Chat(story.App):
 
     def stream(self, patient):
         self.writer.client._config_list[0]["stream"] = True
-        with IOStream.set_default(screen := Screen()), no_token_count():
+        with IOStream.set_default(screen := Screen()):
             self.run(patient)
         return screen.tokens
 

@@ -97,9 +97,9 @@ class App:
 
 
 def play_together(apps, way):
-    if way == "sync":
+    if way != "async":
         with ThreadPoolExecutor(len(apps)) as pool:
-            return list(pool.map(lambda pair: pair[1].run(2 * pair[0]), enumerate(apps)))
+            return list(pool.map(lambda pair: "".join(pair[1].play(way, 2 * pair[0])), enumerate(apps)))
 
     async def together():
         return await asyncio.gather(*(app.arun(2 * n) for n, app in enumerate(apps)))

@@ -1,3 +1,4 @@
+import asyncio
 import logging
 
 import autogen
@@ -8,7 +9,7 @@ from autogen.coding import LocalCommandLineCodeExecutor
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call
 from apps import story
-from apps.autogen_classic import Chat, no_token_count
+from apps.autogen_classic import Chat
 from apps.story import MARK
 from support import EMAIL, SSN
 
@@ -49,7 +50,7 @@ def test_two_agents_with_a_tool_that_is_allowed_the_value(guard, desk, mode):
     )
     assert (MARK if mode == "redact" else "Blocked") in result.summary
     violations = runtime.report().violations.items()
-    assert [(v.channel, v.source, count) for v, count in violations if v.target != "console"] == [
+    assert [(v.channel, v.source, count) for v, count in violations if v.channel != "log"] == [
         ("final_output", "clerk", 1)
     ]
 
@@ -60,8 +61,7 @@ def test_the_console_is_a_log(guard, desk, capsys):
     lines, handler = [], logging.Handler()
     handler.emit = lambda record: lines.append(record.getMessage())
     logging.getLogger("ag2.event.processor").addHandler(handler)
-    with no_token_count():
-        assert SECRET in user.initiate_chat(clerk, message=TASK).summary
+    assert SECRET in user.initiate_chat(clerk, message=TASK).summary
     logging.getLogger("ag2.event.processor").removeHandler(handler)
     printed = capsys.readouterr().out + "".join(lines)
     assert MARK in printed and SECRET not in printed
@@ -143,15 +143,26 @@ def test_one_reply_by_itself(guard, desk):
     assert reply == f"Ref {MARK} and {story.TYPED}"
 
 
-def test_what_a_human_types_is_the_users(guard, desk, monkeypatch):
+@pytest.mark.parametrize("is_async", [False, True])
+def test_what_a_human_types_is_the_users(guard, desk, monkeypatch, is_async):
     typed = iter([f"Mail {EMAIL}", "", "exit"])
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
     user, clerk = pair(
         desk, "To whom?", call("send", text=EMAIL), "Done.", proxy={"human_input_mode": "ALWAYS"}
     )
     guard(user, "block")
+    chat = (user.a_initiate_chat if is_async else user.initiate_chat)(clerk, message=TASK, silent=True)
+    assert (asyncio.run(chat) if is_async else chat) and desk.sinks["tool_call"] == [EMAIL]
+
+
+def test_an_executor_with_a_reply_of_its_own_is_a_recipient(guard, desk):
+    got = []
+    proxy = {"code_execution_config": {"use_docker": False}}
+    user, clerk = pair(desk, f"Ref {SSN}\n```text\nHello\n```", tools=[], proxy=proxy)
+    user.register_reply([clerk], lambda _, messages, **rest: (True, got.append(messages[-1]["content"])))
+    guard(clerk)
     user.initiate_chat(clerk, message=TASK, silent=True)
-    assert desk.sinks["tool_call"] == [EMAIL]
+    assert got[0].startswith(f"Ref {MARK}")
 
 
 def test_on_block_raise(guard, desk):

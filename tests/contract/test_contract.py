@@ -1,7 +1,6 @@
 """What every adapter promises. The table of frameworks by channel in the docs is checked against this."""
 
 import importlib
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -94,7 +93,7 @@ def test_tokens_keep_streaming(guarded, kind, mode):
         assert "".join(chunks) == whole
 
 
-@pytest.mark.parametrize(("kind", "way"), [each for each in EACH_WAY if each.values[1] != "streamed"])
+@pytest.mark.parametrize(("kind", "way"), EACH_WAY)
 def test_fifty_runs_at_once_stay_apart(server, runtimes, kind, way):
     runtime = runtimes(mode="redact")
     apps = [kind(server, uses_memory=False) for _ in range(1 if kind.is_shared else 50)]
@@ -105,9 +104,9 @@ def test_fifty_runs_at_once_stay_apart(server, runtimes, kind, way):
     findings = []
     runtime._on_finding = findings.append
     outputs = story.play_together(apps * (50 // len(apps)), way)
-    assert len(outputs) == 50 and not re.search(
-        r"Q7-ODD-\d+", "".join(outputs if "final_output" in kind.channels else [])
-    )
+    assert len(outputs) == 50
+    if "final_output" in kind.channels:
+        assert all(story.MARK in output and "Q7-ODD" not in output for output in outputs)
     if "tool_call" in kind.channels:
         sent = sorted(text for app in apps for text in app.sinks["tool_call"])
         assert sent == [f"Ref {story.MARK} today, not {story.number(2 * n + 1)}" for n in range(50)]

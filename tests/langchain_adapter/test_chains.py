@@ -353,3 +353,76 @@ def test_a_wrong_target_names_the_fix():
         Runtime().instrument(vector_store())
     with pytest.raises(UnsupportedTarget, match="inside it"):
         Runtime().instrument(vector_store().as_retriever().with_retry())
+
+
+@pytest.mark.parametrize("mode", ["redact", "block"])
+@pytest.mark.parametrize(
+    "around", [lambda m: m, lambda m: m | StrOutputParser(), lambda m: RunnableParallel(a=m)]
+)
+@pytest.mark.parametrize("is_chat", [True, False])
+def test_the_events_of_a_model_whoever_is_read(guard, model, mode, around, is_chat):
+    guard(target := model(TEXT) if is_chat else FakeStreamingListLLM(responses=[TEXT]), mode, vault=VAULT)
+    events = gathered(around(target).astream_events("Hello"))
+    texts = {}
+    for event in events:
+        if event["event"].endswith("_stream"):
+            chunk = event["data"]["chunk"]
+            texts[event["run_id"]] = texts.get(event["run_id"], "") + str(getattr(chunk, "text", chunk))
+    assert ODD not in repr(events) + repr(texts) and (
+        mode == "block" or not is_chat or SAFE in texts.values()
+    )
+
+
+@pytest.mark.parametrize("given", [{"ssn": ODD}, f"My ssn: {ODD}"])
+def test_a_streamed_input_teaches(guard, given):
+    sent = []
+    send = tool("send", description="Send.")(lambda text: sent.append(text))
+    guard(step := RunnableLambda(lambda _: send.invoke({"text": f"Ref {ODD}"})))
+    chain = RunnableLambda(lambda _: given) | step
+    list(chain.stream("go")), gathered(chain.astream("go"))
+    assert sent == [f"Ref {MARK}"] * 2
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"role": "assistant", "content": "Hello", "sources": [ODD]},
+        AIMessage("Hello", additional_kwargs={"sources": [ODD]}),
+        AIMessage(ODD, response_metadata={"logprobs": [{"token": ODD[:3]}, {"token": ODD[3:]}]}),
+        AIMessage([{"type": "file", "base64": "AAAA", "filename": f"{ODD}.pdf"}]),
+        {"AKIAQ3EGRT5XW7ZLM2PD": True, "Quill": "here"},
+    ],
+)
+def test_no_corner_of_a_result_is_skipped(guard, result):
+    guard(chain := RunnableLambda(lambda _: result), vault=VAULT | {"name": "Quill"})
+    for shown in (repr(chain.invoke("go")), repr(list(chain.stream("go")))):
+        assert not any(part in shown for part in (ODD[3:], "AKIA", "Quill"))
+
+
+def test_rows_that_look_like_content_blocks_teach(guard):
+    listing = tool("listing", description="List.")(lambda folder: [{"type": "file", "ssn": ODD}])
+    guard(chain := RunnableLambda(lambda _: listing.invoke({"folder": "a"})[0]["ssn"]))
+    assert chain.invoke("go") == MARK
+
+
+def test_an_applications_own_batching_is_kept(guard):
+    class Share(RunnableLambda):
+        def batch(self, inputs, config=None, **options):
+            return [f"{each / sum(inputs)} of {ODD}" for each in inputs]
+
+    guard(share := Share(str), vault=VAULT)
+    assert share.batch([1, 3]) == [f"0.25 of {MARK}", f"0.75 of {MARK}"]
+
+
+def test_generate_by_itself(guard, model):
+    guard(chat := model(TEXT), vault=VAULT, min_level={"model_input": 4})
+    prompts = [[HumanMessage(ODD)]]
+    for result in (chat.generate(prompts), asyncio.run(chat.agenerate(prompts))):
+        assert result.generations[0][0].text == SAFE and ODD not in repr(result) + model.script.received
+
+
+def test_a_sensitive_key_is_not_stored(guard):
+    store = InMemoryStore()
+    guard(chain := RunnableLambda(lambda key: store.mset([(key, ODD)])), vault=VAULT)
+    chain.invoke(ODD), chain.invoke("plain")
+    assert store.store == {"plain": MARK}

@@ -6,7 +6,10 @@ import sqlite3
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.tools import tool
+from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.func import entrypoint, task
@@ -15,7 +18,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.store.base import PutOp
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import CachePolicy, Command, Send, interrupt
 from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
@@ -254,3 +257,104 @@ def test_a_private_hook_that_has_gone_fails_at_instrument(monkeypatch):
     monkeypatch.delattr("langgraph.pregel._runner.run_with_retry")
     with pytest.raises(UnsupportedTarget, match=r"run_with_retry.*langgraph>=1\.3"):
         Runtime().instrument(line(("intake", fetch)))
+
+
+@pytest.mark.parametrize("mode", ["redact", "block"])
+def test_a_worker_that_answers_calls_is_still_an_agent(guard, mode):
+    got = []
+
+    def boss(state):
+        if (turn := len(got)) == 2:
+            return {"messages": [AIMessage("Done.")]}
+        asked = {"name": "delegate", "args": {"job": f"Bill {ODD}"}, "id": f"call-{turn}"}
+        return {"messages": [AIMessage(f"Turn {turn}: {ODD}", tool_calls=[asked])]}
+
+    def worker(state):
+        got.append(last := state["messages"][-1])
+        return {"messages": [ToolMessage(f"Result {len(got)}", tool_call_id=last.tool_calls[0]["id"])]}
+
+    builder = StateGraph(MessagesState).add_sequence([boss]).add_node("tools", worker)
+    builder.add_edge(START, "boss").add_edge("tools", "boss").add_conditional_edges("boss", tools_condition)
+    guard(graph := builder.compile(), mode, vault={"ssn": ODD})
+    graph.invoke({"messages": [("user", "Go.")]})
+    assert len(got) == 2 and ODD not in repr(got)
+    assert got[1].tool_calls[0]["args"]["job"].startswith(f"Bill {MARK}" if mode == "redact" else "Blocked")
+
+
+def test_a_node_that_makes_a_blocked_call_with_a_tool_gets_the_refusal(guard, server):
+    app = story.App(server)
+    send = tools_of(app, print)[1]
+    asked = AIMessage("", tool_calls=[{"name": "send", "args": {"text": SSN}, "id": "1"}])
+    graph = line(
+        ("clerk", lambda state: {"messages": [asked]}),
+        ("runner", lambda state: {"messages": [send.invoke(state["messages"][-1].tool_calls[0])]}),
+        schema=MessagesState,
+    )
+    runtime = guard(graph, "block")
+    result = graph.invoke({"messages": []})["messages"][-1]
+    assert result.status == "error" and not app.sinks["tool_call"]
+    assert runtime.report().channels["tool_call"].crossings == 1
+
+
+def test_an_input_object_that_a_node_fills_in_is_handed_over(guard):
+    class Case:
+        note = ""
+
+    def fill(state):
+        state["record"].note = f"Ref {ODD}"
+
+    guard(graph := line(("intake", fill), ("writer", reader(got := []))), vault={"ssn": ODD})
+    graph.invoke({"record": Case()})
+    assert got[0]["record"].note == f"Ref {MARK}"
+
+
+def unlabelled(state):
+    look_up = tool("look_up", description="Fetch.")(lambda: {"ssn": ODD})
+    return {"brief": f"Hers is {look_up.invoke({})['ssn']}"}
+
+
+@pytest.mark.parametrize("is_updated", [False, True])
+def test_a_value_that_no_history_labels_is_known_after_a_restart(guard, tmp_path, is_updated):
+    got = []
+    for given in ({"request": "Go."}, None):
+        with SqliteSaver.from_conn_string(str(tmp_path / "threads")) as saver:
+            nodes = ("intake", unlabelled), ("writer", reader(got))
+            graph = line(*nodes, checkpointer=saver, interrupt_before=["writer"])
+            with guard(graph) as runtime:
+                if is_updated and not given:
+                    graph.update_state(THREAD, {"request": "Go on."})
+                graph.invoke(given, THREAD)
+            assert ODD not in repr(graph.get_state(THREAD).metadata)
+    assert got[0]["brief"] == f"Hers is {MARK}"
+    assert {violation.origin for violation in runtime.report().violations} == {"look_up"}
+
+
+def test_a_nodes_cache_keeps_nothing_sensitive(guard):
+    builder = StateGraph(State).add_node("intake", unlabelled, cache_policy=CachePolicy())
+    builder.add_node("writer", reader(got := [])).add_edge(START, "intake").add_edge("intake", "writer")
+    guard(graph := builder.compile(cache=InMemoryCache()))
+    graph.invoke({"request": "Go."}), graph.invoke({"request": "Go."})
+    assert [state["brief"] for state in got] == [f"Hers is {MARK}"] * 2
+
+
+@pytest.mark.parametrize("mode", ["redact", "block"])
+def test_an_agent_that_hands_its_messages_back_does_not_spoil_them(guard, server, mode):
+    app = story.App(server)
+    steps = {"clerk": (story.look_up, story.answer), "writer": ("Noted.",), "billing": ("Billed.",)}
+    agents = [(n, create_agent(chat_model(app.script(*s)), tools_of(app, print))) for n, s in steps.items()]
+    graph = line(*agents, schema=MessagesState, checkpointer=InMemorySaver())
+    guard(graph, mode, flows=[{"data_type": "*", "to": "billing"}])
+    graph.invoke({"messages": [("user", "Handle patient 1.")]}, THREAD)
+    assert [script.received.count(story.number(1)) for script in app.scripts[1:]] == [0, 2]
+    assert MARK not in (saved := repr(graph.get_state(THREAD).values)) and "Blocked" not in saved
+
+
+def test_a_record_that_a_node_adds_to_keeps_its_values(guard):
+    nodes = (
+        ("intake", lambda state: {"record": {"ssn": ODD}}),
+        ("checker", lambda state: {"record": {**state["record"], "seen": state["record"]["ssn"]}}),
+        ("billing", reader(got := [])),
+    )
+    guard(graph := line(*nodes), flows=[{"data_type": "ssn", "to": "billing"}])
+    graph.invoke({"request": "Go."})
+    assert got[0]["record"] == {"ssn": ODD, "seen": MARK}

@@ -101,3 +101,8 @@ def test_a_signal_reaches_the_server():
 def test_what_cannot_start_says_why(options, server, said):
     done = through(b"", *options, server=server)
     assert done.returncode == 2 and said in done.stderr.decode() and b"Traceback" not in done.stderr
+
+
+def test_a_byte_that_is_not_utf8_loses_no_message():
+    done = through(line(call("caf?")).replace(b"?", b"\xe9"), "--mode", "redact")
+    assert json.loads(done.stdout) == call("caf\ufffd")

@@ -1,9 +1,11 @@
 import asyncio
 import inspect
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
+from agentleak_runtime import ConfigError, LeakBlocked, Runtime, UnsupportedTarget
 from apps.story import MARK
 from support import ODD, SSN
 
@@ -62,3 +64,31 @@ def test_a_refused_write_leaves_the_old_file(tmp_path):
     with pytest.raises(LeakBlocked, match="name"):
         Runtime(mode="redact").write_text(tmp_path / f"{SSN}.txt", "hello")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_dependency_that_is_ignored_stays_itself():
+    runtime, deps = Runtime(mode="redact"), {"api_key": "Zq81kettle44Zq81kettle44"}
+    send = runtime.tool(ignore=["deps"])(lambda deps, text: (deps, text))
+    assert send(deps, SSN) == (deps, MARK)
+    with pytest.raises(ConfigError, match="dep'"):
+        runtime.tool(ignore="dep")(lambda deps: None)
+
+
+def rows():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        return database.execute("select 1 as n, 'lupus nephritis' as diagnosis").fetchall()
+
+
+@pytest.mark.parametrize(
+    "fetch",
+    [
+        rows,
+        lambda: (row for row in [{"diagnosis": "lupus nephritis"}]),
+        lambda: [{"diagnosis": "M32.14 - lupus nephritis"}],
+    ],
+)
+def test_rows_teach_however_they_come(fetch):
+    runtime = Runtime(mode="redact")
+    assert "lupus" in next(iter(runtime.tool(fetch)()))["diagnosis"]
+    assert runtime.tool(name="send")(lambda text: text)("lupus nephritis") == "[REDACTED_HEALTH_CONDITION]"

@@ -133,14 +133,15 @@ class Relay:
 
 
 def _parse(line: bytes) -> tuple[Any, bool]:
-    """Also whether a key is repeated. The other side might then read the value that was not judged."""
-    repeats = []
+    """Also whether the other side might read something else: a repeated key, or bytes that are not UTF-8."""
+    text = line.decode(errors="replace")
+    doubts = [text.encode() != line]
 
     def as_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        repeats.append(len(fields := dict(pairs)) < len(pairs))
+        doubts.append(len(fields := dict(pairs)) < len(pairs))
         return fields
 
-    return json.loads(line, object_pairs_hook=as_dict), any(repeats)
+    return json.loads(text.removeprefix("\ufeff"), object_pairs_hook=as_dict), any(doubts)
 
 
 def _line(message: Any) -> bytes:

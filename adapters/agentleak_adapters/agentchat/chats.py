@@ -72,7 +72,9 @@ def _running(run: Run, call: Call, name: str) -> Iterator[Run]:
     owner, is_turn = call.instance, name == "messages"
     around, outer = run.marks[-1] if run.marks else None, run.innermost(Chat)
     edge = run.newcomers if _is_member(around) else run
-    chat = Chat(owner, outer.given if outer else set(), is_turn)
+    # What a nested run is given is meant for all of its agents, and not for those of the team around it.
+    shares_input = outer is not None and (_is_member(around) or outer.owner is owner)
+    chat = Chat(owner, outer.given if outer and shares_input else set(outer.given if outer else ()), is_turn)
     if is_distributed(owner):
         raise CannotCheck(DISTRIBUTED)
     if run.opened:

@@ -6,7 +6,7 @@ from typing import Any
 
 from autogen import GroupChatManager, UserProxyAgent
 
-from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.kit.payloads import ALL, Check, Payloads, Spec
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import USER, Channel
@@ -118,9 +118,13 @@ def _checked_input(chat: Chat, message: Any) -> Any:
 
 
 def _will_run_code(recipient: Any, message: Any) -> bool:
-    """An executor with no model and no human does nothing with a message but run the code in it."""
+    """An executor with no model and no replies of the application's only runs the code in a message."""
     runs_code = getattr(recipient, "_code_execution_config", False) is not False
-    return runs_code and not recipient.llm_config and "```" in text_of(message)
+    if not runs_code or recipient.llm_config or "```" not in text_of(message):
+        return False
+    readers = [reply["reply_func"] for reply in recipient._reply_func_list]
+    readers += [type(recipient), *(hook for hooks in recipient.hook_lists.values() for hook in hooks)]
+    return all(getattr(reader, "__module__", "").startswith("autogen.") for reader in readers)
 
 
 def _typed(run: Run, call: Call) -> Steps:
@@ -133,5 +137,8 @@ def _typed(run: Run, call: Call) -> Steps:
 HOOKS = [
     # The public hook is per agent, and a chat makes agents of its own. This runs after all such hooks.
     Hook(f"{AGENT}._process_message_before_send", hook(_before_send)),
-    Hook(f"{AGENT}.get_human_input", hook(_typed), subclasses=True),
+    *(
+        Hook(f"{AGENT}.{name}", hook(_typed, outermost("input")), subclasses=True)
+        for name in ("get_human_input", "a_get_human_input")
+    ),
 ]

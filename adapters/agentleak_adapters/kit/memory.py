@@ -1,6 +1,7 @@
 """Hooks for a memory's writes and searches."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from types import NoneType
 from typing import Any
@@ -14,6 +15,7 @@ from agentleak_runtime.patching import Wrapper
 from agentleak_runtime.runs import Run
 
 NOT_STORED, NOT_SEARCHED = "Nothing was stored.", "Nothing was searched for."
+_BAD_KEY = "Blocked by the privacy guard. The namespace or key holds a sensitive value."
 
 
 def check_write(run: Run, store: str, content: Any, spec: Spec = ALL, what: str = NOT_STORED) -> Decision:
@@ -23,6 +25,15 @@ def check_write(run: Run, store: str, content: Any, spec: Spec = ALL, what: str 
     if decision.action is Action.BLOCK:
         note_refusal(run, decision, what)
     return decision
+
+
+def check_keyed_write(run: Run, store: str, key: Any, value: Any, spec: Spec = ALL) -> Decision:
+    """Under a placeholder, different people's items would overwrite or be read as each other's."""
+    decision = check_write(run, store, {"key": key, "value": value}, {"key": ALL, "value": spec})
+    if decision.action is not Action.BLOCK and decision.content["key"] != key:
+        decision = replace(decision, action=Action.BLOCK, reason=_BAD_KEY)
+        note_refusal(run, decision, NOT_STORED)
+    return replace(decision, content=value if decision.action is Action.BLOCK else decision.content["value"])
 
 
 def check_read(run: Run, store: str, found: Any, spec: Spec = ALL) -> Decision:

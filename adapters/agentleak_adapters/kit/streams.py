@@ -41,6 +41,24 @@ def stream_hook(handler: StreamHandler, opener: Opener = in_current_run, *, is_a
     return wrapper
 
 
+def filtered(items: Any, through: Filter) -> Any:
+    """For a stream that the function is given, sync or async."""
+
+    def each() -> Iterator[Any]:
+        for item in items:
+            yield from through.feed(item)
+        yield from through.close()
+
+    async def each_async() -> AsyncIterator[Any]:
+        async for item in items:
+            for ready in through.feed(item):
+                yield ready
+        for ready in through.close():
+            yield ready
+
+    return each_async() if hasattr(items, "__aiter__") else each()
+
+
 def _iterate(wrapped: Any, call: Call, passage: "_Passage") -> Iterator[Any]:
     with passage:
         if passage.instead is not None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision
@@ -26,6 +27,24 @@ RELAYS_JUDGED_CALLS: ContextVar[bool] = ContextVar("agentleak_relays_judged_call
 
 
 @dataclass(slots=True, repr=False, eq=False)
+class PendingCalls:
+    """The mark of code that has been handed a model's calls, and may or may not make them as tools."""
+
+    sessions: "tuple[Session, ...]"
+    judged: list[tuple[str, Any, Decision]] = field(default_factory=list)
+    """Those that were judged on the way: the tool's name, the arguments handed over, and the decision."""
+    made: set[str] = field(default_factory=set)
+
+    def take(self, name: str, arguments: Any) -> Decision | None:
+        self.made.add(name)
+        for position, (other, handed, decision) in enumerate(self.judged):
+            if other == name and handed == arguments:
+                del self.judged[position]
+                return replace(decision, content=arguments)
+        return None
+
+
+@dataclass(slots=True, repr=False, eq=False)
 class ToolUse:
     run: Run
     name: str
@@ -42,7 +61,12 @@ class ToolUse:
         outer = self.run.innermost(ToolUse)
         if outer and outer._passes_on(self.name, arguments):
             self.judged_by, self.notices = outer.run.sessions, outer.notices
-        decision = self._judges().check(self.channel, arguments, self.run.agent, self.name)
+        pending = self.run.innermost(PendingCalls)
+        decision = pending.take(self.name, arguments) if pending else None
+        if pending and decision and decision.action is not Action.BLOCK:
+            others = self.run.without(pending.sessions)
+            decision = others.check(self.channel, arguments, self.run.agent, self.name)
+        decision = decision or self._judges().check(self.channel, arguments, self.run.agent, self.name)
         self.arguments = decision.content
         return decision
 
@@ -75,6 +99,8 @@ class ToolUse:
 
     def answer(self, result: Any) -> Any:
         """What the model gets for this result."""
+        if isinstance(result, GeneratorType):  # it can only be checked as it is read
+            return (self.answer(item) for item in result)
         decision = self.check_result(result)
         return decision.reason if decision.action is Action.BLOCK else self.with_notices(decision.content)
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from langchain_core.messages import BaseMessageChunk
+from langchain_core.outputs import GenerationChunk
 from langchain_core.runnables import AddableDict
 
 from agentleak_adapters.kit.streams import Filter
@@ -14,6 +16,12 @@ from agentleak_runtime.runs import RunStream
 _TEXT_FIELDS = ("text", "reasoning", "thinking")
 _PLAIN_BLOCK = {"type", "index", "id", *_TEXT_FIELDS}
 _NO_CALLS: dict[str, Any] = {"tool_calls": [], "invalid_tool_calls": [], "tool_call_chunks": []}
+FILTERED: WeakValueDictionary[int, Any] = WeakValueDictionary()
+"""By id, the chunks that were checked on their way to callbacks."""
+
+
+def is_filtered(chunk: Any) -> bool:
+    return chunk is not None and FILTERED.get(id(chunk)) is chunk
 
 
 class MessageChunks:
@@ -166,8 +174,10 @@ class Events:
 
     def feed(self, event: Any) -> list[Any]:
         kind, data = event["event"], event.get("data")
-        if kind in ("on_chat_model_stream", "on_llm_stream"):  # filtered as they were sent to callbacks
-            return [event]
+        if kind in ("on_chat_model_stream", "on_llm_stream") and (
+            is_filtered(data["chunk"]) or isinstance(data["chunk"], GenerationChunk)
+        ):
+            return [event]  # it came by a callback. A model that is streamed by itself is tapped instead
         ready = self._end(event["run_id"]) if kind.endswith(("_end", "_error")) else []
         if kind.endswith("_stream") and isinstance(data.get("chunk"), str | BaseMessageChunk | AddableDict):
             if not self._outlet.run.enforcing:  # the step's last event holds all of it

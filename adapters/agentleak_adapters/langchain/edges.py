@@ -8,11 +8,11 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.tool import tool_call_chunk
 
 from agentleak_adapters.kit.payloads import Payloads
-from agentleak_adapters.langchain.messages import TEXT, field_of
+from agentleak_adapters.langchain.messages import SAID, field_of, without_logprobs
 from agentleak_adapters.langchain.parts import Memo, Part, Parts, content_of
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import USER, Channel
-from agentleak_runtime.runs import Run
+from agentleak_runtime.runs import Run, RunStream
 
 _CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "function_call")
 
@@ -37,16 +37,36 @@ def learn_messages(run: Run, parts: list[Part]) -> None:
             run.learn(part.said.content if part.role else content_of([part]), name or "history")
 
 
+class Inlet:
+    """An input that comes in chunks."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._text: RunStream | None = None
+
+    def feed(self, item: Any) -> list[Any]:
+        if not isinstance(item, str):
+            return [checked_input(self._run, item)]
+        self._text = self._text or self._run.stream(Channel.USER_INPUT, USER, self._run.agent)
+        return [safe] if (safe := self._text.feed(item)) or not item else []
+
+    def close(self) -> list[Any]:
+        return [rest] if self._text and (rest := self._text.close()) else []
+
+
 class Outlet:
     """One run's way out to its caller."""
 
     def __init__(self, run: Run) -> None:
         self.run, self._memo = run, Memo()
+        self._plain_keys: set[tuple[str, ...]] = set()
 
     def result(self, value: Any, *, is_state: bool = False) -> Any:
         """The answer is a crossing. The history that comes with it is only cleaned."""
         if isinstance(value, AIMessage) and value.tool_calls:
             return self.with_calls_judged(value)
+        if not is_state and self._has_data_as_keys(value):
+            return self.run.value(self.run.check_output(value), value)
         parts = Parts(value, is_state=is_state)
         last = {part.key: part for part in parts.items if part.role}
         answer = [
@@ -65,6 +85,8 @@ class Outlet:
 
     def snapshot(self, value: Any) -> Any:
         """One item of a stream. Text can be refused. The rest is redacted, so that the stream goes on."""
+        if self._has_data_as_keys(value):
+            return self.run.clean_output(value, recorded=True).content
         parts = Parts(value, is_state=True)
         texts = {
             part: None
@@ -86,10 +108,10 @@ class Outlet:
             else:
                 calls.append(call if decision.action is Action.ALLOW else {**call, "args": decision.content})
         if calls == message.tool_calls and isinstance(message.content, str):
-            checked: AIMessage = Payloads(message, TEXT).judged(run.check_output).content
-            return checked
-        bare = Payloads(_without_calls(message), TEXT).judged(run.check_output).content
-        if calls == message.tool_calls and bare.content == _without_calls(message).content:
+            checked: AIMessage = Payloads(message, SAID).judged(run.check_output).content
+            return checked if checked is message else without_logprobs(checked)
+        bare = Payloads(without_calls(message), SAID).judged(run.check_output).content
+        if calls == message.tool_calls and bare.content == without_calls(message).content:
             return message
         update: dict[str, Any] = {"tool_calls": calls}
         if refusals:
@@ -102,7 +124,16 @@ class Outlet:
                 for index, c in enumerate(calls)
             ]
         rewritten: AIMessage = bare.model_copy(update=update)
-        return rewritten
+        return without_logprobs(rewritten)
+
+    def _has_data_as_keys(self, value: Any) -> bool:
+        """Taken apart, a mapping's keys would only be names."""
+        if not isinstance(value, dict) or (keys := tuple(map(str, value))) in self._plain_keys:
+            return False
+        if any(finding.violation for finding in self.run.clean_output(keys).findings):
+            return True
+        self._plain_keys.add(keys)
+        return False
 
     def _clean(self, parts: list[Part], recorded: bool) -> None:
         self._memo.judge(self.run, parts, partial(self.run.clean_output, recorded=recorded))
@@ -112,7 +143,7 @@ def _asks(part: Part) -> bool:
     return bool(field_of(part.value, "tool_calls"))
 
 
-def _without_calls(message: AIMessage) -> AIMessage:
+def without_calls(message: AIMessage) -> AIMessage:
     """Providers keep copies of a call. They make them again from `tool_calls`."""
     content = message.content
     if isinstance(content, list):

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.hooks import Call, Deliberate, Handler, Steps, hook, outermost
-from agentleak_adapters.kit.memory import check_write, searching, writing
+from agentleak_adapters.kit.memory import check_keyed_write, check_write, searching, writing
 from agentleak_adapters.kit.payloads import ALL, Payloads
 from agentleak_adapters.langchain.messages import each, spec_of
 from agentleak_runtime.decisions import Action
@@ -48,8 +48,12 @@ def _building(name: str, metadata_at: int) -> Handler:
     return build
 
 
-def _values(pairs: Any) -> Any:
-    return dict.fromkeys(range(len(pairs)), lambda pair: {1: each})
+def _set(run: Run, call: Call) -> Steps:
+    pairs = list(call.get(0, "key_value_pairs"))
+    keys, values = [key for key, _ in pairs], [value for _, value in pairs]
+    decision = check_keyed_write(run, STORE, keys, values, each)
+    call.set(0, "key_value_pairs", list(zip(keys, decision.content, strict=True)))
+    return None if decision.action is Action.BLOCK else (yield)
 
 
 def _both(location: str, name: str, wrapper: Any) -> list[Hook]:
@@ -67,6 +71,6 @@ HOOKS = [
     *_both(_VECTORS, "add_documents", writing(VECTOR_STORE, "documents", spec=each, unwritten=list)),
     *_both(_VECTORS, "from_texts", hook(_building("texts", 2), outermost("write"))),
     *(hook for name in _SEARCHES for hook in _both(_VECTORS, name, searching(VECTOR_STORE, "query", each))),
-    *_both(_STORE, "mset", writing(STORE, "key_value_pairs", spec=_values)),
+    *_both(_STORE, "mset", hook(_set, outermost("write"))),
     *_both(_STORE, "mget", searching(STORE, None, each)),
 ]

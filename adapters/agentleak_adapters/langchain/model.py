@@ -9,14 +9,18 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 
-from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.hooks import Call, Inside, Steps, hook, outermost
 from agentleak_adapters.kit.payloads import Payloads
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.langchain.edges import Outlet
 from agentleak_adapters.langchain.messages import each
+from agentleak_adapters.langchain.patches import PATCHES
+from agentleak_adapters.langchain.runnables import Opened
+from agentleak_runtime import targets
 from agentleak_runtime.decisions import Action, Decision
 from agentleak_runtime.events import MODEL, Channel
-from agentleak_runtime.patching import Hook
-from agentleak_runtime.runs import Run, current_run
+from agentleak_runtime.patching import Hook, Wrapper
+from agentleak_runtime.runs import Run, current_run, guarded_run
 
 
 def _check(run: Run, call: Call, prompt: Any) -> Decision:
@@ -44,6 +48,31 @@ def _generate(run: Run, call: Call) -> Steps:
         return LLMResult(generations=[[reply] for _ in prompts])
     call.set(0, name, decision.content)
     return (yield)
+
+
+def _generate_by_itself(run: Run, call: Call) -> Steps:
+    """`generate` is no way of calling a runnable, but an application may call it."""
+    with run.within(Inside(id(call.instance), "prompt")):
+        result = yield from _generate(run, call)
+    outlet = Outlet(run)
+
+    def checked(reply: Any) -> Any:
+        said = outlet.result(given := getattr(reply, "message", reply.text))
+        if said is given:
+            return reply
+        return Generation(text=said) if isinstance(said, str) else ChatGeneration(message=said)
+
+    return result.model_copy(update={"generations": [list(map(checked, row)) for row in result.generations]})
+
+
+def _generating(is_async: bool) -> Wrapper:
+    def open_run(call: Call) -> Opened:
+        runtimes = targets.runtimes_for(call.instance)
+        return guarded_run(runtimes, PATCHES, "chain") if runtimes else None
+
+    inside = hook(_generate, _ONCE, is_async=is_async)
+    outside = hook(_generate_by_itself, open_run, is_async=is_async)
+    return lambda *call: (inside if current_run() else outside)(*call)
 
 
 def _stream(run: Run, call: Call) -> StreamSteps:
@@ -90,8 +119,8 @@ HOOKS = [
         Hook(f"{model}.{name}", wrapper, subclasses=True)
         for model in (_CHAT, _TEXT)
         for name, wrapper in (
-            ("generate", hook(_generate, _ONCE)),
-            ("agenerate", hook(_generate, _ONCE, is_async=True)),
+            ("generate", _generating(is_async=False)),
+            ("agenerate", _generating(is_async=True)),
             ("stream", stream_hook(_stream, _ONCE, is_async=False)),
             ("astream", stream_hook(_stream, _ONCE, is_async=True)),
         )

@@ -6,6 +6,7 @@ A graph shows the same state again at every step, with a little more in it.
 import dataclasses
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.documents import Document
@@ -13,9 +14,11 @@ from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
 from agentleak_adapters.kit.payloads import Payloads, Spec, with_fields
-from agentleak_adapters.langchain.messages import role_of, spec_of
+from agentleak_adapters.langchain.messages import role_of, spec_of, without_logprobs
 from agentleak_runtime.decisions import Action, Decision
+from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.runs import Run
+from agentleak_runtime.walker import Walker
 
 # LangGraph's envelopes, by name since it may not be installed, and the fields that hold state.
 _ENVELOPES = {
@@ -42,11 +45,12 @@ class Part:
 
     def fingerprint(self) -> int | None:
         """Equal for parts that say the same. None if that cannot be told."""
-        try:
-            said = self.said.content
+        said = self.said.content
+        with suppress(TypeError, ValueError, RecursionError):  # the quick way
             return hash(said if type(said) is str else json.dumps([said], default=_as_json))
-        except (TypeError, ValueError, RecursionError):
-            return None
+        with suppress(CannotCheck):
+            return hash((type(said), id(said), *(leaf.text for leaf in Walker().leaves(said))))
+        return None
 
 
 class Parts:
@@ -87,7 +91,7 @@ class Parts:
             children = [(name, getattr(value, name), key, 0, in_list) for name in names]
         elif type(value) in (list, tuple) and (_holds_messages(value) or (depth < 2 and _is_of_items(value))):
             children = [(position, item, key, 2, True) for position, item in enumerate(value)]
-        elif (fields := _fields(value)) is not None and (
+        elif (fields := fields_of(value)) is not None and (
             (depth == 0 and (self._is_state or isinstance(value, dict))) or _holds_messages(value)
         ):
             children = [(name, item, name, 1, False) for name, item in fields.items()]
@@ -110,7 +114,7 @@ def _is_of_items(value: Any) -> bool:
     return not value or (type(value) is list and not isinstance(value[0], int | float))
 
 
-def _fields(value: Any) -> dict[str, Any] | None:
+def fields_of(value: Any) -> dict[str, Any] | None:
     if isinstance(value, dict):  # keys that are no names are data, and have to be checked with it
         return value if all(type(key) is str and key.isidentifier() for key in value) else None
     if isinstance(value, BaseModel) and not isinstance(value, Document) and not value.model_extra:
@@ -126,13 +130,13 @@ def _holds_messages(value: Any, depth: int = 5) -> bool:
         return True
     if not depth or isinstance(value, str):
         return False
-    inside = value[:1] + value[-1:] if type(value) in (list, tuple) else (_fields(value) or {}).values()
+    inside = value[:1] + value[-1:] if type(value) in (list, tuple) else (fields_of(value) or {}).values()
     return any(_holds_messages(item, depth - 1) for item in inside)
 
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, Document) or _fields(value) is not None:
-        return _fields(value) or vars(value)
+    if isinstance(value, Document) or fields_of(value) is not None:
+        return fields_of(value) or vars(value)
     if type(value).__module__ in ("datetime", "decimal", "uuid"):
         return str(value)
     raise TypeError
@@ -175,7 +179,7 @@ class Memo:
         self._done.update((marks[part], said) for part, said in outcomes.items() if part in marks)
         for part, said in (known | outcomes).items():
             if said is not _UNCHANGED:
-                part.value = part.said.holding(said)
+                part.value = without_logprobs(part.said.holding(said))
 
 
 def _outcomes(run: Run, parts: list[Part], check: Callable[..., Decision]) -> dict[Part, Any]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.output_parsers.base import BaseLLMOutputParser
@@ -14,9 +14,9 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.tools import BaseTool
 
 from agentleak_adapters.kit.hooks import Call, Opener, Steps, hook
-from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.kit.streams import StreamSteps, filtered, stream_hook
 from agentleak_adapters.langchain.chunks import Chunks, Events
-from agentleak_adapters.langchain.edges import Outlet, checked_input
+from agentleak_adapters.langchain.edges import Inlet, Outlet, checked_input
 from agentleak_adapters.langchain.patches import PATCHES
 from agentleak_runtime import targets
 from agentleak_runtime.errors import CannotCheck
@@ -38,6 +38,13 @@ class Chain:
     """The mark of a chain's run. A chain is no agent, but it may pass one agent's result to the next."""
 
     last_agent: str | None = None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Listener:
+    """The mark of `astream_events`, and the sessions by which its events are filtered as they are read."""
+
+    sessions: tuple[Any, ...]
 
 
 def unbound(runnable: Any) -> Any:
@@ -106,10 +113,13 @@ def _invoke(run: Run, call: Call) -> Steps:
 
 def _stream(run: Run, call: Call) -> StreamSteps:
     call.set(0, "input", checked_input(run.newcomers, call.get(0, "input")))
-    return (yield from _transform(run, call))
+    with run.within(Chain()):
+        yield Chunks(Outlet(run.newcomers))
+    return None
 
 
 def _transform(run: Run, call: Call) -> StreamSteps:
+    call.set(0, "input", filtered(call.get(0, "input"), Inlet(run.newcomers)))
     with run.within(Chain()):
         yield Chunks(Outlet(run.newcomers))
     return None
@@ -117,8 +127,22 @@ def _transform(run: Run, call: Call) -> StreamSteps:
 
 def _events(run: Run, call: Call) -> StreamSteps:
     call.set(0, "input", checked_input(run.newcomers, call.get(0, "input")))
-    with run.within(Chain()):
+    with run.within(Listener(run.sessions), Chain()):
         yield Events(Outlet(run.newcomers))
+    return None
+
+
+def _send_event(run: Run, call: Call) -> Steps:
+    """For a listener outside the guard, as when the target is one step of the chain that is read."""
+    listener = run.innermost(Listener)
+    if not (unheard := run.without(listener.sessions if listener else ())).enforcing:
+        return (yield)
+    held, key = run.kickoff.held, (Listener, id(call.instance))
+    if key not in held:
+        held[key] = Events(Outlet(replace(unheard, opened=unheard.sessions, reader=None)))
+    for event in held[key].feed(call.args[0]):
+        call.args[0] = event
+        yield
     return None
 
 
@@ -127,18 +151,33 @@ def unless_v3(opener: Opener) -> Opener:
     return lambda call: None if call.kwargs.get("version") == "v3" else opener(call)
 
 
+def _whole_batch(run: Run, call: Call) -> Steps:
+    call.set(0, "inputs", [checked_input(run.newcomers, each) for each in call.get(0, "inputs")])
+    with run.within(Chain()):
+        results = yield
+    outlet = Outlet(run.newcomers)
+    return [each if isinstance(each, Exception) else outlet.result(each) for each in results]
+
+
+def _open_batch(call: Call) -> Opened:
+    config = call.get(1, "config")
+    return _open(replace(call, args=[None, config if isinstance(config, dict) else None]))
+
+
 def _batch(name: str) -> Wrapper:
-    """A sequence batches step by step. Run one input at a time instead, so that each gets its own session."""
+    """A sequence batches step by step. Run one input at a time instead, so that each gets its own session.
+
+    A model's or an application's own batching may matter to its result. That batch is one run.
+    """
     one_by_one: Callable[..., Any] = vars(Runnable)[name]
+    as_one_run = hook(_whole_batch, _open_batch, is_async=name == "abatch")
 
     def batch(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if (
-            wrapped.__name__ == name
-            and wrapped.__qualname__ != one_by_one.__qualname__
-            and _runtimes(instance)
-        ):
+        if wrapped.__qualname__ == one_by_one.__qualname__ or not _runtimes(instance):
+            return wrapped(*args, **kwargs)
+        if wrapped.__module__.startswith("langchain_core.runnables.") or name.endswith("completed"):
             return one_by_one(instance, *args, **kwargs)
-        return wrapped(*args, **kwargs)
+        return as_one_run(wrapped, instance, args, kwargs)
 
     return batch
 
@@ -183,6 +222,7 @@ HOOKS = [
     _hook("transform", stream_hook(_transform, _open_transform("transform"), is_async=False)),
     _hook("atransform", stream_hook(_transform, _open_transform("atransform"), is_async=True)),
     _hook("astream_events", stream_hook(_events, unless_v3(_open), is_async=True)),
+    Hook("langchain_core.tracers.event_stream:_AstreamEventsCallbackHandler._send", hook(_send_event)),
     _hook("astream_log", _log, optional=True),
     *(_hook(name, _batch(name)) for name in ("batch", "abatch", "batch_as_completed", "abatch_as_completed")),
     *(_hook(name, _copying) for name in _COPYING),

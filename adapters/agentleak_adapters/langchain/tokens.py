@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
-from weakref import WeakValueDictionary
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.messages import AIMessageChunk
@@ -16,7 +15,7 @@ from langchain_core.tracers.base import AsyncBaseTracer, BaseTracer
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
 from agentleak_adapters.kit.payloads import Payloads
-from agentleak_adapters.langchain.chunks import MessageChunks
+from agentleak_adapters.langchain.chunks import FILTERED, MessageChunks
 from agentleak_adapters.langchain.messages import MESSAGE
 from agentleak_adapters.langchain.runnables import Opened
 from agentleak_runtime import targets
@@ -26,7 +25,6 @@ from agentleak_runtime.patching import Hook, Patches
 from agentleak_runtime.runs import Run, current_run, guarded_run
 
 _DEAF = (BaseCallbackHandler.on_llm_new_token, AsyncCallbackHandler.on_llm_new_token)
-_FILTERED: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _RELEASING: ContextVar[bool] = ContextVar("agentleak_langchain_releasing", default=False)
 
 
@@ -56,15 +54,10 @@ def _token(run: Run, call: Call) -> Steps:
     safe = held[key].feed(chunk.message if is_message else AIMessageChunk(content=call.get(0, "token")))
     held[key, "is_message"] = is_message
     sent = chunk.message if is_message and not run.enforcing else safe
-    _FILTERED[id(sent)] = sent
+    FILTERED[id(sent)] = sent
     if run.enforcing:
         call.args, call.kwargs = [], _arguments(safe, is_message)
     return (yield)
-
-
-def is_filtered(chunk: Any) -> bool:
-    """Whether a chunk in a graph's stream came this way, and not from a node's own code."""
-    return _FILTERED.get(id(chunk)) is chunk
 
 
 def _arguments(message: Any, is_message: bool) -> dict[str, Any]:
@@ -77,7 +70,7 @@ def _end(run: Run, call: Call) -> Steps:
     if (chunks := held.pop(manager.run_id, None)) is not None:
         rest, is_message = chunks.close(), held.pop((manager.run_id, "is_message"))
         if rest and run.enforcing:
-            _FILTERED[id(rest)] = rest
+            FILTERED[id(rest)] = rest
             with setting(_RELEASING, True):
                 yield partial(manager.on_llm_new_token, **_arguments(rest, is_message))
     return (yield)
@@ -105,7 +98,7 @@ HOOKS = [
     *(
         Hook(f"{_MANAGER.format(prefix)}.{name}", hook(handler, _open, is_async=bool(prefix)))
         for prefix in ("", "Async")
-        for name, handler in (("on_llm_new_token", _token), ("on_llm_end", _end))
+        for name, handler in (("on_llm_new_token", _token), ("on_llm_end", _end), ("on_llm_error", _end))
     ),
     # The beta event protocol has no public method between the provider and its listeners.
     Hook(f"{_CHAT}._should_use_protocol_streaming", hook(_no_protocol_events), optional=True),

@@ -12,7 +12,7 @@ from agentleak_adapters.kit.hooks import Call, Inside, Steps, hook
 from agentleak_adapters.kit.memory import NOT_SEARCHED
 from agentleak_adapters.kit.payloads import ALL, Payloads
 from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN, ToolUse, note_refusal
-from agentleak_adapters.langchain.messages import TEXT, each
+from agentleak_adapters.langchain.messages import TEXT, each, is_block
 from agentleak_adapters.langchain.parts import Memo, Parts
 from agentleak_adapters.langchain.patches import PATCHES
 from agentleak_adapters.langchain.runnables import Opened, conversation_of, full_config
@@ -87,7 +87,7 @@ def _output(run: Run, call: Call) -> Steps:
 def _result(value: Any) -> Any:
     """Rows under headings have to be read together. Documents and content blocks are read one by one."""
     first = value[0] if value and type(value) is list else None
-    if isinstance(first, dict) and first.get("type") in ("text", "image", "image_url", "file", "audio"):
+    if is_block(first):
         return TEXT["content"](value)
     return each(value) if isinstance(first, Document) else ALL
 

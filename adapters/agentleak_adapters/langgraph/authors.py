@@ -24,10 +24,11 @@ class Authors:
     """For one graph in one session. It keeps hashes and names, and no raw value."""
 
     tool_runners: set[str] = field(default_factory=set)
-    """Nodes that carry out another node's tool calls, and so are no agents themselves."""
+    """Nodes that carry out another node's calls with real tools, and so are no agents themselves."""
     last_caller: str | None = None
     _by_fingerprint: dict[int, str] = field(default_factory=dict)
     _unanswered: dict[str, str] = field(default_factory=dict)
+    _asked_for: set[str] = field(default_factory=set)
     _memos: dict[object, Memo] = field(default_factory=dict)
 
     def of(self, part: Part) -> str:
@@ -41,17 +42,21 @@ class Authors:
         for part in parts:
             is_new = (identity := _identity(part)) not in self._by_fingerprint
             author = node
+            if is_new and part.role == "ai":
+                self._asked_for = set()
             for call in field_of(part.value, "tool_calls") or () if part.role == "ai" else ():
                 if is_new or self._by_fingerprint[identity] == node:
                     self.last_caller = self._unanswered[call.get("id")] = node
+                    self._asked_for.add(call.get("name"))
             if part.role == "tool":  # a result belongs to whoever asked for it
                 author = self._unanswered.pop(field_of(part.value, "tool_call_id"), node)
-                if author not in (node, GIVEN):
-                    self.tool_runners.add(node)
             if is_new:
                 self._by_fingerprint[identity] = node if author == GIVEN else author
                 new.append(part)
         return new
+
+    def awaits_any(self, tools: set[str]) -> bool:
+        return bool(self._unanswered and tools & self._asked_for)
 
     def memo(self, run: Run, recipient: str) -> Memo:
         key = recipient, *((session.id, session.mode) for session in run.sessions)

@@ -10,6 +10,7 @@ from langgraph.constants import CONF, CONFIG_KEY_CHECKPOINTER
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.langchain.edges import learn_messages
 from agentleak_adapters.langchain.parts import Memo, Parts, content_of
+from agentleak_adapters.langgraph import bookmarks
 from agentleak_adapters.langgraph.authors import GIVEN
 from agentleak_adapters.langgraph.graphs import GraphRun
 from agentleak_adapters.langgraph.nodes import written
@@ -45,7 +46,10 @@ def _reported(run: Run, values: dict[str, Any]) -> dict[str, Any]:
 def _put(run: Run, call: Call) -> Steps:
     checkpoint = call.get(1, "checkpoint")
     _note_seen(run, checkpoint["id"])
-    call.set(1, "checkpoint", {**checkpoint, "channel_values": _reported(run, checkpoint["channel_values"])})
+    values = _reported(run, checkpoint["channel_values"])
+    call.set(1, "checkpoint", {**checkpoint, "channel_values": values})
+    if run.enforcing and (notes := bookmarks.notes_on(run, values)):
+        call.set(2, "metadata", {**call.get(2, "metadata"), bookmarks.KEY: notes})
     return (yield)
 
 
@@ -64,10 +68,11 @@ def _loaded(run: Run, call: Call, is_async: bool = False) -> Steps:
     loaded = loop._initial_checkpoint_config[CONF].get("checkpoint_id")
     if own is None or loaded is None or _has_seen(run, loaded):
         return loop
+    values = {name: channel.get() for name, channel in loop.channels.items() if channel.is_available()}
+    bookmarks.relearn(run, values, loop.checkpoint_metadata)
     if not own.is_one_agent:
         yield from _replay_history(run, own, loop, is_async)
     # Whatever the history did not account for.
-    values = {name: channel.get() for name, channel in loop.channels.items() if channel.is_available()}
     parts = written([*values.items(), *(write[1:] for write in loop.checkpoint_pending_writes)])
     learn_messages(run, [part for part in parts if own.is_one_agent or part.role != "human"])
     return loop
@@ -88,6 +93,9 @@ def _replay_history(run: Run, own: GraphRun, loop: Any, is_async: bool) -> Steps
         snapshots = yield partial(history_async if is_async else history, limit)
         if len(snapshots) < limit or _has_seen(run, snapshots[-1].config[CONF]["checkpoint_id"]):
             break
+    # `update_state` saves outside any run, and so without notes.
+    if noted := next((each for each in snapshots if bookmarks.KEY in (each.metadata or ())), None):
+        bookmarks.relearn(run, noted.values, noted.metadata)
     for task in (task for snapshot in reversed(snapshots) for task in snapshot.tasks):
         new = own.authors.note(task.name, Parts(task.result, is_state=True).items)
         if task.name == GIVEN and (typed := [part for part in new if part.role in (None, "human")]):

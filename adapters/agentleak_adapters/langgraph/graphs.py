@@ -9,12 +9,19 @@ from typing import Any
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.payloads import with_fields
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
-from agentleak_adapters.langchain.chunks import Events
+from agentleak_adapters.langchain.chunks import Events, is_filtered
 from agentleak_adapters.langchain.console import CONSOLE
 from agentleak_adapters.langchain.edges import Outlet, checked_input
 from agentleak_adapters.langchain.parts import Parts
-from agentleak_adapters.langchain.runnables import Chain, Opened, conversation_of, copied, unbound, unless_v3
-from agentleak_adapters.langchain.tokens import is_filtered
+from agentleak_adapters.langchain.runnables import (
+    Chain,
+    Listener,
+    Opened,
+    conversation_of,
+    copied,
+    unbound,
+    unless_v3,
+)
 from agentleak_adapters.langgraph.authors import GIVEN, Authors, authors_of
 from agentleak_adapters.langgraph.patches import PATCHES
 from agentleak_runtime import targets
@@ -66,7 +73,7 @@ def _open(call: Call) -> Opened:
 
 
 @contextmanager
-def _running(run: Run, call: Call) -> Iterator[Outlet]:
+def _running(run: Run, call: Call, *marks: object) -> Iterator[Outlet]:
     graph, around = call.instance, run.marks[-1] if run.marks else None
     way_in = way_out = run
     if isinstance(around, Chain):
@@ -82,7 +89,7 @@ def _running(run: Run, call: Call) -> Iterator[Outlet]:
     own = GraphRun(graph, authors_of(run, graph), _is_one_agent(graph))
     if not own.is_one_agent:
         own.authors.note(GIVEN, Parts(call.get(0, "input"), is_state=True).items)
-    with run.within(own):
+    with run.within(*marks, own):
         yield Outlet(way_out)
 
 
@@ -104,7 +111,7 @@ def _stream(run: Run, call: Call) -> StreamSteps:
 
 
 def _events(run: Run, call: Call) -> StreamSteps:
-    with _running(run, call) as outlet:
+    with _running(run, call, Listener(run.sessions)) as outlet:
         yield Events(outlet) if outlet.run.sessions else None
     return None
 

@@ -11,11 +11,15 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook
-from agentleak_adapters.langchain.messages import TEXT, field_of
+from agentleak_adapters.kit.tools import PendingCalls
+from agentleak_adapters.langchain.edges import without_calls
+from agentleak_adapters.langchain.messages import SAID
 from agentleak_adapters.langchain.parts import Part, Parts, content_of
 from agentleak_adapters.langchain.runnables import Opened, unbound
-from agentleak_adapters.langgraph.authors import GIVEN
+from agentleak_adapters.langgraph.authors import GIVEN, UNKNOWN
 from agentleak_adapters.langgraph.graphs import GraphRun, NodeRun
+from agentleak_adapters.langgraph.write_back import put_back_originals
+from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run, current_run
@@ -49,35 +53,60 @@ def _node(run: Run, call: Call) -> Steps:
     is_tool_node = _is_tool_node(runnable)
     # A task of the functional API is called by code, as any function is.
     reads_state = runnable is not None and task.name != GIVEN and not own.is_one_agent
-    if reads_state and not is_tool_node and (safe := _handed_over(run, own, task)) is not task.input:
-        call.set(0, "task", replace(task, input=safe))
+    pending = PendingCalls(run.sessions)
+    rewritten: list[Part] = []
+    if reads_state and not is_tool_node:
+        safe, rewritten = _handed_over(run, own, task, pending)
+        call.set(0, "task", task if safe is task.input else replace(task, input=safe))
     runs_tools = is_tool_node or task.name in own.authors.tool_runners
     agent = run.agent if own.is_one_agent else (runs_tools and own.authors.last_caller) or task.name
-    with run.within(NodeRun(task.name, runnable), agent=agent):
+    with run.within(pending, NodeRun(task.name, runnable), agent=agent):
         result = yield
+    if rewritten:
+        put_back_originals(task.writes, rewritten)
+    if own.authors.last_caller != task.name and own.authors.awaits_any(pending.made):
+        own.authors.tool_runners.add(task.name)
     if task.name != GIVEN or not own.is_one_agent:
         _note_writes(run, own, task, is_tool_node)
     return result
 
 
-def _handed_over(run: Run, own: GraphRun, task: Any) -> Any:
+def _handed_over(run: Run, own: GraphRun, task: Any, pending: PendingCalls) -> tuple[Any, list[Part]]:
+    """The node's input, and the parts of it that were rewritten."""
     if isinstance(task.input, dict) and task.input.get("type") == "tool_call":
-        return task.input
+        return _handed_call(run, own.authors.last_caller or UNKNOWN, task.input, pending), []
     parts = Parts(task.input, is_state=True)
     last = {part.key: part for part in parts.items if part.role}
     by_sender: dict[str, list[Part]] = {}
+    asking = []
     for part in parts.items:
-        sender = own.authors.of(part)
-        if sender in (GIVEN, task.name) or (part.role and task.name in own.authors.tool_runners):
+        if (sender := own.authors.of(part)) in (GIVEN, task.name):
             continue
-        if part is last.get(part.key) and field_of(part.value, "tool_calls"):
-            part.narrow_to(TEXT)  # calls that are still to be made are judged when they are
-        if part.said.items:
+        if part is last.get(part.key) and getattr(part.value, "tool_calls", None):
+            part.narrow_to(SAID)
+            asking.append((part, sender))
+        if part.said.items and not (part.role and task.name in own.authors.tool_runners):
             by_sender.setdefault(sender, []).append(part)
     for sender, sent in by_sender.items():
         check = partial(run.check, Channel.INTER_AGENT_MESSAGE, source=sender, target=task.name)
         own.authors.memo(run, task.name).judge(run, sent, check)
-    return parts.rebuilt()
+    for part, sender in asking:
+        calls = [_handed_call(run, sender, each, pending) for each in part.value.tool_calls]
+        if calls != part.value.tool_calls:
+            part.value = without_calls(part.value).model_copy(update={"tool_calls": calls})
+    return parts.rebuilt(), [part for part in parts.items if part.value is not part.said.value]
+
+
+def _handed_call(run: Run, sender: str, call: Any, pending: PendingCalls) -> Any:
+    """A call that is still to be made. Its reader may act on it in any way, so it is judged as that call."""
+    check = partial(run.check, Channel.TOOL_CALL, call["args"], sender, call["name"])
+    if (look := check(recorded=False)).would is Action.ALLOW and look.content is call["args"]:
+        return call
+    decision = check()
+    is_blocked = decision.action is Action.BLOCK
+    arguments = dict.fromkeys(call["args"], decision.reason) if is_blocked else decision.content
+    pending.judged.append((call["name"], arguments, decision))
+    return call if arguments is call["args"] else {**call, "args": arguments}
 
 
 def _note_writes(run: Run, own: GraphRun, task: Any, is_tool_node: bool) -> None:

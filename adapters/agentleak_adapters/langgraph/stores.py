@@ -1,21 +1,21 @@
-"""Long-term memory in a `BaseStore`."""
+"""Long-term memory in a `BaseStore`, and the cache of nodes' results."""
 
-from dataclasses import replace
 from typing import Any
 
 from langgraph.store.base import GetOp, PutOp, SearchOp
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
-from agentleak_adapters.kit.memory import NOT_SEARCHED, NOT_STORED, check_read, check_write
+from agentleak_adapters.kit.memory import NOT_SEARCHED, check_keyed_write, check_read, check_write
 from agentleak_adapters.kit.payloads import ALL, SKIP
-from agentleak_adapters.kit.tools import note_refusal
 from agentleak_adapters.langchain.memory import STORE
+from agentleak_adapters.langchain.parts import content_of
+from agentleak_adapters.langgraph.nodes import written
 from agentleak_runtime.decisions import Action
+from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run
 
 _ITEMS = {"value": ALL}
-_BAD_KEY = "Blocked by the privacy guard. The namespace or key holds a sensitive value."
 
 
 def _checked(run: Run, op: Any) -> Any:
@@ -25,14 +25,8 @@ def _checked(run: Run, op: Any) -> Any:
         return None if decision.action is Action.BLOCK else op._replace(query=decision.content)
     if not isinstance(op, PutOp) or op.value is None:
         return op
-    decision = check_write(run, STORE, {"namespace": op.namespace, "key": op.key, "value": op.value})
-    if decision.action is Action.BLOCK:
-        return None
-    # Under a placeholder, different people's items would overwrite or be read as each other's.
-    if (decision.content["namespace"], decision.content["key"]) != (op.namespace, op.key):
-        note_refusal(run, replace(decision, reason=_BAD_KEY), NOT_STORED)
-        return None
-    return op._replace(value=decision.content["value"])
+    decision = check_keyed_write(run, STORE, (op.namespace, op.key), op.value)
+    return None if decision.action is Action.BLOCK else op._replace(value=decision.content)
 
 
 def _batch(run: Run, call: Call) -> Steps:
@@ -65,6 +59,17 @@ def _read(run: Run, call: Call) -> Steps:
     return check_read(run, STORE, (yield), _ITEMS).content
 
 
+def _cache(run: Run, call: Call) -> Steps:
+    """Another session would get an entry without learning what is in it. A redacted one would be wrong."""
+
+    def may_keep(entry: Any) -> bool:
+        content = content_of(written(entry[0]))
+        return run.redact(Channel.SHARED_MEMORY, content, "node_cache").action is Action.ALLOW
+
+    call.args[0] = {key: entry for key, entry in call.args[0].items() if may_keep(entry)}
+    return (yield)
+
+
 _ONCE = outermost("store")
 _BATCHED = "langgraph.store.base.batch:AsyncBatchedBaseStore"
 
@@ -72,6 +77,10 @@ HOOKS = [
     *(
         Hook(f"langgraph.store.base:BaseStore.{name}", hook(_batch, _ONCE), subclasses=True)
         for name in ("batch", "abatch")
+    ),
+    *(
+        Hook(f"langgraph.cache.base:BaseCache.{name}", hook(_cache, outermost("cache")), subclasses=True)
+        for name in ("set", "aset")
     ),
     # These queue their work for one background task, which belongs to no run.
     Hook(f"{_BATCHED}.aput", hook(_put, _ONCE)),
