@@ -1,10 +1,12 @@
 """A table of wrapped functions that is installed while anybody needs it, and then leaves no trace."""
 
 import importlib
+import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any
 
 import wrapt
@@ -40,7 +42,8 @@ class Patches:
     ) -> None:
         self._hooks, self._advice, self._before_removal = list(hooks), advice, before_removal
         self._needs = needs
-        self._handles: dict[tuple[Any, str, Wrapper], Any] = {}
+        self._handles: dict[tuple[Any, str, Wrapper], Callable[[], None]] = {}
+        """For each wrapped function, how to undo that."""
         self._undo = ExitStack()
         self._users = 0
         self._lock = threading.RLock()
@@ -104,7 +107,7 @@ class Patches:
 
     def _wrap(self, owner: Any, name: str, wrapper: Wrapper) -> None:
         if (owner, name, wrapper) not in self._handles:
-            self._handles[owner, name, wrapper] = wrapt.wrap_function_wrapper(owner, name, wrapper)
+            self._handles[owner, name, wrapper] = _wrap(owner, name, wrapper)
 
     def _watch(self, base: type, methods: list[tuple[str, Wrapper]]) -> None:
         """Providers and stores are often imported on first use, which may be in the middle of a run."""
@@ -145,12 +148,33 @@ class Patches:
         return owner, name
 
     def _remove(self) -> None:
-        for (owner, name, wrapper), handle in reversed(list(self._handles.items())):
-            # Under somebody's plain closure ours cannot be taken out. It stays, idle, and is used again.
-            with suppress(wrapt.WrapperNotOutermostError):
-                wrapt.unwrap_object(owner, name, handle, missing_ok=True)
-                del self._handles[owner, name, wrapper]
+        while self._handles:
+            self._handles.popitem()[1]()
         self._undo.close()
+
+
+def _wrap(owner: Any, name: str, wrapper: Wrapper) -> Callable[[], None]:
+    """Gives the function that undoes it."""
+    is_live = True
+    is_method = isinstance(owner, type) and inspect.isfunction(inspect.getattr_static(owner, name))
+
+    def while_live(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if not is_live:
+            return wrapped(*args, **kwargs)
+        if instance is None and is_method and args:  # somebody took it from the class's own dictionary
+            wrapped, instance, args = MethodType(wrapped, args[0]), args[0], args[1:]
+        return wrapper(wrapped, instance, args, kwargs)
+
+    handle = wrapt.wrap_function_wrapper(owner, name, while_live)
+
+    def undo() -> None:
+        # Another library may have covered ours, or put back a copy of it. Then it stays, and does nothing.
+        nonlocal is_live
+        is_live = False
+        with suppress(wrapt.WrapperNotOutermostError):
+            wrapt.unwrap_object(owner, name, handle, missing_ok=True)
+
+    return undo
 
 
 class _WrappedAttribute:

@@ -190,6 +190,10 @@ def test_stacked_with_openinference(server, runtimes, tracing, kind, way, ours_f
     assert module == "mcp" or any(
         "openinference" in scope for scope in scopes
     )  # that one only carries context
+    later, again = kind(server, uses_memory=False), runtimes(mode="redact")
+    later.attach(again)  # nothing of ours is left over to judge this run twice
+    later.play(way)
+    assert again.report().violations.keys() == runtime.report().violations.keys()
 
 
 @pytest.mark.parametrize("name", NAMES)
