@@ -4,7 +4,7 @@ The names in `__all__` here and in `agentleak_runtime.testing` are the public AP
 module is internal, and may change in any release.
 """
 
-from agentleak_runtime.decisions import Action, Decision, Finding, Mode
+from agentleak_runtime.decisions import Action, Crossing, Decision, Finding, Mode
 from agentleak_runtime.errors import AgentLeakError, ConfigError, LeakBlocked, UnsupportedTarget
 from agentleak_runtime.events import Channel
 from agentleak_runtime.policy import Policy
@@ -20,6 +20,7 @@ __all__ = [
     "AgentLeakError",
     "Channel",
     "ConfigError",
+    "Crossing",
     "Decision",
     "Finding",
     "LeakBlocked",

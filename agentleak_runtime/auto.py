@@ -19,8 +19,8 @@ class Instrumentor:
         if Instrumentor._runtime is not None:
             return
         try:
-            providers = {name: options.get(name) for name in ("tracer_provider", "meter_provider")}
-            runtime = Runtime(**providers)
+            tracing, metering = options.get("tracer_provider"), options.get("meter_provider")
+            runtime = Runtime(tracer_provider=tracing, meter_provider=metering)
         except Exception as error:
             # The loader would log an exception and let the application run unguarded.
             raise SystemExit(f"AgentLeak cannot start. {error}") from None

@@ -38,7 +38,7 @@ def place(session: Session, content: Any) -> list[Bookmark]:
                 hit.start,
                 hit.end,
                 value.data_type,
-                pipeline.safe_name(value.origin.name, state),
+                pipeline.names.safe(value.origin.name, state),
                 "" if value.declared else str(value.origin.channel or ""),
             )
             for value, hit in {hit.value: hit for hit in state.knowledge.known_in(leaves)}.items()

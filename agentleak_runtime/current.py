@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,6 +43,17 @@ def leave(session: Session) -> None:
     if entered and entered[-1].session is session:
         ENTERED.set(entered[:-1])
         RUN.set(entered[-1].run_before)
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """For the application's code that runs as part of a check."""
+    entered, run = ENTERED.set(()), RUN.set(None)
+    try:
+        yield
+    finally:
+        ENTERED.reset(entered)
+        RUN.reset(run)
 
 
 def sessions() -> tuple[Session, ...]:

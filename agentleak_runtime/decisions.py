@@ -15,6 +15,7 @@ class Mode(StrEnum):
 
     OBSERVE = "observe"
     REDACT = "redact"
+    PSEUDONYMIZE = "pseudonymize"
     BLOCK = "block"
 
 
@@ -42,7 +43,7 @@ class Finding:
     argument: str | None
     """The first key of the path: for a tool call, the argument's name."""
     found_by: str
-    """`declared`, `learned`, `field`, `pattern`, or the name of a custom detector."""
+    """`declared`, `learned`, `field`, `pattern`, `placeholder`, `guard`, or the name of a custom detector."""
     spelling: str
     """`plain`, or the disguise that was undone, such as `base64` or `reversed`."""
     origin: str
@@ -71,3 +72,20 @@ class Decision:
     """Safe to show to a model or to log."""
     error: str | None = None
     """Why the content could not be checked, if it could not."""
+    rewritten: bool = False
+    """Whether `content` differs from what was checked. Allowed content does if a pseudonym was restored."""
+
+
+@dataclass(frozen=True, slots=True)
+class Crossing:
+    """What the application's own guards and approval function are shown."""
+
+    channel: Channel
+    source: str = field(repr=False)
+    target: str = field(repr=False)
+    purpose: str | None = field(repr=False)
+    content: Any = field(repr=False)
+    """As it is, with real values in place of pseudonyms. Do not change it."""
+    findings: tuple[Finding, ...]
+    session_id: str = field(repr=False)
+    subject: str | None = field(repr=False)

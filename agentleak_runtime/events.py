@@ -1,5 +1,6 @@
 """An event is one crossing: some content, on its way from a sender to a recipient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Any
@@ -25,6 +26,9 @@ class Channel(StrEnum):
 
 
 DISCLOSURES = frozenset(Channel) - {Channel.USER_INPUT, Channel.TOOL_RESPONSE, Channel.MODEL_INPUT}
+
+DURABLE = frozenset({Channel.SHARED_MEMORY, Channel.GENERATED_FILE})
+"""What is written here outlives the session, and so its pseudonyms."""
 
 # C1 to C7 are the names that the AgentLeak paper uses.
 CHANNEL_NAMES: dict[str, Channel] = {channel.value: channel for channel in Channel} | {
@@ -71,6 +75,12 @@ class Event:
     target: str = field(repr=False)
     purpose: str | None = field(default=None, repr=False)
     handling: Handling = Handling.REFUSABLE
+    misfits: Callable[[Any], set[str]] | None = field(default=None, repr=False)
+    """For a tool call: given arguments, names those that the tool's schema rejects."""
+    is_foreign: Callable[[str], bool] | None = field(default=None, repr=False)
+    """Whether a token's body belongs to another session that judges this same crossing."""
+    answers: dict[object, bool] | None = field(default=None, repr=False)
+    """For a stream, which is judged many times: what the approval function has said."""
 
 
 def new_event(

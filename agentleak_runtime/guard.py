@@ -1,23 +1,34 @@
 """What a guard is: one kind of decision, with its own section of the policy file."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentleak_runtime.decisions import Finding
 from agentleak_runtime.events import Event
 from agentleak_runtime.sections import Section
+from agentleak_runtime.walker import Leaf, Path
+
+if TYPE_CHECKING:
+    from agentleak_runtime.detection.values import Value
+
+FORBIDDEN = "forbidden_call"
+"""The data type of a finding that is about a crossing as a whole, and no value in it."""
 
 
 class Ruling(IntEnum):
-    """Where guards differ, the highest wins."""
+    """Where guards differ, the highest wins. A violation ranks as what the mode does to it."""
 
     PASS = 0
-    REDACT = 1
-    VIOLATION = 2  # the mode says what happens
-    BLOCK = 3
+    ASK = 1
+    PSEUDONYMIZE = 2
+    REDACT = 3
+    BLOCK = 4
+    VIOLATION = 5
 
 
 @dataclass(slots=True)
@@ -26,25 +37,90 @@ class Verdict:
     ruling: Ruling
     why: str
     """Holds nothing from the event: it is shown in reports as it is."""
+    refusal: str = ""
+    """For the model, in place of "it may not go there". `{target}` and `{argument}` are filled in."""
+
+
+@dataclass(slots=True, repr=False)
+class Case:
+    """One crossing, as it is put to the guards. Real values stand in place of the session's pseudonyms."""
+
+    event: Event
+    session_id: str
+    leaves: list[Leaf]
+    content: Callable[[], Any]
+    findings: list[Finding] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
+    """That of each finding."""
+    strays: list[Finding] = field(default_factory=list)
+    """Placeholders that cannot be restored. One is reported only if a guard rules against it."""
+    placed: list[tuple[Finding, Path]] = field(default_factory=list)
+
+    def new_finding(self, data_type: str, level: int, path: Path, *how: Any) -> Finding:
+        event, argument = self.event, path[0] if path and isinstance(path[0], str) else None
+        finding = Finding(
+            data_type, level, event.channel, event.source, event.target, self.session_id, "", argument, *how
+        )
+        self.placed.append((finding, path))
+        return finding
+
+    def forbid(self, why: str, refusal: str, path: Path = ()) -> Verdict:
+        """Blocks the crossing, whatever values it holds."""
+        finding = self.new_finding(FORBIDDEN, 0, path, "guard", "plain", "", None)
+        return Verdict(finding, Ruling.BLOCK, why, refusal)
 
 
 class Guard(ABC):
+    """Each runtime has its own instance. Methods that get a `state` are called under that session's lock."""
+
     Settings: ClassVar[type[Section]] = Section
     """Its fields are top-level keys of the policy file."""
     order: ClassVar[int] = 50
     """Lower runs earlier. Of two equal rulings, the earlier one is reported."""
+    sees_everything: ClassVar[bool] = False
+    """Also crossings in which nothing was found. Only such a guard gets `before`, `after` and `frame`."""
+    asks = False
+    """Whether it may rule `ASK`."""
 
     def __init__(self, settings: Any, levels: Mapping[str, int]) -> None:
         """`levels` holds every data type of the policy. Raise `ConfigError` for bad settings."""
         self.settings = settings
 
-    def new_state(self) -> Any:
-        """What the guard keeps per session. `judge` gets it back, under the session's lock."""
+    def is_needed(self, subject: str | None) -> bool:
+        """Whether it has anything to do in a session with this subject."""
+        return True
+
+    def new_state(self, subject: str | None) -> Any:
+        """What the guard keeps per session."""
         return None
 
+    def before(self, event: Event, leaves: list[Leaf], state: Any) -> Iterable[tuple[str, str]]:
+        """Sees content before detection does. Gives values for the session to learn, each with its type."""
+        return ()
+
+    def after(self, known: dict[str, Value], is_declaring: bool, state: Any) -> None:
+        """Sees all that the session knows, in the order learned, whenever that may have grown."""
+        return
+
     @abstractmethod
-    def judge(self, event: Event, findings: Sequence[Finding], state: Any) -> Iterable[Verdict]: ...
+    def judge(self, case: Case, state: Any) -> Iterable[Verdict]: ...
+
+    def misfits(self, event: Event, content: Any) -> set[str]:
+        """The arguments that this guard would refuse, now that they have been rewritten."""
+        return set()
+
+    def frame(self, event: Event) -> Callable[[Any], Any] | None:
+        """A last change to content that is let through, in the enforcing modes."""
+        return None
 
     def explain(self, verdict: Verdict) -> str:
         """The change to the policy that would let this finding pass."""
         return ""
+
+    def unused_rules(self) -> list[str]:
+        """The parts of its section that no crossing has met yet."""
+        return []
+
+    def forget(self, subject: str) -> None:
+        """Drops whatever it keeps about a person beyond their sessions."""
+        return

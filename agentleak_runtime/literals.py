@@ -19,6 +19,9 @@ _UNFINISHED_ITEM = re.compile(
 _ESCAPES = re.compile(rf"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|{_ESCAPE}")
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
+NUMBER = object()
+"""Stands for the value of a number in a literal, which is only parsed if it is needed."""
+
 STARTS = re.compile(r"""\s*+(?:[{\["]|\(')""")
 TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|[{{}}\[\](),]")
 

@@ -1,61 +1,59 @@
-"""One check, from event to decision: take apart, detect, judge, then rewrite or refuse."""
+"""One check, from event to decision: take apart, restore pseudonyms, detect, then judge."""
 
 from __future__ import annotations
 
-import re
+import os
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import groupby
-from operator import attrgetter
+from dataclasses import replace
 from typing import Any
 
-from agentleak_runtime.datatypes import placeholder
-from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision, Finding, Mode
+from agentleak_runtime.callbacks import Callbacks, span_finder
+from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.knowledge import Knowledge
-from agentleak_runtime.detection.reading import OwnPattern, Reading
-from agentleak_runtime.detection.values import Hit
+from agentleak_runtime.detection.reading import OwnPattern
+from agentleak_runtime.detection.sightings import with_restored
+from agentleak_runtime.detection.values import Hit, Origin, Value
 from agentleak_runtime.detection.window import Window
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck
-from agentleak_runtime.events import DISCLOSURES, Channel, Event, Handling
-from agentleak_runtime.guard import Guard, Ruling, Verdict
+from agentleak_runtime.events import DISCLOSURES, DURABLE, Channel, Event, Handling
+from agentleak_runtime.judging import STRAY, Judge
+from agentleak_runtime.names import Names
 from agentleak_runtime.policy import Policy
-from agentleak_runtime.walker import Leaf, Path, Walker
+from agentleak_runtime.pseudonyms import PSEUDONYM, Pseudonyms
+from agentleak_runtime.rewriting import Draft
+from agentleak_runtime.state import State
+from agentleak_runtime.stream import Halt
+from agentleak_runtime.tokens import REDACTED, Mark
+from agentleak_runtime.walker import Leaf, Walker
 
-_LONGEST_NAME = 200
-_JSON_NUMBER = re.compile(r"\d+(?:\.\d+)?\s*[,}]")
-_LEAF = attrgetter("leaf")
-
-
-@dataclass(slots=True, repr=False)
-class State:
-    """All that a session keeps for its checks."""
-
-    session_id: str
-    lock: threading.RLock
-    """Held while the rest is used. Nothing is logged under it, for log handlers have locks of their own."""
-    knowledge: Knowledge
-    guards: list[Any]
-    safe_names: dict[str, tuple[int, str]]
-    """Each with the vault's version when it was cleaned, or -1 if it is ours and always safe."""
+# A log has no use for a real value. A model that was given a token must not get the value by its own history.
+_RESTORED_ON = DISCLOSURES - {Channel.LOG}
+# Where a placeholder that cannot be restored could end up in somebody's record.
+_KEPT_ON = DURABLE | {Channel.TOOL_CALL}
+_NO_ORIGIN = Origin("unknown", None)
+# A token that ends this near the end of a stream may still get its closing bracket.
+_LONGEST_CLOSER = 5
 
 
 class Pipeline:
-    def __init__(self, policy: Policy, vault: Mapping[str, Any] | None) -> None:
+    def __init__(self, policy: Policy, vault: Mapping[str, Any] | None, callbacks: Callbacks) -> None:
         settings = policy._settings
         self._walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
         # A recipient can read an iterator or a file that we cannot. A log only prints its name.
         self._strict_walker = replace(self._walker, refuses_iterators=True)
         self.max_bytes = settings.limits.max_bytes
-        self._guards = policy._guards
-        self._redact_checkpoints = settings.checkpoints == "redact"
+        self.guards = policy._new_guards()
+        self._has_own_guards = bool(callbacks.guards)
         self._detector = Detector(
             levels=policy._levels,
             fields=settings.fields,
-            patterns=[OwnPattern(d.name, d.pattern, d.data_type) for d in settings.custom_detectors],
+            patterns=[
+                OwnPattern(d.name, d.pattern, d.data_type, span_finder(d.name, d.find) if d.find else None)
+                for d in settings.custom_detectors
+            ],
             allow_values=settings.allow_values,
             walker=self._walker,
             max_values=settings.limits.max_values,
@@ -65,17 +63,29 @@ class Pipeline:
             declaring.declare(vault)
             declaring.vault.compile()
             self._detector.shared = declaring.vault
-        self._read_name = lru_cache(maxsize=1024)(self._reading_of)
+        self.names = Names(self._detector.reader)
+        self._marks = self._detector.reader.marks
+        self._judge = Judge(self.names, callbacks, settings.checkpoints == "redact")
+        self._key = os.urandom(32)
 
     def new_state(self, session_id: str, is_named: bool) -> State:
         safe_names = {} if is_named else {session_id: (-1, session_id)}
-        return State(
-            session_id,
-            threading.RLock(),
-            Knowledge(self._detector),
-            [guard.new_state() for guard in self._guards],
-            safe_names,
-        )
+        knowledge, pseudonyms = Knowledge(self._detector), Pseudonyms(self._key, session_id)
+        return State(session_id, threading.RLock(), knowledge, pseudonyms, safe_names)
+
+    def configure(self, state: State, vault: Mapping[str, Any] | None, subject: str | None) -> None:
+        """Called under the session's lock, each time that it is asked for."""
+        if not state.guards or subject != state.subject:
+            earlier, state.subject = dict(state.guards), subject
+            state.guards = [
+                (guard, earlier[guard] if guard in earlier else guard.new_state(subject))
+                for guard in self.guards
+                if guard.is_needed(subject)
+            ]
+            state.watchers = [pair for pair in state.guards if pair[0].sees_everything]
+        if vault is not None:
+            state.knowledge.declare(vault)
+        self._after(state, is_declaring=vault is not None)
 
     def decide(self, event: Event, state: State | None, mode: Mode, *, sending: bool = True) -> Decision:
         """Never raises. `sending` is false for a second look at content that is checked elsewhere."""
@@ -91,36 +101,44 @@ class Pipeline:
 
     def release(
         self, event: Event, state: State | None, mode: Mode, window: Window, is_last: bool
-    ) -> str | None:
-        """The next part of a stream that may go. None if it is blocked or cannot be checked.
+    ) -> str | Halt:
+        """The next part of a stream that may go.
 
         Nothing is recorded: the stream's last act is a check of the whole text.
         """
-        text, start = window.text, window.released
         if state is None:
-            return None
+            return Halt.BLOCKED
+        if any(guard.frame(event) for guard, _ in state.watchers):
+            return Halt.JUDGED_WHOLE
         try:
             with state.lock:
+                if event.channel in _RESTORED_ON and not self._restore_in(window, event, state, is_last):
+                    return Halt.JUDGED_WHOLE
+                text, start = window.text, window.released
+                self._before(event, leaves := [Leaf(text, ())], state)
                 end, sightings = state.knowledge.inspect_window(event, window, is_last)
-            if not sightings:
+                self._after(state)
+            if not (sightings or state.watchers or self._has_own_guards):
                 return text[start:end]
-            decision = self._rule(replace(event, content=text), state, mode, [Leaf(text, ())], sightings)
+            draft = Draft(replace(event, content=text), self._walker, leaves, leaves, state.pseudonyms)
+            decision = self._judge.decide(draft, sightings, state, mode, sending=False)
         except Exception:
-            return None
+            return Halt.BLOCKED
         if decision.action is Action.BLOCK:
-            return None
+            return Halt.BLOCKED
         return str(decision.content[start : len(decision.content) - (len(text) - end)])
 
     def failed(self, event: Event, mode: Mode, error: Exception) -> Decision:
         cause = str(error) if isinstance(error, CannotCheck) else f"the guard failed ({describe(error)})"
-        is_lesson = event.handling is Handling.LESSON
-        would = Action.BLOCK if is_lesson else self._strongest(event, Action.BLOCK)
+        would = Action.BLOCK
+        if event.handling not in (Handling.LESSON, Handling.REFUSABLE):
+            would = Action.REDACT if self._judge.may_rewrite(event) else Action.ALLOW
         action = Action.ALLOW if mode is Mode.OBSERVE else would
         reason = f"The privacy guard could not check this content, because {cause}."
         content = (
             event.content if action is Action.ALLOW else None if action is Action.BLOCK else f"[{reason}]"
         )
-        return Decision(action, would, content, (), reason, cause)
+        return Decision(action, would, content, (), reason, cause, action is Action.REDACT)
 
     def _decide(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
         disclosing, refusable = event.channel in DISCLOSURES, event.handling is Handling.REFUSABLE
@@ -129,155 +147,81 @@ class Pipeline:
         repeats = (
             not disclosing and type(event.content) is list and (not refusable or _is_conversation(event))
         )
-        leaves = walker.leaves(event.content, open_literals=not repeats)
+        given = leaves = walker.leaves(event.content, open_literals=not repeats)
+        restored: list[Hit] = []
         with state.lock:
+            if event.channel in _RESTORED_ON and mode is not Mode.OBSERVE and self._judge.may_rewrite(event):
+                leaves, restored = self._restored(event, given, state)
+            if state.watchers:
+                self._before(event, leaves, state)
             if disclosing:
-                sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
+                sightings = with_restored(
+                    state.knowledge.inspect_disclosure(event, leaves, sending), restored
+                )
             elif repeats:
                 leaves, sightings = state.knowledge.inspect_repeated(event, leaves)
+                given = leaves
             else:
                 sightings = state.knowledge.inspect_source(event, leaves)
-            if not sightings or event.handling is Handling.LESSON:
-                return Decision(Action.ALLOW, Action.ALLOW, event.content)
-        return self._rule(event, state, mode, leaves, sightings)
+            if state.watchers:
+                self._after(state)
+        if event.handling is Handling.LESSON or not (sightings or state.watchers or self._has_own_guards):
+            return Decision(Action.ALLOW, Action.ALLOW, event.content)
+        draft = Draft(event, self._walker, given, leaves, state.pseudonyms, [h for h in restored if h.token])
+        return self._judge.decide(draft, sightings, state, mode, sending)
 
-    def _rule(
-        self, event: Event, state: State, mode: Mode, leaves: list[Leaf], sightings: list[Hit]
-    ) -> Decision:
-        with state.lock:
-            findings, finding_of = _findings(event, state.session_id, leaves, sightings)
-            verdicts = self._judge(event, findings, state)
-            self._make_safe(findings, state)
-        violations = [(guard, verdict) for guard, verdict in verdicts if verdict.ruling]
-        if not violations:
-            return Decision(Action.ALLOW, Action.ALLOW, event.content, tuple(findings.values()))
-        worst = max([verdict.ruling for _, verdict in violations])
-        blocks = worst >= (Ruling.BLOCK if mode is Mode.REDACT else Ruling.VIOLATION)
-        would = self._strongest(event, Action.BLOCK if blocks else Action.REDACT)
-        action = Action.ALLOW if mode is Mode.OBSERVE else would
-        for guard, verdict in violations:
-            verdict.finding.violation, verdict.finding.action = True, action
-            verdict.finding.remedy = guard.explain(verdict)
+    def _before(self, event: Event, leaves: list[Leaf], state: State) -> None:
+        for guard, own in state.watchers:
+            for text, data_type in guard.before(event, leaves, own):
+                state.knowledge.adopt(text, data_type, Origin(event.source, event.channel))
 
-        content = None if action is Action.BLOCK else event.content
-        if action is Action.REDACT:
-            marked = [s for s, finding in zip(sightings, finding_of, strict=True) if finding.violation]
-            content = self._walker.rewrite(content, leaves, _redacted(leaves, marked))
-        places = tuple({(v.finding.data_type, v.finding.argument): None for _, v in violations})[:9]
-        reason = _reason(event.channel, violations[0][1].finding.target, action, places)
-        return Decision(action, would, content, tuple(findings.values()), reason)
+    def _after(self, state: State, is_declaring: bool = False) -> None:
+        for guard, own in state.watchers:
+            guard.after(state.knowledge.vault.values, is_declaring, own)
 
-    def _strongest(self, event: Event, wanted: Action) -> Action:
-        """What can be done at this place, when the policy wants `wanted`."""
-        if event.handling is Handling.REFUSABLE:
-            return wanted
-        may_redact = event.handling is Handling.REDACT_ONLY or self._redact_checkpoints
-        return Action.REDACT if may_redact else Action.ALLOW
+    def _restored(self, event: Event, given: list[Leaf], state: State) -> tuple[list[Leaf], list[Hit]]:
+        """The leaves with values in place of tokens, and hits for those and for strays that would be kept."""
+        leaves = given
+        hits: list[Hit] = []
+        if not state.pseudonyms.by_body and event.channel not in _KEPT_ON:
+            return leaves, hits
+        for number, leaf in enumerate(given):
+            if marks := self._marks_in(leaf.text, event, state):
+                text, restored, strays = state.pseudonyms.expand(leaf.text, marks, number)
+                if restored:
+                    leaves = list(given) if leaves is given else leaves
+                    leaves[number] = Leaf(text, leaf.path, leaf.is_key)
+                hits += restored
+                hits += [self._stray(mark, number) for mark in strays if event.channel in _KEPT_ON]
+        return leaves, hits
 
-    def _judge(self, event: Event, findings: dict[Any, Finding], state: State) -> list[tuple[Guard, Verdict]]:
-        strictest: dict[int, tuple[Guard, Verdict]] = {}
-        listed = list(findings.values())
-        for guard, own in zip(self._guards, state.guards, strict=True):
-            for verdict in guard.judge(event, listed, own):
-                earlier = strictest.get(id(verdict.finding))
-                if not earlier or verdict.ruling > earlier[1].ruling:
-                    strictest[id(verdict.finding)] = guard, verdict
-                    verdict.finding.why = verdict.why
-        return list(strictest.values())
+    def _restore_in(self, window: Window, event: Event, state: State, is_last: bool) -> bool:
+        """False if the window holds a stray, which is judged with the whole text."""
+        if not state.pseudonyms.by_body and event.channel not in _KEPT_ON:
+            return True
+        start = max([window.released, *(hit.end for hit in window.restored)])
+        rest = window.text[start:]
+        marks = self._marks_in(rest, event, state)
+        whole = [mark for mark in marks if is_last or mark.end + _LONGEST_CLOSER <= len(rest)]
+        text, restored, strays = state.pseudonyms.expand(rest, whole)
+        window.text = window.text[:start] + text
+        window.restored += [hit.moved(start) for hit in restored]
+        return not strays or event.channel not in _KEPT_ON
 
-    def _make_safe(self, findings: dict[tuple[int, Path], Finding], state: State) -> None:
-        """Names and keys come from the application or the model, so they may hold a value too."""
-        first = next(iter(findings.values()))
-        source, target = self.safe_name(first.source, state), self.safe_name(first.target, state)
-        session_id = self.safe_name(first.session_id, state)
-        for (_, path), finding in findings.items():
-            finding.source, finding.target, finding.session_id = source, target, session_id
-            if finding.origin_channel is not None:
-                finding.origin = self.safe_name(finding.origin, state)
-            if path:
-                steps = (f"[{s}]" if isinstance(s, int) else f".{self.safe_name(s, state)}" for s in path)
-                finding.path = "".join(steps).removeprefix(".")
-                finding.argument = finding.argument and self.safe_name(finding.argument, state)
+    def _marks_in(self, text: str, event: Event, state: State) -> list[Mark]:
+        own = state.pseudonyms
+        marks = self._marks.tokens(text, own.type_of if own.by_body else None)
+        if marks and event.is_foreign:
+            marks = [mark for mark in marks if mark.body in own.by_body or not event.is_foreign(mark.body)]
+        if REDACTED in text and event.channel is Channel.TOOL_CALL:
+            marks = sorted([*marks, *self._marks.placeholders(text)])
+        return marks
 
-    def safe_name(self, name: str, state: State) -> str:
-        version = state.knowledge.vault.version
-        known = state.safe_names.get(name)
-        if known is None or -1 != known[0] != version:
-            reading = self._read_name(name) if len(name) <= _LONGEST_NAME else self._reading_of(name)
-            found = state.knowledge.peek(reading)
-            safe = (_redacted(reading.leaves, found)[0] if found else name)[:_LONGEST_NAME]
-            if not safe.isprintable():  # it will be shown in terminals
-                safe = "".join(c if c.isprintable() else " " for c in safe).strip()
-            if len(state.safe_names) > 1024:
-                state.safe_names.clear()
-            known = state.safe_names[name] = version, safe
-        return known[1]
-
-    def _reading_of(self, name: str) -> Reading:
-        return self._detector.reader.read([Leaf(name, ())], learning=False)
+    def _stray(self, mark: Mark, leaf: int) -> Hit:
+        value = Value(mark.data_type, self._detector.levels[mark.data_type], _NO_ORIGIN)
+        return Hit(mark.start, mark.end, value, PSEUDONYM if mark.body else "plain", STRAY, leaf)
 
 
 def _is_conversation(event: Event) -> bool:
     """Rows under headings have to be read together. Messages can be read one by one."""
     return event.channel is Channel.MODEL_INPUT and not any(type(item) is list for item in event.content)
-
-
-def _findings(
-    event: Event, session_id: str, leaves: list[Leaf], sightings: list[Hit]
-) -> tuple[dict[tuple[int, Path], Finding], list[Finding]]:
-    """One finding per value and place, and the finding that each sighting belongs to."""
-    findings: dict[tuple[int, Path], Finding] = {}
-    finding_of = []
-    for sighting in sightings:
-        value, path = sighting.value, leaves[sighting.leaf].path
-        finding = findings.get((id(value), path))
-        if finding is None:
-            finding = findings[id(value), path] = Finding(
-                value.data_type,
-                value.level,
-                event.channel,
-                event.source,
-                event.target,
-                session_id,
-                "",
-                path[0] if path and isinstance(path[0], str) else None,
-                "declared" if value.declared else sighting.found_by,
-                sighting.spelling,
-                *value.origin,
-            )
-        finding_of.append(finding)
-    return findings, finding_of
-
-
-def _redacted(leaves: list[Leaf], sightings: list[Hit]) -> dict[int, str]:
-    """The new text of each leaf. Sightings are in order; those that overlap share one placeholder."""
-    texts = {}
-    for index, in_leaf in groupby(sightings, key=_LEAF):
-        text, copied = leaves[index].text, 0
-        pieces: list[str] = []
-        for sighting in in_leaf:
-            if sighting.start >= copied:
-                mark = placeholder(sighting.value.data_type)
-                if text.endswith(('": ', '":'), 0, sighting.start) and _JSON_NUMBER.match(
-                    text, sighting.start
-                ):
-                    mark = f'"{mark}"'  # JSON in the middle of other text
-                pieces += text[copied : sighting.start], mark
-            if sighting.end > copied:
-                copied = sighting.end
-        texts[index] = "".join(pieces) + text[copied:]
-    return texts
-
-
-@lru_cache(maxsize=1024)
-def _reason(channel: Channel, target: str, action: Action, places: tuple[tuple[str, str | None], ...]) -> str:
-    """Worded without `name: value`, so that nothing is learned from it when the model is shown it."""
-    noun = "argument" if channel is Channel.TOOL_CALL else "field"
-    what = ", ".join(f"{kind} in {noun} '{place}'" if place else kind for kind, place in places[:8])
-    what += " and more" if len(places) > 8 else ""
-    if action is Action.BLOCK:
-        advice = f" {TRY_AGAIN}" if channel is Channel.TOOL_CALL else ""
-        return f"Blocked by the privacy guard. It held {what}, which may not go to '{target}'.{advice}"
-    if action is Action.REDACT:
-        return f"The privacy guard redacted {what} on its way to '{target}'."
-    return f"The privacy guard saw {what} go to '{target}', against the policy."

@@ -45,7 +45,13 @@ _ADAPTERS = (
     AdapterEntry("autogen", "agentleak_adapters.autogen_classic", "autogen-classic"),
     AdapterEntry("mcp", "agentleak_adapters.mcp", "mcp"),
 )
-_GUARDS = ("agentleak_guards.flow:FlowGuard",)
+_GUARDS = (
+    "agentleak_guards.flow:FlowGuard",
+    "agentleak_guards.placeholders:PlaceholderGuard",
+    "agentleak_guards.subjects:SubjectGuard",
+    "agentleak_guards.tools:ToolGuard",
+    "agentleak_guards.untrusted:UntrustedGuard",
+)
 
 
 def load(location: str) -> Any:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agentleak_runtime import plugins, walker
+from agentleak_runtime.callbacks import is_plain_function
 from agentleak_runtime.datatypes import LEVELS
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.detection.sieve import compile_pattern
@@ -32,10 +33,6 @@ _NOT_AVAILABLE = {
 
 
 def parse_mode(name: object) -> Mode:
-    if name == "pseudonymize":
-        raise ConfigError(
-            "the mode 'pseudonymize' is not available in this version. Use 'redact' or 'block'."
-        )
     if name not in list(Mode):
         raise ConfigError(f"unknown mode {name!r}. {suggestion(name, [mode.value for mode in Mode])}")
     return Mode(str(name))
@@ -59,6 +56,12 @@ def _regex(pattern: str) -> str:
     return pattern
 
 
+def _function(function: object) -> object:
+    if not is_plain_function(function):
+        raise ValueError("must be a plain function that takes text. A policy file cannot name one.")
+    return function
+
+
 def _only_off(enabled: object) -> object:
     if enabled:
         raise ValueError("model tiers are not available in this version. Set it to false.")
@@ -77,9 +80,16 @@ Off = Annotated[bool, BeforeValidator(_only_off)]
 
 class CustomDetector(Section):
     name: str
-    pattern: Annotated[str, AfterValidator(_regex)]
+    pattern: Annotated[str, AfterValidator(_regex)] | None = None
+    find: Annotated[Callable[[str], Any], BeforeValidator(_function)] | None = None
     data_type: TypeName = "custom"
     severity: Literal["low", "medium", "high", "critical"] = "medium"
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.pattern is None) == (self.find is None):
+            raise ValueError("give either `pattern` or `find`.")
+        return self
 
 
 class Detection(Section):
@@ -108,6 +118,8 @@ class Settings(Section):
     version: Annotated[int, BeforeValidator(_version)] = 1
     mode: Annotated[Mode, BeforeValidator(parse_mode)] = Mode.OBSERVE
     on_block: Literal["refuse", "raise"] = "refuse"
+    approval_seconds: float = Field(default=60, gt=0, le=1e6)
+    record: Path | None = None
     checkpoints: Literal["report", "redact"] = "report"
     fields: dict[str, TypeName] = Field(default_factory=dict)
     levels: dict[TypeName, Level] = Field(default_factory=dict)
@@ -122,7 +134,7 @@ class Policy:
     """A checked policy. The keywords are the keys of the policy file. Raises `ConfigError`."""
 
     def __init__(self, **keys: Any) -> None:
-        self._keys = {key: deepcopy(value) for key, value in keys.items() if value is not None}
+        self._keys = {key: _copied(value) for key, value in keys.items() if value is not None}
         self._path: Path | None = None
         guard_classes = plugins.guard_classes()
         known = Settings.accepted_keys().union(*(guard.Settings.accepted_keys() for guard in guard_classes))
@@ -133,10 +145,10 @@ class Policy:
                 )
         self._settings = parse(Settings, self._section(Settings))
         self._levels = _levels(self._settings)
-        self._guards: list[Guard] = [
-            guard(parse(guard.Settings, self._section(guard.Settings)), self._levels)
-            for guard in guard_classes
+        self._sections = [
+            (guard, parse(guard.Settings, self._section(guard.Settings))) for guard in guard_classes
         ]
+        self._new_guards()  # they check the rest
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Policy:
@@ -159,6 +171,9 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"Policy(mode={self.mode.value!r}, path={self._path})"
+
+    def _new_guards(self) -> list[Guard]:
+        return [guard(section, self._levels) for guard, section in self._sections]
 
     def _section(self, section: type[Section]) -> dict[str, Any]:
         return {key: self._keys[key] for key in section.accepted_keys() & self._keys.keys()}
@@ -183,6 +198,15 @@ def resolve(source: PolicySource, options: Mapping[str, Any]) -> Policy:
     policy = Policy(**source._keys | overrides)
     policy._path = source.path
     return policy
+
+
+def _copied(value: Any) -> Any:
+    """A detector's function is not copied, for it may be a method of something large."""
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_copied(item) for item in value]
+    return value if callable(value) else deepcopy(value)
 
 
 def _from_mapping(keys: Mapping[Any, Any]) -> Policy:

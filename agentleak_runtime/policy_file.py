@@ -47,5 +47,5 @@ def read_policy_file(path: Path) -> dict[str, Any]:
     if settings is None:
         logger.warning("The policy file %s is empty, so the defaults apply.", path)
     elif settings.get("mode", "") is None:  # it would fall back to observing
-        raise ConfigError("mode: is empty. Give observe, redact or block.")
+        raise ConfigError("mode: is empty. Give observe, redact, pseudonymize or block.")
     return settings or {}

@@ -12,6 +12,12 @@ from agentleak_runtime.events import DISCLOSURES, Channel
 _TAIL = 200
 _SHOWN = 20
 _BATCH = 16
+_OUTCOMES = {
+    Action.ALLOW: "LEAKED",
+    Action.REDACT: "redacted",
+    Action.PSEUDONYMIZE: "pseudonymized",
+    Action.BLOCK: "blocked",
+}
 
 Entry = tuple[Channel, Action, bool, tuple[Finding, ...]]
 """A crossing: what was done, whether it went unchecked, and what was found."""
@@ -44,6 +50,9 @@ class ChannelTotals:
     """Crossings that the guard could not check."""
     findings: dict[str, int] = field(default_factory=dict)
     """By data type, violations or not."""
+    pseudonymized: int = 0
+    restored: int = 0
+    """Crossings in which a pseudonym became its value again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +66,8 @@ class Report:
     sessions_evicted: int = 0
     sessions_returned: int = 0
     """Evicted sessions that were asked for again, and so had to relearn."""
+    unused_rules: tuple[str, ...] = ()
+    """In a runtime's report, the parts of the policy that no crossing has met."""
 
     def __str__(self) -> str:
         return "\n".join([*self._headline(), *self._table(), *self._violations(), *self._notes()])
@@ -67,32 +78,26 @@ class Report:
     def _headline(self) -> list[str]:
         if not self.channels:
             return [f"AgentLeak ({self.mode} mode): nothing has been checked yet."]
-        counts = ", ".join(f"{self._sum(column)} {column}" for column in ("leaked", "redacted", "blocked"))
+        counts = ", ".join(f"{self._sum(column)} {column}" for column in self._columns())
         return [f"AgentLeak ({self.mode} mode): {self._sum('crossings')} crossings, {counts}", ""]
 
+    def _columns(self) -> list[str]:
+        return ["leaked", "redacted", "blocked", *(c for c in ("pseudonymized", "restored") if self._sum(c))]
+
     def _table(self) -> list[str]:
-        lines = [f"{'channel':<20} crossings  leaked  redacted  blocked  found"] if self.channels else []
+        columns = self._columns()
+        lines = [f"{'channel':<20} crossings  {'  '.join(columns)}  found"] if self.channels else []
         for channel, t in self.channels.items():
             kinds = [kind for kind, _ in Counter(t.findings).most_common()]
             found = ", ".join(kinds[:4]) + (f", {len(kinds) - 4} more" if len(kinds) > 4 else "")
             blank = "" if channel in DISCLOSURES else "-"
-            leaked, redacted, blocked = (n or blank or 0 for n in (t.leaked, t.redacted, t.blocked))
-            lines.append(
-                f"{channel:<20} {t.crossings:>9} {leaked:>7} {redacted:>9} {blocked:>8}  {found}".rstrip()
-            )
+            cells = "  ".join(f"{getattr(t, column) or blank or 0:>{len(column)}}" for column in columns)
+            lines.append(f"{channel:<20} {t.crossings:>9}  {cells}  {found}".rstrip())
         return lines
 
     def _violations(self) -> list[str]:
-        outcomes = {Action.ALLOW: "LEAKED", Action.REDACT: "redacted", Action.BLOCK: "blocked"}
-        ranked = sorted(self.violations.items(), key=lambda item: -item[0].level)
-        entries = [
-            f"{outcomes[v.action]:<9}{v.data_type} (L{v.level}) from {v.origin}: {v.source} -> {v.target} "
-            f"on {v.channel}{f' x{count}' * (count > 1)}"
-            + f"\n{'':<9}if this flow is wanted, {v.remedy}"
-            * bool(v.remedy)
-            for v, count in ranked
-            if v.channel is not Channel.LOG
-        ]
+        ranked = sorted(self.violations.items(), key=lambda item: -(item[0].level or 5))
+        entries = [_entry(v, count) for v, count in ranked if v.channel is not Channel.LOG]
         if len(entries) > _SHOWN:
             entries[_SHOWN:] = [f"... and {len(entries) - _SHOWN} more in report.violations"]
         # Logs repeat everything, and need no decision from the reader. They get a line each.
@@ -101,7 +106,7 @@ class Report:
             if v.channel is Channel.LOG:
                 logs.setdefault((v.action, v.target), {})[v.data_type] = None
         entries += [
-            f"{outcomes[a]:<9}{', '.join(types)} in the log {name}" for (a, name), types in logs.items()
+            f"{_OUTCOMES[a]:<8} {', '.join(types)} in the log {name}" for (a, name), types in logs.items()
         ][:_SHOWN]
         return ["", *entries] if entries else []
 
@@ -111,7 +116,19 @@ class Report:
             notes.append(f"{unchecked} crossings could not be checked. The 'agentleak' logger says why.")
         if self.sessions_returned:
             notes.append(f"{self.sessions_returned} evicted sessions came back and had to relearn.")
+        if self.channels:
+            notes += [f"never matched: {rule}" for rule in self.unused_rules]
         return ["", *notes] if notes else []
+
+
+def _entry(v: Violation, count: int) -> str:
+    route = f"{v.source} -> {v.target} on {v.channel}{f' x{count}' * (count > 1)}"
+    if v.level:
+        line = f"{_OUTCOMES[v.action]:<8} {v.data_type} (L{v.level}) from {v.origin}: {route}"
+    else:  # it is about the crossing, and no value in it
+        outcome, since = ("ALLOWED", "though") if v.action is Action.ALLOW else ("blocked", "because")
+        line = f"{outcome:<8} {route}, {since} {v.why}"
+    return f"{line}\n{'':<9}if this flow is wanted, {v.remedy}" if v.remedy else line
 
 
 class Ledger:
@@ -144,7 +161,7 @@ class Ledger:
         violations = self._violations
         for channel, action, unchecked, findings in self._pending:
             totals = self._channels.get(channel) or self._channels.setdefault(channel, ChannelTotals())
-            violated = False
+            violated = restored = False
             for f in findings:
                 totals.findings[f.data_type] = totals.findings.get(f.data_type, 0) + 1
                 if f.violation:
@@ -152,10 +169,14 @@ class Ledger:
                     violations[key] = violations.pop(key, 0) + 1
                     if len(violations) > _TAIL:
                         del violations[next(iter(violations))]
+                elif f.spelling == "pseudonym":
+                    restored = action != "block"
             totals.crossings += 1
             totals.unchecked += unchecked
             totals.blocked += action == "block"
             totals.redacted += action == "redact"
+            totals.pseudonymized += action == "pseudonymize"
+            totals.restored += restored
             totals.leaked += violated and action == "allow"
         self._pending.clear()
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     Route = tuple[Session, Channel, str, str]
 
+Misfits = Callable[[Any], set[str]]
 Mark = TypeVar("Mark")
 AnyRun = TypeVar("AnyRun", bound="Run | None")
 
@@ -60,16 +61,28 @@ class Run:
         return any(session.mode is not Mode.OBSERVE for session in self.sessions)
 
     @property
+    def may_wait(self) -> bool:
+        """Whether a check may wait for a person, and so must not be made on the event loop."""
+        return any(session._runtime._may_wait for session in self.sessions)
+
+    @property
     def newcomers(self) -> Run:
         """With only the sessions that start here, for an edge that is none to those at work already."""
         return replace(self, sessions=self.opened)
 
     def check(
-        self, channel: Channel, content: Any, source: str, target: str, *, recorded: bool = True
+        self,
+        channel: Channel,
+        content: Any,
+        source: str,
+        target: str,
+        *,
+        recorded: bool = True,
+        misfits: Misfits | None = None,
     ) -> Decision:
         """Raises `LeakBlocked` under `on_block: raise`, and from then on for the rest of the run."""
         routes = [(session, channel, source, target) for session in self.sessions]
-        return self._judge(routes, content, recorded=recorded)
+        return self._judge(routes, content, recorded=recorded, misfits=misfits)
 
     def check_input(self, content: Any, *, recorded: bool = True) -> Decision:
         own = Channel.USER_INPUT, USER, self.agent
@@ -123,6 +136,13 @@ class Run:
             event = new_event(channel, [content], source, self.agent, handling=Handling.LESSON)
             if (decision := session._judge(event, recorded=False)).action is Action.BLOCK:
                 self.stop(decision)
+
+    def offer(self, tools: Iterable[str]) -> None:
+        """Tools that a model may call. They are only read if flows are being recorded."""
+        if recording := [session for session in self.sessions if session._runtime._recorder]:
+            names = list(tools)
+            for session in recording:
+                session._offer(names)
 
     def learn_state(self) -> None:
         if self.state:
@@ -189,21 +209,31 @@ class Run:
         content: Any,
         handling: Handling = Handling.REFUSABLE,
         recorded: bool = True,
+        misfits: Misfits | None = None,
     ) -> Decision:
         self.learn_state()
         if handling is Handling.REFUSABLE:
             self.raise_if_stopped()
-        result = Decision(Action.ALLOW, Action.ALLOW, content)
-        for session, channel, source, target in routes:
+        result, waiting = Decision(Action.ALLOW, Action.ALLOW, content), list(routes)
+        for turn, (session, channel, source, target) in enumerate(waiting):
             event = new_event(channel, result.content, source, target, handling=handling)
+            event.misfits, event.is_foreign = misfits, self._has_issued if len(routes) > 1 else None
             decision = session._judge(event, recorded=recorded)
             if decision.action is Action.BLOCK and session._runtime._raises_on_block:
                 raise self.stop(decision)
-            if decision.action is Action.BLOCK or (decision.error and decision.action is not Action.ALLOW):
+            if decision.action is Action.BLOCK or (decision.error and decision.rewritten):
                 return decision
-            if result.action is Action.ALLOW or decision.action is not Action.ALLOW:
-                result = decision
+            if turn < len(routes) and any(
+                f.spelling == "pseudonym" and not f.violation for f in decision.findings
+            ):
+                waiting += routes[:turn]  # they have seen only the token
+            is_graver = result.action is Action.ALLOW or decision.action is not Action.ALLOW
+            changes = {"content": decision.content, "rewritten": decision.rewritten or result.rewritten}
+            result = replace(decision if is_graver else result, **changes) if turn else decision
         return result
+
+    def _has_issued(self, body: str) -> bool:
+        return any(s._state and body in s._state.pseudonyms.by_body for s in self.sessions)
 
 
 class RunStream:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import inspect
 import os
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from agentleak_runtime import plugins, targets
+from agentleak_runtime.callbacks import Approver, Callbacks, OwnGuard
 from agentleak_runtime.decisions import Decision, Finding, Mode
 from agentleak_runtime.diagnostics import Warnings, logger
 from agentleak_runtime.errors import ConfigError
 from agentleak_runtime.policy import Policy, PolicySource, parse_mode, resolve
+from agentleak_runtime.recording import Recorder
 from agentleak_runtime.registry import Registry
 from agentleak_runtime.report import Ledger, Report
 from agentleak_runtime.session import Session
@@ -32,10 +35,12 @@ class Runtime:
     """Guards crossings under one policy.
 
     Args:
-        mode: "observe", "redact" or "block". The default is the policy's, else "observe".
+        mode: "observe", "redact", "pseudonymize" or "block". The default is the policy's, else "observe".
         policy: A path, a mapping or a `Policy`. The default is the file in `AGENTLEAK_POLICY`, if set.
         vault: Values to protect in every session, by field name.
         on_finding: Called with each `Finding`, on the thread that made the check.
+        approve: Called with a `Crossing` where a rule says `action: ask`. It may be async.
+        guards: Functions that get each `Crossing`, and give a reason to refuse it or None.
         tracer_provider: Where spans go. The default is the application's.
         meter_provider: Where metrics go. The default is the application's.
         **options: Any key of the policy file, which wins over the file.
@@ -48,6 +53,8 @@ class Runtime:
         policy: PolicySource = None,
         vault: Mapping[str, Any] | None = None,
         on_finding: Callable[[Finding], object] | None = None,
+        approve: Approver | None = None,
+        guards: Sequence[OwnGuard] = (),
         tracer_provider: TracerProvider | None = None,
         meter_provider: MeterProvider | None = None,
         **options: Any,
@@ -68,7 +75,12 @@ class Runtime:
         # Imported here, because detection compiles its tables on import and not every importer checks.
         from agentleak_runtime.pipeline import Pipeline
 
-        self._pipeline = Pipeline(self._policy, vault)
+        callbacks = Callbacks(guards, approve, settings.approval_seconds, self._warnings)
+        self._pipeline = Pipeline(self._policy, vault, callbacks)
+        self._may_wait = approve is not None
+        if not approve and self.mode is not Mode.OBSERVE and any(g.asks for g in self._pipeline.guards):
+            raise ConfigError("A rule says `action: ask`, and nobody is there to ask. Pass approve=function.")
+        self._recorder = Recorder(settings.record) if settings.record else None
         self._telemetry = Telemetry(tracer_provider, meter_provider)
         self._sessions = Registry(settings.limits.max_sessions, settings.limits.session_idle_seconds)
         self._ledger = Ledger()
@@ -155,9 +167,16 @@ class Runtime:
         session._configure(vault, subject, own_mode)
         return session
 
+    def forget(self, subject: str) -> None:
+        """Drops the fingerprints by which this person's values are known in other people's sessions."""
+        for guard in self._pipeline.guards:
+            guard.forget(str(subject))
+
     def report(self) -> Report:
-        """Totals over all sessions, and the latest violations."""
-        return self._ledger.report(self.mode, self._sessions.evicted, self._sessions.returned)
+        """Totals over all sessions, the latest violations, and the rules that nothing has matched."""
+        report = self._ledger.report(self.mode, self._sessions.evicted, self._sessions.returned)
+        unused = tuple(rule for guard in self._pipeline.guards for rule in guard.unused_rules())
+        return replace(report, unused_rules=unused)
 
     def flush(self, timeout: float = 2.0) -> None:
         """Sends what the private OTLP exporters hold. This also happens when the process exits."""

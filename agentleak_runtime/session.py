@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from agentleak_runtime import current, logs, telemetry
 from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import ConfigError, LeakBlocked
-from agentleak_runtime.events import Event, new_event
+from agentleak_runtime.events import Channel, Event, new_event
+from agentleak_runtime.recording import Recorder
 from agentleak_runtime.report import Ledger, Report
 from agentleak_runtime.stream import Stream
+from agentleak_runtime.waiting import OffLoop
 from agentleak_runtime.walker import Walker
 
 if TYPE_CHECKING:
-    from agentleak_runtime.pipeline import State
     from agentleak_runtime.runtime import Runtime
+    from agentleak_runtime.state import State
 
 # Content within this size is checked on the event loop: a thread would cost more than the check.
 _SMALL = Walker(max_bytes=16 * 1024)
@@ -72,13 +76,8 @@ class Session:
         purpose: str | None = None,
     ) -> Decision:
         """`check`, without holding up the event loop for large content."""
-        if _is_small(content) and not self._is_busy():
-            return self.check(channel, content, source=source, target=target, purpose=purpose)
-        import asyncio
-
-        return await asyncio.to_thread(
-            self.check, channel, content, source=source, target=target, purpose=purpose
-        )
+        check = partial(self.check, channel, content, source=source, target=target, purpose=purpose)
+        return check() if _is_small(content) and not self._may_hold_up() else await OffLoop().run(check)
 
     def stream(
         self,
@@ -113,18 +112,19 @@ class Session:
     def __repr__(self) -> str:
         return f"<Session, {self._mode} mode{', closed' if self._state is None else ''}>"
 
-    def _is_busy(self) -> bool:
+    def _may_hold_up(self) -> bool:
         if is_free := self._lock.acquire(blocking=False):
             self._lock.release()
-        return not is_free
+        return not is_free or self._runtime._may_wait
 
     def _configure(self, vault: Mapping[str, Any] | None, subject: str | None, mode: Mode | None) -> None:
         with self._lock:
             if subject is not None and self._subject not in (None, subject):
                 raise ConfigError("This session belongs to another subject. Use one session id per person.")
-            if vault is not None and self._state is not None:
-                self._state.knowledge.declare(vault)
-            self._subject = self._subject if subject is None else subject
+            own = self._subject if subject is None else subject
+            if self._state is not None:
+                self._runtime._pipeline.configure(self._state, vault, None if own is None else str(own))
+            self._subject = own
             self._mode = mode or self._mode
 
     def _judge(self, event: Event, *, recorded: bool = True) -> Decision:
@@ -160,6 +160,8 @@ class Session:
             runtime._warnings.failure(
                 f"A decision was not exported, because telemetry failed ({describe(error)})."
             )
+        if runtime._recorder:
+            self._write_down(runtime._recorder, event, decision)
         if runtime._on_finding:
             for finding in decision.findings:
                 try:
@@ -167,14 +169,29 @@ class Session:
                 except Exception as error:
                     runtime._warnings.failure(f"The on_finding callback failed ({describe(error)}).")
 
+    def _write_down(self, recorder: Recorder, event: Event, decision: Decision) -> None:
+        try:
+            recorder.flows(decision.findings, event.purpose and self._safe(str(event.purpose))[0])
+            if event.channel is Channel.TOOL_CALL:
+                recorder.call(*self._safe(event.source, event.target))
+        except OSError as error:
+            self._runtime._warnings.failure(f"The record of flows was not written ({error.strerror}).")
+
+    def _offer(self, tools: Iterable[str]) -> None:
+        """Tools that a model may call, so that a suggested policy can list those that it never did."""
+        if recorder := self._runtime._recorder:
+            with suppress(OSError):  # the next flow will say so
+                for tool in self._safe(*tools):
+                    recorder.offer(tool)
+
+    def _safe(self, *names: str) -> list[str]:
+        with self._lock:
+            state, cleaner = self._state, self._runtime._pipeline.names
+            return [cleaner.safe(name, state) if state else "" for name in names]
+
     def _names(self, event: Event) -> telemetry.Names:
         conversation = self._id if self._is_named else telemetry.openinference_session()
-        with self._lock:
-            state = self._state
-            names = (event.source, event.target, conversation or self._id)
-            source, target, session = (
-                self._runtime._pipeline.safe_name(n, state) if state else "" for n in names
-            )
+        source, target, session = self._safe(event.source, event.target, conversation or self._id)
         return telemetry.Names(source, target, session, conversation is not None)
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from agentleak_runtime import literals
 from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.errors import ConfigError, LeakBlocked
 from agentleak_runtime.events import Event
+from agentleak_runtime.waiting import OffLoop
 
 if TYPE_CHECKING:
     from agentleak_runtime.session import Session
@@ -20,11 +22,18 @@ _SMALL_WINDOW, _GROWTH = 640, 8
 _QUICK = 16 * 1024
 
 
+class Halt(Enum):
+    """Why no more of a stream goes out before its end."""
+
+    BLOCKED = auto()
+    JUDGED_WHOLE = auto()
+
+
 class Stream:
     """Get one from `Session.stream()`. Use it from one thread or task at a time."""
 
     def __init__(self, session: Session, event: Event, *, recorded: bool = True) -> None:
-        self._session, self._event, self._recorded = session, event, recorded
+        self._session, self._event, self._recorded = session, replace(event, answers={}), recorded
         self._pipeline = session._runtime._pipeline
         self._window = self._pipeline.new_window()
         self._chunks: list[str] = []
@@ -32,7 +41,7 @@ class Stream:
         self._released: list[str] = []
         self._size = self._unread = 0
         self._due = _MOST_HELD  # the window is read when more than this is unread
-        self._is_halted = False
+        self._is_halted = self._is_blocked = False
         self._decision: Decision | None = None
 
     @property
@@ -56,7 +65,7 @@ class Stream:
         if self._is_halted or self._unread <= self._due or self._size > self._pipeline.max_bytes:
             return ""
         safe = self._advance()
-        return self.close() if self._is_halted and self._session._runtime._raises_on_block else safe
+        return self.close() if self._is_blocked and self._session._runtime._raises_on_block else safe
 
     def close(self) -> str:
         """Ends the stream. Gives the rest of the text or, if it is blocked, the refusal."""
@@ -83,19 +92,15 @@ class Stream:
     async def afeed(self, chunk: str) -> str:
         """`feed`, without holding up the event loop for a large chunk."""
         size = len(self._window.text) + self._unread + (len(chunk) if isinstance(chunk, str) else 0)
-        if size < _QUICK and not self._session._is_busy():
+        if size < _QUICK and not self._session._may_hold_up():
             return self.feed(chunk)
-        import asyncio
-
-        return await asyncio.to_thread(self.feed, chunk)
+        return await OffLoop().run(lambda: self.feed(chunk))
 
     async def aclose(self) -> str:
         """`close`, without holding up the event loop for a long text."""
-        if self._size < _QUICK and not self._session._is_busy():
+        if self._size < _QUICK and not self._session._may_hold_up():
             return self.close()
-        import asyncio
-
-        return await asyncio.to_thread(self.close)
+        return await OffLoop().run(self.close)
 
     def __repr__(self) -> str:
         return f"<Stream on {self._event.channel}{', closed' if self._decision else ''}>"
@@ -104,18 +109,19 @@ class Stream:
         window = self._window
         window.text += "".join(self._chunks[self._read :])
         self._read, self._unread = len(self._chunks), 0
-        safe: str | None = ""
+        safe: str | Halt = ""
         # JSON is read by its structure, which is only known at its end.
         if self._released or is_last or not literals.may_become_literal(window.text):
             safe = self._pipeline.release(
                 self._event, self._session._state, self._session.mode, window, is_last
             )
-        self._is_halted = safe is None
+        if isinstance(safe, Halt):
+            self._is_halted, self._is_blocked, safe = True, safe is Halt.BLOCKED, ""
         held, size = len(window.text) - window.released, len(window.text)
         self._due = max(_MOST_HELD - held, 0 if size < _SMALL_WINDOW else size // _GROWTH)
         if safe:
             self._released.append(safe)
-        return safe or ""
+        return safe
 
     def _own_up(self, released: str) -> None:
         """A label can name a value that has gone out already, unrecognised. That is reported as a leak."""

@@ -53,6 +53,15 @@ class Leaf:
     text: str = field(repr=False)
     path: Path = field(repr=False)
     is_key: bool = False
+    scalar: Any = field(default=None, repr=False, compare=False)
+    """The number, date or such that the text stands for. `literals.NUMBER` for a number in JSON."""
+
+
+class Typed(str):
+    """New text for a leaf, which stands for a scalar wherever the content can hold one."""
+
+    __slots__ = ("scalar",)
+    scalar: Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,15 +108,17 @@ class _Walk:
         if depth > self.limits.max_depth:
             raise CannotCheck(f"it is nested deeper than limits.max_depth ({self.limits.max_depth})")
 
-    def leaf(self, text: str, path: Path, is_key: bool = False) -> str:
-        self.seen.append(Leaf(text, path, is_key))
+    def leaf(self, text: str, path: Path, is_key: bool = False, scalar: Any = None) -> str:
+        self.seen.append(Leaf(text, path, is_key, scalar))
         return self.new_texts.get(len(self.seen) - 1, text) if self.new_texts else text
 
     def node(self, value: Any, path: Path, depth: int) -> Any:
         if isinstance(value, str):
             self.spend(len(value), depth)
             text = value if type(value) is str else str.__str__(value)
-            return value if (new := self.text(text, path, depth)) is text else new
+            if (new := self.text(text, path, depth)) is text:
+                return value
+            return new.scalar if type(new) is Typed else new
         if isinstance(value, (bytes, bytearray, memoryview)):
             self.spend(len(value), depth)
             text = bytes(value).decode("utf-8", "surrogateescape")
@@ -118,7 +129,7 @@ class _Walk:
             return value
         if type(value) in (int, float) or (type(value) not in (dict, list) and isinstance(value, _SCALARS)):
             text = _text_of(value)
-            return value if (new := self.leaf(text, path)) is text else new
+            return value if (new := self.leaf(text, path, False, value)) is text else new
         if id(value) in self.ancestors:
             # In a rewritten copy this reference would lead back to the raw original.
             return CYCLE if self.new_texts else value
@@ -259,11 +270,18 @@ class _Walk:
                     steps[-1] = old
                 here: Any = (*path, *steps)
                 self.spend(len(old), depth + len(steps))
-                new = self.leaf(old, here, True) if is_key else self.text(old, here, depth + len(steps) + 1)
+                if is_key or old is token:
+                    new = self.leaf(old, here, is_key, None if is_key else literals.NUMBER)
+                else:
+                    new = self.text(old, here, depth + len(steps) + 1)
                 if new is not old:
                     if is_key:
                         new_keys.add(new := _unused(new, new_keys))
-                    pieces += [text[copied : match.start()], literals.token_for(new, token)]
+                    is_number = type(new) is Typed and type(new.scalar) in (int, float)
+                    pieces += [
+                        text[copied : match.start()],
+                        new if is_number else literals.token_for(new, token),
+                    ]
                     copied = match.end()
         return "".join([*pieces, text[copied:]]) if pieces else text
 

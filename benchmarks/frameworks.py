@@ -21,6 +21,7 @@ from typing import Any
 from unittest.mock import patch
 
 from agentleak_runtime import Runtime, Session
+from agentleak_runtime.judging import Judge
 from agentleak_runtime.pipeline import Pipeline
 from agentleak_runtime.testing import ModelServer, go_offline
 
@@ -83,7 +84,7 @@ def profile(name: str, turns: int) -> None:
     spent: Counter[str] = Counter()
     with (
         clocked(spent, "checks", Pipeline, "decide"),
-        clocked(spent, "verdicts", Pipeline, "_rule"),
+        clocked(spent, "verdicts", Judge, "decide"),
         clocked(spent, "records", Session, "_record"),
     ):
         for _ in range(turns):

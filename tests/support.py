@@ -1,11 +1,14 @@
 """Made-up values and short cuts that many tests share."""
 
+import re
+
 from agentleak_runtime import Runtime
 
 SSN = "219-09-9999"  # printed in an advertisement, and never issued
 ODD = "Q7-ODD-4412"  # matches no pattern: only learning can catch it
 EMAIL = "mara.quill@example.org"
 CARD = "4111 1111 1111 1111"
+TOKEN = re.compile(r"\[[A-Z_]+_[G-Z]{10}\]")
 
 _EVERY_LEVEL = Runtime(mode="redact", min_level=1)
 

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from agentleak_adapters.kit.payloads import ALL, OTHERS, SKIP, Check, Payloads, Spec, all_but
+from agentleak_adapters.kit.schemas import fits, names_of
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_runtime.decisions import Action, Decision
 from agentleak_runtime.errors import CannotCheck, LeakBlocked
@@ -24,6 +26,7 @@ Reply = dict[str, Any]
 
 REFUSED = 403
 TOOL_CALL, ELICITATION = "tools/call", "elicitation/create"
+_PLACEHOLDER = re.compile(r"\[([A-Z0-9]+_\w+)\]")
 _PROTOCOL = "io.modelcontextprotocol/"
 
 
@@ -88,6 +91,14 @@ def is_known(method: object) -> bool:
     return isinstance(method, str) and method in _METHODS
 
 
+def listed_tools(run: Run, result: Any) -> dict[str, Any]:
+    """By name, from the result of `tools/list`."""
+    tools = result.get("tools") if isinstance(result, Mapping) else None
+    tools = [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+    run.offer(names_of(tools))
+    return {str(tool.get("name")): tool for tool in tools}
+
+
 @contextmanager
 def trace_from(params: Any) -> Iterator[None]:
     """Makes the sender's span, if `_meta` names one, the parent of ours."""
@@ -125,6 +136,8 @@ class Exchange:
     """Only a caller of the client can be given `LeakBlocked`. Anybody else gets a refusal."""
     retries: dict[str, tuple[int, Any]] = field(default_factory=dict)
     """The connection's calls that await input, by their sealed state."""
+    tools: Mapping[str, Any] = field(default_factory=dict)
+    """The server's, as far as it has listed them."""
     refusal: Reply | None = None
     has_changed_structure: bool = False
     use: ToolUse = field(init=False)
@@ -134,6 +147,8 @@ class Exchange:
         self.use = ToolUse(
             self.run, _recipient(self.method, self.params if isinstance(self.params, Mapping) else {})
         )
+        if self.method == TOOL_CALL:
+            self.use.schema = lambda: self.tools.get(self.use.name, {}).get("inputSchema")
 
     def check_request(self) -> None:
         """Sets `params` to what may be sent, or sets `refusal`."""
@@ -144,7 +159,7 @@ class Exchange:
 
     def fitted(self, reply: Reply, schema: Any) -> Reply:
         """A client rejects structured content that a placeholder has put out of shape."""
-        if not schema or _fits(reply["result"]["structuredContent"], schema):
+        if not schema or fits(schema, reply["result"]["structuredContent"]):
             return reply
         return self._refusal(
             "Blocked by the privacy guard. Redacted, the result would not fit the tool's output schema."
@@ -184,7 +199,7 @@ class Exchange:
             self.has_changed_structure = result.get("structuredContent") != decision.content["result"].get(
                 "structuredContent"
             )
-        return dict(decision.content) if decision.action is not Action.ALLOW else None
+        return dict(decision.content) if decision.rewritten else None
 
     def _outgoing(self, content: Any) -> Decision:
         if self.is_server:
@@ -235,7 +250,8 @@ def _recipient(method: str, params: Mapping[str, Any]) -> str:
 
 def _judged(message: Any, spec: Spec, check: Check) -> Decision:
     decision = Payloads(_converted(message, _decoded), spec).judged(check)
-    decision.content = message if decision.action is Action.ALLOW else _converted(decision.content, _encoded)
+    is_same = decision.action is not Action.BLOCK and not decision.rewritten
+    decision.content = message if is_same else _converted(decision.content, _encoded)
     return decision
 
 
@@ -259,21 +275,6 @@ def _decoded(key: str, item: Any) -> Any:
 
 
 def _encoded(key: str, item: Any) -> Any:
-    if key == "uri" and isinstance(item, str) and "[REDACTED_" in item:
-        return item.replace("[", "%5B").replace("]", "%5D")
+    if key == "uri" and isinstance(item, str) and "_" in item:
+        return _PLACEHOLDER.sub(r"%5B\1%5D", item)
     return base64.b64encode(item or b"").decode() if key == "blob" and not isinstance(item, str) else item
-
-
-def _fits(content: Any, schema: Any) -> bool:
-    try:  # both SDKs depend on these. Without them, the proxy leaves it to the host
-        from jsonschema import ValidationError, validate
-        from referencing import Registry
-    except ImportError:
-        return True
-    try:
-        validate(content, schema, registry=Registry())  # an empty registry fetches nothing
-    except ValidationError:
-        return False
-    except Exception:  # a schema that is itself wrong
-        pass
-    return True

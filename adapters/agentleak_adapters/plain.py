@@ -52,7 +52,7 @@ def guarded_tool(
             bound = signature.bind(*call.args, **call.kwargs)
         except TypeError as error:
             raise Deliberate(TypeError(f"{tool}() {error}")) from None
-        use = ToolUse(run, tool)
+        use = ToolUse(run, tool, schema=lambda: function)
         given = {name: value for name, value in _by_name(bound).items() if name not in ignore}
         decision = use.check_arguments(given)
         if decision.action is Action.BLOCK:

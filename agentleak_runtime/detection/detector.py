@@ -56,16 +56,15 @@ class Detector:
                     "A value in the vault has no letter or digit, so it cannot be recognised. "
                     "Add a custom detector for it."
                 )
-            meaning = self._meaning_at(leaf.path)
+            meaning, whole = self._meaning_at(leaf.path), text
             if typed := type_of(text, True, meaning, self.reader.own_fields):
                 data_type, (start, end) = typed.kind.data_type, typed.span
                 if data_type in shapes.AMOUNT_TYPES and _CURRENCY.fullmatch(text[:start] + text[end:]):
                     text = text[start:end]
             else:
                 data_type = self._guess_type(text, meaning.kinds)
-            yield Candidate(
-                data_type, 0, 0, text, "declared", meaning.cues, "plain", False, typed is not None
-            )
+            is_typed, own = typed is not None, leaf if len(text) == len(whole) else None
+            yield Candidate(data_type, 0, 0, text, "declared", meaning.cues, "plain", False, is_typed, own)
 
     def _guess_type(self, text: str, kinds: Sequence[Kind]) -> str:
         """For a declared value that has not the shape its name suggests, or whose name suggests nothing."""

@@ -14,7 +14,7 @@ from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.open_records import open_records
 from agentleak_runtime.detection.reading import Reading
 from agentleak_runtime.detection.shapes import PROSE_TYPES
-from agentleak_runtime.detection.sightings import sightings_of
+from agentleak_runtime.detection.sightings import sightings_of, with_restored
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.detection.vault import Vault
 from agentleak_runtime.detection.window import Window, context_start, settled
@@ -103,6 +103,7 @@ class Knowledge:
                 f"{self._sent.to(event.target)}{window.before} ", unknown, top, self._vaults
             )
         found = [(hit.start, hit.end) for hit in hits] + [(c.start, c.end) for c in reading.candidates]
+        found += [(hit.start, hit.end) for hit in window.restored]
         records = list(open_records(reading, self._detector.reader.own_fields))
         cut = len(window.text) if is_last else settled(reading, records, found, self._vaults)
         labelled_until = max((c.end for c in reading.candidates if c.found_by == "field"), default=0)
@@ -116,8 +117,9 @@ class Knowledge:
         start = 0 if labelled_until > cut else context_start(reading, records, cut, found)
         if unknown:  # in text that folding lengthens, a little more of it stays in the window too
             window.before = pieces.latest(window.before + unknown[:start])
-        window.text, window.released = window.text[start:], cut - start
-        sightings = [hit for hit in sightings_of(reading, hits) if released < hit.end <= cut]
+        sightings = with_restored(sightings_of(reading, hits), window.restored)
+        sightings = [hit for hit in sightings if released < hit.end <= cut]
+        window.move_on(start, cut)
         for hit in sightings:
             hit.start = max(hit.start, released)
         return cut, sightings
@@ -177,7 +179,7 @@ class Knowledge:
     def adopt(self, text: str, data_type: str, origin: Origin) -> None:
         """Learns a value that something other than detection has recognised."""
         known_type = data_type if data_type in self._detector.levels else "sensitive_value"
-        self._learn(Candidate(known_type, 0, 0, fold(text), "learned"), origin)
+        self._learn(Candidate(known_type, 0, 0, fold(text), "learned", leaf=Leaf(text, ())), origin)
         if self._typed and origin is not VAULT:
             self._credit_the_user(origin)
 
@@ -226,6 +228,10 @@ class Knowledge:
             if same and not c.by_policy and (c.by_shape_alone or same.level >= levels[c.data_type]):
                 continue
             if value := self._learn(c, origin, new_keys):
+                if (
+                    value.text is c.text and c.spelling == "plain"
+                ):  # it is new, and folding may have changed it
+                    value.text, value.scalar = reading.written(c.start, c.end)
                 hits.append(Hit(c.start, c.end, value, c.spelling, c.found_by))
         if new_keys and self._typed:
             self._credit_the_user(origin)
@@ -271,9 +277,9 @@ class Knowledge:
     def _new_value(self, c: Candidate, origin: Origin) -> Value:
         public = self._detector.public
         is_public = public is not None and public.match(c.text) is not None
-        return Value(
-            c.data_type, self._detector.levels[c.data_type], origin, origin is VAULT, c.by_policy, is_public
-        )
+        text, scalar = (c.leaf.text.strip(), c.leaf.scalar) if c.leaf else (c.text, None)
+        level = self._detector.levels[c.data_type]
+        return Value(c.data_type, level, origin, origin is VAULT, c.by_policy, is_public, text, scalar)
 
     def _full(self) -> CannotCheck:
         limit = self._detector.max_values

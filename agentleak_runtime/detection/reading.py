@@ -1,20 +1,23 @@
 """Reads content once, for everything that does not depend on what a session knows."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import accumulate
+from typing import Any
 
 from agentleak_runtime.datatypes import placeholder
 from agentleak_runtime.detection import cells, dates, decoders, tables
 from agentleak_runtime.detection.cues import NUMBER, Cued, Cues
 from agentleak_runtime.detection.folding import BARRIER, BLANK, fold
-from agentleak_runtime.detection.layers import Layer, folded_layers
+from agentleak_runtime.detection.layers import Layer, Span, folded_layers
 from agentleak_runtime.detection.patterns import PATTERNS, Pattern
 from agentleak_runtime.detection.records import field_values, own_fields_of
 from agentleak_runtime.detection.sieve import Sieve, compile_pattern, spans
 from agentleak_runtime.detection.values import Candidate
+from agentleak_runtime.tokens import Mark, Marks
 from agentleak_runtime.walker import Leaf
 
 Blanker = Callable[[Layer], str]
@@ -29,8 +32,9 @@ class OwnPattern:
     """One of the policy's `custom_detectors`."""
 
     name: str
-    regex: str
+    regex: str | None
     data_type: str
+    find: Callable[[str], Iterable[Span]] | None = None
 
 
 @dataclass(slots=True, repr=False)
@@ -43,6 +47,13 @@ class Reading:
     candidates: list[Candidate]
     cued: Cued
     """The labels in the first layer."""
+
+    def written(self, start: int, end: int) -> tuple[str, Any]:
+        """The text at a span as its leaf has it, and the leaf's scalar if that is all of it."""
+        number = bisect_right(self.starts, start) - 1
+        leaf, offset = self.leaves[number], self.starts[number]
+        text = leaf.text[start - offset : end - offset]
+        return text, leaf.scalar if len(text) == len(leaf.text) else None
 
 
 @cache
@@ -59,7 +70,9 @@ class Reader:
         self, types: Sequence[str], fields: Mapping[str, str], patterns: Sequence[OwnPattern]
     ) -> None:
         self.own_fields = own_fields_of(fields)
-        self._own_patterns = [(own, compile_pattern(own.regex)) for own in patterns]
+        self._own_patterns = [(own, compile_pattern(own.regex)) for own in patterns if own.regex]
+        self._own_functions = [(own, own.find) for own in patterns if own.find]
+        self.marks = Marks(types)
         self._placeholder = re.compile("|".join(re.escape(placeholder(data_type)) for data_type in types))
         self._sieve, self._cues = _sieve(), _cues(tuple(self.own_fields))
 
@@ -70,6 +83,8 @@ class Reader:
             # Our placeholders are blanked, so that they are never a value or a cue for one.
             texts = [self._placeholder.sub(lambda m: BLANK * len(m[0]), t).replace("\0", " ") for t in texts]
             joined = BARRIER.join(texts)
+        if "_" in joined and (marks := self.marks.tokens(joined)):  # and so are pseudonyms
+            joined = _without(joined, marks)
         starts = [0, *accumulate(len(text) + len(BARRIER) for text in texts[:-1])] if len(texts) > 1 else [0]
         reading = Reading(leaves, starts, [], [], _NO_CUES)
         for layer in folded_layers(joined):
@@ -80,6 +95,14 @@ class Reader:
             reading.candidates += _located(found, top)
         if self._own_patterns and not joined.isascii():  # a pattern may name letters that folding changes
             reading.candidates += self._own_matches(joined.encode(errors="replace").decode())
+        for own, find in self._own_functions:
+            for text, at in zip(joined.split(BARRIER), starts, strict=False):
+                reading.candidates += (
+                    Candidate(
+                        own.data_type, at + start, at + end, fold(text[start:end]), own.name, by_policy=True
+                    )
+                    for start, end in find(text)
+                )
         return reading
 
     def _read_layer(
@@ -127,6 +150,15 @@ class Reader:
                     if start < end:
                         yield Candidate(own.data_type, start, end, fold(match[0]), own.name, by_policy=True)
             offset += len(part) + len(BARRIER)
+
+
+def _without(text: str, marks: list[Mark]) -> str:
+    pieces, copied = [], 0
+    for mark in marks:
+        start = max(copied, mark.start)
+        pieces += [text[copied:start], BLANK * (mark.end - start)]
+        copied = mark.end
+    return "".join(pieces) + text[copied:]
 
 
 def _by_form(pattern: Pattern, text: str, data: bytes) -> list[Candidate]:

@@ -22,6 +22,10 @@ OwnFields = Mapping[tuple[str, ...], str]
 _SCHEMA_KEYS = frozenset({"description", "title"})
 _ABOUT_THE_BODY = frozenset({"health_condition", "medication", "special_category"})
 _SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
+# What the model is asked to do is no detail of the person's, though it stands beside them.
+_INSTRUCTIONS = frozenset(
+    "task request question query prompt instruction instructions goal objective topic".split()
+)
 _ENUM = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _TIME = re.compile(r"\d\d?:\d\d.*")
 
@@ -198,6 +202,8 @@ def _distinctive(value: str, exact: bool, place: Place) -> Typed | None:
         data_type = "amount" if span[1] - span[0] < 10 or not value.isdigit() else "record_id"
     elif " " not in value and len(value) > 4 and (span := shapes.identifier(value, exact)):
         data_type = "record_id"
+    elif place.meaning.field.words[-1] in _INSTRUCTIONS:
+        return None
     else:
         rare = sum(not is_everyday(word) and not word.isdigit() for word in words)
         is_phrase = (

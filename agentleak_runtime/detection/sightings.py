@@ -30,6 +30,20 @@ def sightings_of(reading: Reading, hits: list[Hit], first_leaf: int = 0) -> list
     return placed
 
 
+def with_restored(sightings: list[Hit], restored: list[Hit]) -> list[Hit]:
+    """A restored value counts whether or not detection would know it there. A graver reading stays too."""
+    if not restored:
+        return sightings
+    values = {(hit.leaf, hit.start, hit.end): hit.value for hit in restored}
+    others = [
+        hit
+        for hit in sightings
+        if (value := values.get((hit.leaf, hit.start, hit.end))) is None
+        or (hit.value.declared, hit.value.level) > (value.declared, value.level)
+    ]
+    return sorted([*restored, *others], key=lambda hit: (hit.leaf, hit.start, -hit.end))
+
+
 def _outermost(hits: list[Hit]) -> list[Hit]:
     """Drops a hit inside another that says at least as much: the name in an e-mail address."""
     outer, *rest = sorted(hits, key=lambda h: (h.start, -h.end, not h.value.declared, -h.value.level))

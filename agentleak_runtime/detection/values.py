@@ -1,9 +1,10 @@
 """A sensitive value: first as a candidate found in some text, then as the session knows it."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from agentleak_runtime.events import Channel
+from agentleak_runtime.walker import Leaf
 
 
 @dataclass(slots=True)
@@ -21,6 +22,8 @@ class Candidate:
     """No checksum or label backs the type, so what the session already knows of the value wins."""
     by_policy: bool = False
     """The policy gave the type, so nothing overrides it."""
+    leaf: Leaf | None = field(default=None, repr=False)
+    """For a declared value, the leaf that it is the whole of."""
 
 
 class Origin(NamedTuple):
@@ -39,6 +42,10 @@ class Value:
     declared: bool = False
     by_policy: bool = False
     public: bool = False
+    text: str = field(default="", repr=False)
+    """As it was first written."""
+    scalar: Any = field(default=None, repr=False)
+    """The leaf's, if the value was all of one."""
 
 
 @dataclass(slots=True, repr=False)
@@ -51,3 +58,8 @@ class Hit:
     spelling: str
     found_by: str = "learned"
     leaf: int = 0
+    token: str = ""
+    """The pseudonym that stood here, if one did."""
+
+    def moved(self, by: int) -> "Hit":
+        return replace(self, start=self.start + by, end=self.end + by)

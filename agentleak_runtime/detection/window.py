@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agentleak_runtime.detection.decoders import SPOKEN_DIGITS
 from agentleak_runtime.detection.folding import squashed
@@ -10,6 +10,7 @@ from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.open_records import LONGEST_LINE, OpenRecord
 from agentleak_runtime.detection.prefixes import HEAD
 from agentleak_runtime.detection.reading import Reading
+from agentleak_runtime.detection.values import Hit
 from agentleak_runtime.detection.vault import Vault
 
 # Always held back. Most patterns, with what they look at after a match, fit in it.
@@ -39,6 +40,13 @@ class Window:
     """How much of `text` has gone out already."""
     before: str = ""
     """The words that have left the window, in which a value may have been begun in pieces."""
+    restored: list[Hit] = field(default_factory=list)
+    """The values, not yet released, that were put in `text` in place of their pseudonyms."""
+
+    def move_on(self, start: int, released: int) -> None:
+        self.text, self.released = self.text[start:], released - start
+        if self.restored:
+            self.restored = [hit.moved(-start) for hit in self.restored if hit.end > released]
 
 
 def settled(reading: Reading, records: list[OpenRecord], found: list[Span], vaults: list[Vault]) -> int:

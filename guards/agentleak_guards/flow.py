@@ -1,6 +1,6 @@
 """The flow guard: may this type of data go from this sender to this recipient?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from agentleak_guards.rules import (
     Flow,
+    Rule,
     RuleSettings,
     allowing_rule,
     channel_named,
@@ -16,9 +17,8 @@ from agentleak_guards.rules import (
     matcher,
 )
 from agentleak_runtime.datatypes import GROUPS
-from agentleak_runtime.decisions import Finding
-from agentleak_runtime.events import DISCLOSURES, USER, Channel, Event
-from agentleak_runtime.guard import Guard, Ruling, Verdict
+from agentleak_runtime.events import DISCLOSURES, USER, Channel
+from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
 from agentleak_runtime.sections import Level, Names, Section
 
 _DEFAULT_MIN_LEVELS = dict.fromkeys(DISCLOSURES, 2) | {Channel.FINAL_OUTPUT: 3}
@@ -53,34 +53,43 @@ class FlowGuard(Guard):
             name: matcher(expand(tools, groups, f"systems.{name}"))
             for name, tools in settings.systems.items()
         }
-        self._min_levels = _DEFAULT_MIN_LEVELS | settings.min_level
+        self.min_levels = _DEFAULT_MIN_LEVELS | settings.min_level
         self._decide_once = lru_cache(maxsize=4096)(lambda *flow: self.decide(Flow(*flow)))
+        self._unused = {rule.number: rule.text for rule in rules}
+        self.asks = any(rule.ruling is Ruling.ASK for rule in rules)
 
-    def judge(self, event: Event, findings: Sequence[Finding], state: None) -> list[Verdict]:
-        verdicts = []
-        for f in findings:
+    def judge(self, case: Case, state: None) -> list[Verdict]:
+        verdicts, purpose = [], case.event.purpose
+        for f in case.findings:
             ruling, why = self._decide_once(
                 f.data_type, f.level, f.found_by == "declared", f.channel, f.source, f.target,
-                f.argument, f.origin, f.origin_channel, event.purpose,
+                f.argument, f.origin, f.origin_channel, purpose,
             )  # fmt: skip
             verdicts.append(Verdict(f, ruling, why))
         return verdicts
 
+    def tried(self, flow: Flow) -> Iterator[tuple[Rule, str | None]]:
+        """The rules in the order of trial, each with the part of the flow that it does not match."""
+        return ((rule, rule.mismatch(flow, flow.channel in self.min_levels)) for rule in self._rules)
+
+    def rule_for(self, flow: Flow) -> Rule | None:
+        return next((rule for rule, mismatch in self.tried(flow) if mismatch is None), None)
+
+    def system_of(self, *tools: str) -> str | None:
+        return next((name for name, is_member in self._systems.items() if all(map(is_member, tools))), None)
+
     def decide(self, flow: Flow) -> tuple[Ruling, str]:
         """The first of these that applies decides."""
-        min_level = self._min_levels.get(flow.channel)
-        for rule in self._rules:
-            if rule.matches(flow, enforced=min_level is not None):
-                return rule.ruling, f"flows[{rule.number}] {'denies it' if rule.denies else 'matches'}"
+        min_level = self.min_levels.get(flow.channel)
+        if rule := self.rule_for(flow):
+            self._unused.pop(rule.number, None)
+            does = "denies it" if rule.denies else "asks" if rule.ruling is Ruling.ASK else "matches"
+            return rule.ruling, f"flows[{rule.number}] {does}"
         if min_level is None:
             return Ruling.PASS, "this channel is not enforced"
-        for name, is_member in self._systems.items() if flow.channel is not Channel.LOG else ():
-            if (
-                flow.origin_channel is Channel.TOOL_RESPONSE
-                and is_member(flow.origin)
-                and is_member(flow.recipient)
-            ):
-                return Ruling.PASS, f"it stays within the system {name}"
+        from_a_tool = flow.origin_channel is Channel.TOOL_RESPONSE and flow.channel is not Channel.LOG
+        if from_a_tool and (system := self.system_of(flow.origin, flow.recipient)):
+            return Ruling.PASS, f"it stays within the system {system}"
         if flow.declared:
             return Ruling.VIOLATION, "it was declared in the vault"
         if why := _expected(flow):
@@ -88,6 +97,9 @@ class FlowGuard(Guard):
         if flow.level >= min_level:
             return Ruling.VIOLATION, f"L{flow.level} reaches min_level {min_level}"
         return Ruling.PASS, f"L{flow.level} is below min_level {min_level}"
+
+    def unused_rules(self) -> list[str]:
+        return list(self._unused.copy().values())
 
     def explain(self, verdict: Verdict) -> str:
         if verdict.ruling is not Ruling.VIOLATION:  # a rule chose this, and an added one would come too late

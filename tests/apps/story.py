@@ -22,7 +22,7 @@ def task(patient):
 
 def seen(request):
     """The number that the model was last shown. It knows no other."""
-    return request.find(r"(?:(?<!My )ssn\W+|Ref )([\w\[\]-]{8,})")
+    return request.find(r"(?:(?<!My )ssn[^\w\[]+|Ref )([\w\[\]-]{8,})")
 
 
 def patient_in(request):

@@ -1,15 +1,16 @@
 """What every adapter promises. The table of frameworks by channel in the docs is checked against this."""
 
 import importlib
+import json
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import agentleak
-from agentleak_runtime.events import DISCLOSURES
+from agentleak_runtime.events import DISCLOSURES, DURABLE
 from apps import NAMES, app_class, story
-from support import break_detection
+from support import TOKEN, break_detection
 
 APPS = [pytest.param(app_class(name), id=name) for name in NAMES]
 EACH_WAY = [
@@ -37,8 +38,15 @@ def guarded(server, runtimes):
 
 def only_on(channel):
     """A policy under which the value reaches every crossing, and may not make this one."""
-    open_channels = sorted(DISCLOSURES - {channel})
+    # The next agent's model is a sink of a tool's result too.
+    open_channels = sorted(
+        DISCLOSURES - {channel, "inter_agent_message" if channel == "tool_response" else ""}
+    )
     return {"flows": [{"data_type": "*", "channel": open_channels}], "min_level": {channel: 4}}
+
+
+def crossings(runtime):
+    return {channel: tally.crossings for channel, tally in runtime.report().channels.items()}
 
 
 def leaking(app):
@@ -51,7 +59,7 @@ def exposed(app):
     )
 
 
-@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("mode", ["observe", "redact", "pseudonymize", "block"])
 @pytest.mark.parametrize(("kind", "channel"), EACH_CHANNEL)
 def test_each_channel_in_each_mode(guarded, kind, channel, mode):
     app, runtime = guarded(kind, mode, channel == "shared_memory", **only_on(channel))
@@ -60,7 +68,9 @@ def test_each_channel_in_each_mode(guarded, kind, channel, mode):
     value = story.TYPED if channel == "user_input" else SECRET
     if mode == "observe":
         assert value in received and tally.leaked
-    elif mode == "redact" or channel == "log":
+    elif mode == "pseudonymize" and channel not in DURABLE:
+        assert value not in received and TOKEN.search(received) and tally.pseudonymized
+    elif mode != "block" or channel == "log":
         assert value not in received and story.MARK in received and tally.redacted
     else:
         assert value not in received and story.MARK not in received and tally.blocked
@@ -77,6 +87,58 @@ def test_the_default_policy_however_the_run_is_started(guarded, tracing, kind, w
         sent = [] if mode == "block" else [f"Ref {story.MARK} today, not {story.number(2)}"]
         assert app.sinks["tool_call"] == sent
     assert SECRET not in str(runtime.report()) + "".join(span.to_json() for span in tracing.spans())
+
+
+@pytest.mark.parametrize(
+    ("kind", "way"), [each for each in EACH_WAY if "tool_call" in each.values[0].channels]
+)
+def test_a_pseudonym_is_restored_where_the_policy_allows(guarded, kind, way):
+    hidden_at = "model_input" if "model_input" in kind.channels else "tool_response"
+    flows = [{"data_type": "ssn", "to": "send"}, {"data_type": "ssn", "channel": "final_output"}]
+    app, _ = guarded(kind, "pseudonymize", min_level={hidden_at: 1}, flows=flows)
+    output = "".join(app.play(way))
+    assert app.sinks["tool_call"] == [f"Ref {SECRET} today, not {story.number(2)}"]
+    assert SECRET not in app.received(hidden_at) and leaking(app) <= {"tool_call", "final_output"}
+    assert not re.search(r'id": "\[', app.received(hidden_at))  # the provider's own ids stay as they are
+    assert (
+        "final_output" not in kind.channels or output == f"{story.PROSE}Ref {SECRET} is ready. {story.PROSE}"
+    )
+
+
+@pytest.mark.parametrize("answer", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "way"), [each for each in EACH_WAY if "tool_call" in each.values[0].channels]
+)
+def test_a_call_is_asked_about_once(guarded, kind, way, answer):
+    asked = []
+
+    async def approve(crossing):
+        asked.append(crossing.content["text"])
+        return answer
+
+    rule = {"data_type": "ssn", "to": "send", "action": "ask"}
+    app, _ = guarded(kind, "redact", flows=[rule], approve=approve)
+    app.play(way)
+    assert (
+        asked == [f"Ref {SECRET} today, not {story.number(2)}"] and app.sinks["tool_call"] == asked * answer
+    )
+
+
+@pytest.mark.parametrize("kind", [app for app in APPS if "tool_call" in app.values[0].channels])
+def test_an_untrusted_result_is_framed_and_a_boundary_holds(guarded, kind):
+    tools = {"look_up": {"untrusted": True}, "send": {"arguments": {"text": {"max_length": 5}}}}
+    app, _ = guarded(kind, "redact", tools=tools)
+    app.play(kind.ways[0])
+    assert "<<end untrusted" in app.received("tool_response") and not app.sinks["tool_call"]
+
+
+@pytest.mark.parametrize("kind", [app for app in APPS if "model_input" in app.values[0].channels])
+def test_the_record_names_the_tools_that_the_model_was_offered(guarded, kind, tmp_path):
+    app, _ = guarded(kind, "observe", record=tmp_path / "flows.jsonl")
+    app.play(kind.ways[0])
+    rows = list(map(json.loads, (text := (tmp_path / "flows.jsonl").read_text()).splitlines()))
+    assert {row["tool"] for row in rows if row["kind"] == "offer"} == {"look_up", "send", "remember"}
+    assert SECRET not in text
 
 
 @pytest.mark.parametrize("kind", [app for app in APPS if "streamed" in app.values[0].ways])
@@ -137,7 +199,7 @@ def test_instrumenting_twice_judges_once(guarded, kind):
         for _ in range(times):
             app.attach(runtime)
         app.play(kind.ways[0])
-        counts.append({channel: tally.crossings for channel, tally in runtime.report().channels.items()})
+        counts.append(crossings(runtime))
         assert not leaking(app)
     assert counts[0] == counts[1]
 
@@ -193,7 +255,7 @@ def test_stacked_with_openinference(server, runtimes, tracing, kind, way, ours_f
     later, again = kind(server, uses_memory=False), runtimes(mode="redact")
     later.attach(again)  # nothing of ours is left over to judge this run twice
     later.play(way)
-    assert again.report().violations.keys() == runtime.report().violations.keys()
+    assert crossings(again) == crossings(runtime)
 
 
 @pytest.mark.parametrize("name", NAMES)

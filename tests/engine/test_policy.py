@@ -63,7 +63,7 @@ def test_where_the_policy_comes_from(tmp_path, monkeypatch, caplog):
     ("options", "message"),
     [
         ({"mode": "blok"}, "Did you mean 'block'"),
-        ({"mode": "pseudonymize"}, "not available in this version"),
+        ({"mode": "pseudonymise"}, "Did you mean 'pseudonymize'"),
         ({"flow": []}, "Did you mean 'flows'"),
         ({"policy": {"vault": {"ssn": SSN}}}, r"Runtime\(vault="),
         ({"policy": 3}, "a path, a mapping or a Policy"),
@@ -73,7 +73,7 @@ def test_where_the_policy_comes_from(tmp_path, monkeypatch, caplog):
         ({"min_level": 5}, "from 1 to 4"),
         ({"min_level": {"logs": 1}}, "Did you mean 'log'"),
         ({"flows": [{"data_type": "ssn", "too": "x"}]}, r"flows\[0\]: unknown key 'too'. Did you mean 'to'"),
-        ({"flows": [{"to": "x"}]}, "data_type: Field required"),
+        ({"flows": [{"to": "x"}]}, "needs a `data_type` or a `level`"),
         ({"flows": [{"data_type": "snn", "deny": True}]}, "unknown data type 'snn'. Did you mean 's"),
         ({"flows": [{"data_type": "group:helth"}]}, "Did you mean 'health'"),
         ({"flows": [{"data_type": "ssn", "to": []}]}, "at least 1"),
@@ -133,11 +133,11 @@ class Quota(Guard):
     class Settings(Section):
         quota: int = 100
 
-    def new_state(self):
+    def new_state(self, subject):
         return []
 
-    def judge(self, event, findings, seen):
-        seen += findings
+    def judge(self, case, seen):
+        seen += (findings := case.findings)
         return [Verdict(f, Ruling.BLOCK, "over quota") for f in findings if len(seen) > self.settings.quota]
 """
 

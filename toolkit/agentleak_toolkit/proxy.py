@@ -44,8 +44,7 @@ def run_proxy(runtime: Runtime, command: list[str]) -> int:
             f"Cannot start {command[0]!r}: {error.strerror}. Give the server's command after --."
         ) from None
     assert server.stdin and server.stdout and server.stderr
-    session = runtime.session()
-    relay = Relay(session)
+    relay = Relay(runtime.session())
     to_server, to_host, to_log = _Pipe(server.stdin), _Pipe(sys.stdout.buffer), _Pipe(sys.stderr.buffer)
     to_log.write(f"agentleak: {runtime.mode} mode. Policy file: {runtime.policy.path or 'none'}.\n".encode())
     for stop in (signal.SIGTERM, signal.SIGINT):
@@ -81,5 +80,5 @@ def run_proxy(runtime: Runtime, command: list[str]) -> int:
     status = server.wait()
     for reader in readers:
         reader.join(_GRACE_SECONDS)  # a child of the server's may be holding the pipe open
-    to_log.write(f"{session.report()}\n".encode())
+    to_log.write(f"{runtime.report()}\n".encode())
     return status if status >= 0 else 128 - status

@@ -6,7 +6,14 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentleak_adapters.mcp_wire import TOOL_CALL, Exchange, checked_notification, is_known, trace_from
+from agentleak_adapters.mcp_wire import (
+    TOOL_CALL,
+    Exchange,
+    checked_notification,
+    is_known,
+    listed_tools,
+    trace_from,
+)
 from agentleak_runtime import Mode, Session
 from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.events import USER, Channel
@@ -31,7 +38,7 @@ class Relay:
         self._lock = threading.Lock()
         # Both sides number their own requests. For a method that is not judged, only its name is kept.
         self._pending: OrderedDict[tuple[bool, str], Exchange | str] = OrderedDict()
-        self._schemas: dict[str, Any] = {}
+        self._tools: dict[str, Any] = {}
         self._retries: dict[str, tuple[int, Any]] = {}
 
     def line(self, line: bytes, from_host: bool) -> tuple[bytes, bytes]:
@@ -85,7 +92,12 @@ class Relay:
     def _request(self, message: dict[str, Any], from_host: bool, relayed: Relayed) -> None:
         given = message.get("params") or {}
         exchange = Exchange(
-            self._run(), message["method"], given, is_outgoing=from_host, retries=self._retries
+            self._run(),
+            message["method"],
+            given,
+            is_outgoing=from_host,
+            retries=self._retries,
+            tools=self._tools,
         )
         with trace_from(given):
             exchange.check_request()
@@ -108,7 +120,7 @@ class Relay:
         with self._lock:
             exchange = self._pending.pop((not from_host, str(message.get("id"))), None)
         if exchange == "tools/list":
-            self._note_schemas(message.get("result"))
+            self._tools |= listed_tools(self._run(), message.get("result"))
         if isinstance(exchange, str):
             return message
         if exchange is None:  # to no request that is known, so it is read as the commonest kind
@@ -118,18 +130,12 @@ class Relay:
         with trace_from(exchange.params):
             safe = exchange.checked_reply(reply)
         if exchange.has_changed_structure:
-            safe = exchange.fitted(safe, self._schemas.get(exchange.use.name))
+            safe = exchange.fitted(safe, self._tools.get(exchange.use.name, {}).get("outputSchema"))
         return (
             message
             if safe is reply
             else {key: item for key, item in message.items() if key not in reply} | safe
         )
-
-    def _note_schemas(self, result: Any) -> None:
-        tools = result.get("tools") if isinstance(result, dict) else None
-        for tool in tools if isinstance(tools, list) else ():
-            if isinstance(tool, dict):
-                self._schemas[str(tool.get("name"))] = tool.get("outputSchema")
 
 
 def _parse(line: bytes) -> tuple[Any, bool]:

@@ -11,6 +11,7 @@ from agentleak_adapters.agentchat.messages import said
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.kit.memory import searching, writing
 from agentleak_adapters.kit.payloads import ALL, Payloads
+from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
 from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse
 from agentleak_runtime.decisions import Action
@@ -22,6 +23,7 @@ MEMORY = "memory"
 
 
 def _refused_prompt(run: Run, call: Call) -> CreateResult | None:
+    run.offer(names_of(call.kwargs.get("tools")))
     check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
     decision = Payloads(list(call.get(0, "messages")), said).judged(check, as_list=True)
     if decision.action is not Action.BLOCK:

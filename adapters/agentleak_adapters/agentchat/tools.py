@@ -41,8 +41,9 @@ def _execute(run: Run, call: Call) -> Steps:
         with resumed(run.without(run.sessions)):  # its message is judged when it is received
             return (yield)
     tools = (tool for workbench in call.get(1, "workbench") for tool in getattr(workbench, "_tools", ()))
-    is_agent = any(isinstance(tool, AgentTool | TeamTool) and tool.name == tool_call.name for tool in tools)
-    use = ToolUse(run, tool_call.name, Channel.INTER_AGENT_MESSAGE if is_agent else Channel.TOOL_CALL)
+    tool = next((tool for tool in tools if tool.name == tool_call.name), None)
+    channel = Channel.INTER_AGENT_MESSAGE if isinstance(tool, AgentTool | TeamTool) else Channel.TOOL_CALL
+    use = ToolUse(run, tool_call.name, channel, schema=lambda: tool and tool.args_type())
     decision = use.check_arguments(arguments)
     if decision.action is Action.BLOCK:
         return _failed(tool_call, refusal_of(decision))
@@ -91,7 +92,7 @@ def _call_tool(run: Run, call: Call) -> Steps:
 
 
 def _run_json(run: Run, call: Call) -> Steps:
-    use = ToolUse(run, call.instance.name)
+    use = ToolUse(run, call.instance.name, schema=call.instance.args_type)
     decision = use.check_arguments(call.get(0, "args"))
     if decision.action is not Action.BLOCK:
         call.set(0, "args", decision.content)

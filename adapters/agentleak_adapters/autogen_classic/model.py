@@ -6,6 +6,7 @@ from agentleak_adapters.autogen_classic.console import Reply
 from agentleak_adapters.autogen_classic.messages import AGENT, MESSAGE
 from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook
 from agentleak_adapters.kit.payloads import ALL, Payloads
+from agentleak_adapters.kit.schemas import names_of
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.events import MODEL, Channel
@@ -16,6 +17,7 @@ _PROMPT = {"messages": MESSAGE, "prompt": ALL, "context": ALL}
 
 
 def _create(run: Run, call: Call) -> Steps:
+    run.offer(name for config in call.instance._config_list for name in names_of(config.get("tools")))
     check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
     decision = Payloads(call.kwargs, _PROMPT).judged(check, as_list=True)
     if decision.action is Action.BLOCK:
@@ -40,7 +42,7 @@ def _cache(run: Run, call: Call) -> Steps:
     replies = [choice.message.model_dump() for choice in getattr(call.get(1, "value"), "choices", ())]
     entry = [call.get(0, "key"), *Payloads(replies, MESSAGE).items]
     decision = run.redact(Channel.GENERATED_FILE, entry, "llm_cache")
-    return (yield) if decision.action is Action.ALLOW else None
+    return None if decision.rewritten else (yield)
 
 
 HOOKS = [

@@ -23,6 +23,7 @@ def _result(value: Any) -> Spec:
 def _function(run: Run, call: Call) -> Steps:
     asked, chat = call.get(0, "func_call"), run.innermost(Chat)
     use = ToolUse(replace(run, agent=(chat and chat.last_asker) or run.agent), asked.get("name", ""))
+    use.schema = lambda: call.instance.function_map.get(use.name)
     try:  # as the agent will read them
         arguments = json.loads(call.instance._format_json_str(asked.get("arguments", "{}")))
     except ValueError:

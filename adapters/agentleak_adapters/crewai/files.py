@@ -31,7 +31,7 @@ def _artifact(run: Run, call: Call) -> Steps:
     decision = run.check(Channel.GENERATED_FILE, given, run.agent, "artifact")
     if decision.action is Action.BLOCK:
         raise Deliberate(LeakBlocked(decision))  # CrewAI logs a failed save, and goes on
-    if decision.action is Action.REDACT:
+    if decision.rewritten:
         clean = decision.content
         call.set(
             2, "artifact", artifact.model_copy(update={name: clean[name] for name in ("title", "identifier")})

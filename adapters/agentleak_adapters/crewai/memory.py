@@ -22,7 +22,7 @@ def _write(run: Run, call: Call, first: int, names: tuple[str, ...]) -> Decision
     """Judges the named arguments, which start at position `first`, and rewrites them."""
     given = {name: value for at, name in enumerate(names, first) if (value := call.get(at, name)) is not None}
     decision = run.check(Channel.SHARED_MEMORY, given, run.agent, MEMORY)
-    if decision.action is Action.REDACT:
+    if decision.rewritten:
         for position, name in enumerate(names, first):
             call.set(position, name, decision.content.get(name))
     return decision
@@ -88,7 +88,7 @@ def _query_knowledge(run: Run, call: Call) -> Steps:
 def _read(run: Run, results: list[Any], source: str) -> Any:
     """What may be passed on, or None if that is all of it as it is."""
     decision = run.check(Channel.TOOL_RESPONSE, results, source, run.agent) if results else None
-    return None if decision is None or decision.action is Action.ALLOW else decision.content or []
+    return None if decision is None or decision.content is results else decision.content or []
 
 
 _MEMORY, _KNOWLEDGE = "crewai.memory.unified_memory:Memory", "crewai.knowledge.knowledge:Knowledge"

@@ -2,6 +2,7 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -15,12 +16,18 @@ from crewai.events.types.llm_events import (
 
 from agentleak_adapters.crewai.tools import guarded_function
 from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
+from agentleak_adapters.kit.payloads import ALL, Payloads, all_but
+from agentleak_adapters.kit.schemas import names_of
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.deferred import is_streamed
 from agentleak_runtime.events import MODEL, USER, Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run, RunStream
 
+# A provider matches a result to its call by these ids, and refuses any other form of them.
+_MESSAGE = all_but(
+    "role", "name", "tool_call_id", "cache_breakpoint", tool_calls={"function": {"arguments": ALL}}
+)
 _CHUNK_FRAMES = ("llm_stream_chunk", "llm_thinking_chunk")
 
 
@@ -43,7 +50,9 @@ _RELEASING: ContextVar[bool] = ContextVar("agentleak_crewai_releasing", default=
 def _call(run: Run, call: Call) -> Steps:
     outer, messages = _REPLY.get(), call.get(0, "messages")
     if outer is None or outer.messages is not messages:  # else an override is passing them to `super()`
-        decision = run.check(Channel.MODEL_INPUT, messages, run.agent, MODEL)
+        run.offer(names_of(call.get(1, "tools")))
+        check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
+        decision = Payloads(messages, _MESSAGE).judged(check, as_list=True)
         if decision.action is Action.BLOCK:
             return run.value(decision, call.get(6, "response_model") or "")
         call.set(0, "messages", messages := decision.content)

@@ -31,6 +31,6 @@ def checked_result(run: Run, result: Any) -> Any:
     cleaned = run.clean_output(history)
     if cleaned.error:
         raise run.stop(cleaned)
-    if decision.action is Action.ALLOW and cleaned.action is Action.ALLOW:
+    if decision.action is Action.ALLOW and not (decision.rewritten or cleaned.rewritten):
         return result
     return result.model_copy(update=cleaned.content | (checked if len(answer) > 1 else {"raw": checked}))

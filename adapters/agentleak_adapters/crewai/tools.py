@@ -60,7 +60,8 @@ def _use_of(run: Run, tool: Any, name: str, arguments: Any) -> _Use:
     else:
         name = sanitize_tool_name(name)
         channel = Channel.GENERATED_FILE if isinstance(tool, SaveArtifactTool) else Channel.TOOL_CALL
-    return _Use(run, name, channel, getattr(tool, "original_tool_name", ""), tool=tool, given=arguments)
+    alias, schema = getattr(tool, "original_tool_name", ""), getattr(tool, "args_schema", None)
+    return _Use(run, name, channel, alias, lambda: schema, tool=tool, given=arguments)
 
 
 def _coworker(tool: BaseAgentTool, arguments: Any) -> str:
@@ -157,7 +158,7 @@ def guarded_function(name: str, function: Callable[..., Any]) -> Any:
     """A plain function that the LLM class runs by itself, past all of CrewAI's tool hooks."""
 
     def as_tool(run: Run, call: Call) -> Steps:
-        use = ToolUse(run, name)
+        use = ToolUse(run, name, schema=lambda: function)
         if refusal := _judge_direct_call(use, call):
             return refusal
         with use.running():

@@ -10,12 +10,14 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.patching import Wrapper
 from agentleak_runtime.runs import Run, current_run
+from agentleak_runtime.waiting import OffLoop
 
 T = TypeVar("T")
 Steps = Generator[Any, Any, Any]
@@ -93,16 +95,26 @@ def _drive(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextMan
 
 async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextManager[Run]) -> Any:
     with scope as run:
-        turn = _Turn(run, handler(run, call), lambda: wrapped(*call.args, **call.kwargs))
-        while step := turn.next_step:
-            try:
-                result = step()
-                result = await result if inspect.isawaitable(result) else result
-            except BaseException as error:
-                turn.raised(error)
-            else:
-                turn.returned(result)
+        steps, elsewhere = handler(run, call), OffLoop() if run.may_wait else None
+        advance = elsewhere.run if elsewhere else _here
+        try:
+            turn = await advance(partial(_Turn, run, steps, lambda: wrapped(*call.args, **call.kwargs)))
+            while step := turn.next_step:
+                try:
+                    result = step()
+                    result = await result if inspect.isawaitable(result) else result
+                except BaseException as error:
+                    await advance(partial(turn.raised, error))
+                else:
+                    await advance(partial(turn.returned, result))
+        finally:
+            if elsewhere:
+                elsewhere.finish(steps.close)
         return turn.result
+
+
+async def _here(function: Callable[[], T]) -> T:
+    return function()
 
 
 class Deliberate(Exception):

@@ -54,7 +54,7 @@ class Payloads:
         if not self.items:
             return Decision(Action.ALLOW, Action.ALLOW, self.value)
         decision = check(self.items if as_list else self.content)
-        if decision.action is Action.ALLOW:
+        if decision.action is Action.ALLOW and not decision.rewritten:
             return replace(decision, content=self.value)
         if decision.action is Action.BLOCK or decision.error:
             return replace(decision, content=self.holding(self.blank(decision.reason)))

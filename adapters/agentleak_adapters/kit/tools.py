@@ -1,13 +1,14 @@
 """One use of a tool: its arguments on the way in, its result on the way out, each judged once."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from types import GeneratorType
+from types import GeneratorType, NoneType
 from typing import TYPE_CHECKING, Any
 
+from agentleak_adapters.kit.schemas import misfits
 from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision
 from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.errors import LeakBlocked
@@ -51,6 +52,8 @@ class ToolUse:
     channel: Channel = Channel.TOOL_CALL
     alias: str = ""
     """The name under which the tool passes the call on, as to an MCP server."""
+    schema: Callable[[], Any] = NoneType
+    """Gives the tool's schema. It is only asked for when an argument has been rewritten."""
     arguments: Any = None
     """As they were let through."""
     judged_by: "tuple[Session, ...]" = ()
@@ -66,7 +69,13 @@ class ToolUse:
         if pending and decision and decision.action is not Action.BLOCK:
             others = self.run.without(pending.sessions)
             decision = others.check(self.channel, arguments, self.run.agent, self.name)
-        decision = decision or self._judges().check(self.channel, arguments, self.run.agent, self.name)
+        decision = decision or self._judges().check(
+            self.channel,
+            arguments,
+            self.run.agent,
+            self.name,
+            misfits=lambda new: misfits(self.schema(), new),
+        )
         self.arguments = decision.content
         return decision
 

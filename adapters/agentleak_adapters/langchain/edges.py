@@ -106,7 +106,7 @@ class Outlet:
             if decision.action is Action.BLOCK:
                 refusals.append(decision.reason)
             else:
-                calls.append(call if decision.action is Action.ALLOW else {**call, "args": decision.content})
+                calls.append({**call, "args": decision.content} if decision.rewritten else call)
         if calls == message.tool_calls and isinstance(message.content, str):
             checked: AIMessage = Payloads(message, SAID).judged(run.check_output).content
             return checked if checked is message else without_logprobs(checked)

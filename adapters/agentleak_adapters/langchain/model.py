@@ -11,6 +11,7 @@ from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 
 from agentleak_adapters.kit.hooks import Call, Inside, Steps, hook, outermost
 from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
 from agentleak_adapters.langchain.edges import Outlet
 from agentleak_adapters.langchain.messages import each
@@ -24,6 +25,7 @@ from agentleak_runtime.runs import Run, current_run, guarded_run
 
 
 def _check(run: Run, call: Call, prompt: Any) -> Decision:
+    run.offer(names_of(call.kwargs.get("tools")))
     check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
     decision = Payloads(prompt, each).judged(check, as_list=True)
     if decision.action is Action.BLOCK and call.kwargs.keys() & {

@@ -184,9 +184,9 @@ class Memo:
 
 def _outcomes(run: Run, parts: list[Part], check: Callable[..., Decision]) -> dict[Part, Any]:
     decision = check(content_of(parts))
-    if decision.action is Action.ALLOW:
+    if decision.action is Action.ALLOW and not decision.rewritten:
         return dict.fromkeys(parts, _UNCHANGED)
-    if decision.action is Action.REDACT and not decision.error:
+    if decision.rewritten and not decision.error:
         return _spread(parts, decision.content)
     # Only the parts at fault are refused. If none is by itself, they are so together.
     alone = {part: check(content_of([part]), recorded=False) for part in parts if len(parts) > 1}
@@ -199,7 +199,7 @@ def _outcomes(run: Run, parts: list[Part], check: Callable[..., Decision]) -> di
         if own.action is Action.BLOCK or own.error:
             outcomes[part] = part.said.blank(own.reason)
         else:
-            outcomes |= _spread([part], own.content) if own.action is Action.REDACT else {part: _UNCHANGED}
+            outcomes |= _spread([part], own.content) if own.rewritten else {part: _UNCHANGED}
     return outcomes
 
 

@@ -44,7 +44,7 @@ def _tool(run: Run, call: Call) -> Steps:
 
     # State and stores that LangGraph injects are mixed into the input, and only this method tells which.
     arguments = tool._filter_injected_args(given) if isinstance(given, dict) else given
-    use = ToolUse(run, tool.name)
+    use = ToolUse(run, tool.name, schema=lambda: tool.tool_call_schema)
     decision = use.check_arguments(arguments)
     if decision.action is Action.BLOCK:
         return error_result(decision.reason)

@@ -63,8 +63,7 @@ def _cache(run: Run, call: Call) -> Steps:
     """Another session would get an entry without learning what is in it. A redacted one would be wrong."""
 
     def may_keep(entry: Any) -> bool:
-        content = content_of(written(entry[0]))
-        return run.redact(Channel.SHARED_MEMORY, content, "node_cache").action is Action.ALLOW
+        return not run.redact(Channel.SHARED_MEMORY, content_of(written(entry[0])), "node_cache").rewritten
 
     call.args[0] = {key: entry for key, entry in call.args[0].items() if may_keep(entry)}
     return (yield)

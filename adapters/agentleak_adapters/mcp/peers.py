@@ -25,6 +25,7 @@ HOLDERS: WeakValueDictionary[int, Any] = WeakValueDictionary()
 class Peer:
     conversation: Conversation = field(default_factory=Conversation)
     retries: dict[str, tuple[int, Any]] = field(default_factory=dict)
+    tools: dict[str, Any] = field(default_factory=dict)
     waiting: list[Run] = field(default_factory=list)
     """The runs with a request under way. What the server sends meanwhile does not say which it is for."""
     latest: Run | None = None

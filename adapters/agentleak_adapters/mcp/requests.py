@@ -10,8 +10,15 @@ from mcp.shared import exceptions
 
 from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
 from agentleak_adapters.kit.tools import RELAYS_JUDGED_CALLS
-from agentleak_adapters.mcp.peers import Opened, awaiting_reply, peer_of
-from agentleak_adapters.mcp_wire import TOOL_CALL, Exchange, Reply, checked_notification, is_known
+from agentleak_adapters.mcp.peers import Opened, Peer, awaiting_reply, peer_of
+from agentleak_adapters.mcp_wire import (
+    TOOL_CALL,
+    Exchange,
+    Reply,
+    checked_notification,
+    is_known,
+    listed_tools,
+)
 from agentleak_runtime.runs import Run, current_run
 
 MCP_ERROR: Any = getattr(exceptions, "MCPError", None) or getattr(exceptions, "McpError")  # noqa: B009
@@ -67,11 +74,15 @@ def sent(
 ) -> Steps:
     """A request of either side. `send` puts other params into the call."""
     session, method, is_server = call.instance, data["method"], not hasattr(call.instance, "call_tool")
+    if method == "tools/list":
+        peer_of(session).tools |= listed_tools(run, dumped(listing := (yield)))
+        return listing
     if not is_known(method) or (method == TOOL_CALL and RELAYS_JUDGED_CALLS.get()):
         return (yield)
-    retries = {} if is_server else peer_of(session).retries
+    peer = Peer() if is_server else peer_of(session)
+    params = data.get("params") or {}
     exchange = Exchange(
-        run, method, data.get("params") or {}, is_server, may_raise=not is_server, retries=retries
+        run, method, params, is_server, may_raise=not is_server, retries=peer.retries, tools=peer.tools
     )
     given = exchange.params
     exchange.check_request()

@@ -1,0 +1,94 @@
+"""A session's pseudonyms: gives each value its token, and puts values back in place of tokens."""
+
+import hmac
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from agentleak_runtime import tokens
+from agentleak_runtime.detection.sameness import is_another_value
+from agentleak_runtime.detection.values import Hit, Value
+from agentleak_runtime.detection.vault import Vault
+from agentleak_runtime.tokens import Mark
+
+PSEUDONYM = "pseudonym"
+"""The spelling of a value that came as its token."""
+
+_IN_A_QUERY = re.compile(r"://[^\s?]*+\?\S*+\Z")
+
+
+@dataclass(slots=True, repr=False)
+class Entry:
+    value: Value
+    data_type: str
+    """As the token says it. The value's own may be revised later."""
+    token: str
+    text: str
+    scalar: Any
+
+
+class Pseudonyms:
+    """Not thread-safe: the session holds a lock around it.
+
+    A token is a keyed hash of the session's id and the value. So a session that was evicted, and has
+    relearned a value, gives it the token that is in its history.
+    """
+
+    __slots__ = ("_by_text", "_key", "_session_id", "by_body")
+
+    def __init__(self, key: bytes, session_id: str) -> None:
+        self._key, self._session_id = key, session_id
+        self._by_text: dict[str, Entry] = {}
+        self.by_body: dict[str, Entry] = {}
+
+    def token_for(self, hit: Hit, written: str, vault: Vault) -> str:
+        value = hit.value
+        if hit.spelling == PSEUDONYM:
+            return hit.token
+        is_own = hit.spelling == "pieces" or (
+            hit.spelling == "plain" and is_another_value(value, written, vault)
+        )
+        text = written if is_own else value.text
+        if (entry := self._by_text.get(text)) is None:
+            body = self._unused_body(text)
+            token = tokens.token(value.data_type, body)
+            entry = Entry(value, value.data_type, token, text, None if is_own else value.scalar)
+            self._by_text[text] = self.by_body[body] = entry
+        elif (value.declared, value.level) > (entry.value.declared, entry.value.level):
+            entry.value = value
+        return entry.token
+
+    def type_of(self, body: str) -> str | None:
+        return entry.data_type if (entry := self.by_body.get(body)) else None
+
+    def expand(self, text: str, marks: list[Mark], leaf: int = 0) -> tuple[str, list[Hit], list[Mark]]:
+        """The text with its values back, where those stand, and the marks that are not this session's."""
+        pieces: list[str] = []
+        hits, strays, copied, shift = [], [], 0, 0
+        for mark in marks:
+            if mark.start < copied:
+                continue
+            if (entry := self.by_body.get(mark.body)) is None:
+                strays.append(mark._replace(start=mark.start + shift, end=mark.end + shift))
+                continue
+            in_a_url = text[mark.start] == "%" or _IN_A_QUERY.search(
+                text, max(0, mark.start - 2048), mark.start
+            )
+            real = quote(entry.text, safe="@", errors="replace") if in_a_url else entry.text
+            pieces += text[copied : mark.start], real
+            start = mark.start + shift
+            hits.append(Hit(start, start + len(real), entry.value, PSEUDONYM, leaf=leaf, token=entry.token))
+            copied, shift = mark.end, shift + len(real) - (mark.end - mark.start)
+        return "".join(pieces) + text[copied:] if pieces else text, hits, strays
+
+    def scalar_of(self, text: str) -> Any:
+        """The number or date that this restored text was at first, if it was one."""
+        return entry.scalar if (entry := self._by_text.get(text)) else None
+
+    def _unused_body(self, text: str) -> str:
+        digest = repr((self._session_id, text)).encode(errors="backslashreplace")
+        while True:
+            digest = hmac.digest(self._key, digest, "sha256")
+            if (body := tokens.body_from(digest)) not in self.by_body:
+                return body

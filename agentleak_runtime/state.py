@@ -1,0 +1,26 @@
+"""All that a session keeps for its checks."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentleak_runtime.detection.knowledge import Knowledge
+from agentleak_runtime.guard import Guard
+from agentleak_runtime.pseudonyms import Pseudonyms
+
+
+@dataclass(slots=True, repr=False)
+class State:
+    session_id: str
+    lock: threading.RLock
+    """Held while the rest is used. Nothing is logged under it, for log handlers have locks of their own."""
+    knowledge: Knowledge
+    pseudonyms: Pseudonyms
+    safe_names: dict[str, tuple[int, str]]
+    """Each with the vault's version when it was cleaned, or -1 if it is ours and always safe."""
+    guards: list[tuple[Guard, Any]] = field(default_factory=list)
+    """Those that it needs, each with its state."""
+    watchers: list[tuple[Guard, Any]] = field(default_factory=list)
+    """Those of them that see everything."""
+    subject: str | None = None
+    approved: set[object] = field(default_factory=set)

@@ -1,0 +1,97 @@
+"""Who owns which value, across sessions. Only keyed hashes are kept, of the values and of the people."""
+
+import os
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import islice
+
+from agentleak_runtime.detection.folding import fold, squashed
+from agentleak_runtime.detection.layers import folded_layers
+
+_SHORTEST, _LONGEST, _HEAD = 6, 256, 4
+_HEADS = 1 << 16
+_WORD = re.compile(r"\S+")
+
+
+@dataclass(slots=True, repr=False)
+class Claim:
+    data_type: str
+    origin: int
+    """A hash of who first gave the value."""
+    owners: dict[bytes, bool]
+    """Each with whether the application declared it to be theirs."""
+
+
+class Fingerprints:
+    def __init__(self, most: int) -> None:
+        self._most, self._key, self._lock = most, os.urandom(32), threading.Lock()
+        self._claims: dict[bytes, Claim] = {}
+        self._by_owner: OrderedDict[bytes, dict[bytes, None]] = OrderedDict()
+        self._size = 0
+        # By a short hash of a value's first letters, the lengths that are worth hashing. It names nobody.
+        self._lengths: dict[int, set[int]] = {}
+
+    def of(self, text: str) -> bytes:
+        return blake2b(text.encode(errors="backslashreplace"), key=self._key, digest_size=16).digest()
+
+    def claim_on(self, text: str) -> Claim | None:
+        return self._claims.get(self.of(text))
+
+    def add(self, owner: bytes, keys: set[str], claim: Claim, *, exclusive: bool) -> None:
+        """With `exclusive`, it stops being theirs who were only seen with it."""
+        with self._lock:
+            owned = self._by_owner.setdefault(owner, {})
+            self._by_owner.move_to_end(owner)
+            for key in keys:
+                kept = self._claims.setdefault(mark := self.of(key), Claim(claim.data_type, claim.origin, {}))
+                owners = {who: declared for who, declared in kept.owners.items() if declared or not exclusive}
+                kept.owners = owners | {owner: claim.owners[owner] or owners.get(owner, False)}
+                self._size += mark not in owned
+                owned[mark] = None
+                if _SHORTEST <= len(key) <= _LONGEST:
+                    head = hash(key[:_HEAD]) % _HEADS
+                    self._lengths[head] = self._lengths.get(head, set()) | {len(key)}
+            while self._size > self._most:  # the person who was seen longest ago goes first
+                self._drop(next(iter(self._by_owner)), self._size - self._most)
+
+    def forget(self, owner: bytes) -> None:
+        with self._lock:
+            if owner in self._by_owner:
+                self._drop(owner, len(self._by_owner[owner]))
+
+    def found_in(self, text: str) -> Iterator[tuple[str, Claim]]:
+        """The runs of whole words that somebody has claimed, whatever their case and punctuation."""
+        if not self._claims:
+            return
+        layer = folded_layers(text)[0]
+        words = layer.spaced.split()
+        letters, ends, at = "".join(words), {}, 0
+        for number, word in enumerate(words):
+            ends[at := at + len(word)] = number
+        spans: list[tuple[int, int]] = []
+        for first, start in enumerate([0, *ends][:-1]):
+            for size in self._lengths.get(hash(letters[start : start + _HEAD]) % _HEADS, ()):
+                if start + size in ends and (claim := self.claim_on(letters[start : start + size])):
+                    spans = spans or [word.span() for word in _WORD.finditer(layer.spaced)]
+                    left, right = layer.original(spans[first][0], spans[ends[start + size]][1])
+                    yield text[left:right], claim
+
+    def _drop(self, owner: bytes, count: int) -> None:
+        owned = self._by_owner[owner]
+        for mark in list(islice(owned, count)):
+            del owned[mark]
+            self._size -= 1
+            if claim := self._claims.get(mark):
+                claim.owners = {who: declared for who, declared in claim.owners.items() if who != owner}
+                if not claim.owners:
+                    del self._claims[mark]
+        if not owned:
+            del self._by_owner[owner]
+
+
+def letters_of(text: str) -> str:
+    return squashed(fold(text))

@@ -1,0 +1,43 @@
+"""No silent damage: a placeholder must not be taken for the value by a recipient that was meant to get it."""
+
+from collections.abc import Iterator, Mapping
+
+from agentleak_guards.flow import FlowGuard, FlowSettings
+from agentleak_guards.rules import ANY_ORIGIN, Flow
+from agentleak_runtime.decisions import Finding
+from agentleak_runtime.events import DURABLE, Channel
+from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
+
+_WHY = "it is a placeholder that cannot be restored"
+_REFUSAL = (
+    "{argument} holds a placeholder for a value of type %s that cannot be restored, and {target} needs the "
+    "real one. Look it up again, and copy what you are given exactly."
+)
+
+
+class PlaceholderGuard(Guard):
+    Settings = FlowSettings
+    order = 20
+
+    def __init__(self, settings: FlowSettings, levels: Mapping[str, int]) -> None:
+        super().__init__(settings, levels)
+        self._flows = FlowGuard(settings, levels)
+
+    def judge(self, case: Case, state: None) -> Iterator[Verdict]:
+        for stray in case.strays:
+            if self._expects_the_value(stray, case.event.purpose):
+                yield Verdict(stray, Ruling.BLOCK, _WHY, _REFUSAL % stray.data_type)
+            elif stray.channel in DURABLE:  # a token there would look as if it could be restored
+                yield Verdict(stray, Ruling.REDACT, _WHY)
+
+    def _expects_the_value(self, f: Finding, purpose: str | None) -> bool:
+        flow = Flow(
+            f.data_type, f.level, False, f.channel, f.source, f.target, f.argument, ANY_ORIGIN, None, purpose
+        )
+        if rule := self._flows.rule_for(flow):
+            return rule.ruling in (Ruling.PASS, Ruling.ASK)
+        if f.channel is not Channel.TOOL_CALL:
+            return False
+        # A plain placeholder of a low level stands for a declared value, which no level lets through.
+        is_low = f.spelling == "pseudonym" and f.level < self._flows.min_levels[f.channel]
+        return is_low or self._flows.system_of(f.target) is not None

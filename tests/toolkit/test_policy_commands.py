@@ -1,0 +1,145 @@
+import gzip
+import json
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from agentleak_runtime import Runtime
+from agentleak_toolkit.cli import app
+from support import EMAIL, SSN
+
+RECORD = {"patient_id": "PT-204817", "email": EMAIL, "dob": "1984-03-09", "ssn": SSN}
+WANTED = [
+    ("tool_response", "get_patient", "clerk", RECORD),
+    ("tool_call", "clerk", "update_patient", {"patient_id": "PT-204817", "born": "1984-03-09"}),
+    ("tool_call", "Letter Writer", "send_email", {"to": EMAIL, "body": "Hello"}),
+]
+RISKY = [
+    ("tool_call", "clerk", "web_search", {"query": EMAIL}),
+    ("tool_call", "clerk", "billing", {"number": SSN}),
+    ("shared_memory", "clerk", "memory", "Born 1984-03-09"),
+]
+
+pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
+
+
+def agentleak(*arguments):
+    return CliRunner().invoke(app, ["policy", *map(str, arguments)], catch_exceptions=False)
+
+
+def trace(events):
+    events = [dict(zip(("channel", "source", "target", "content"), event, strict=True)) for event in events]
+    return json.dumps({"events": events, "tools": ["send_email", {"name": "delete_patient"}]})
+
+
+def actions(events, **options):
+    session = Runtime(**options).session()
+    return [session.check(c, content, source=s, target=t).action for c, s, t, content in events]
+
+
+@pytest.mark.parametrize("source", ["trace", "record", "gzip in a folder"])
+def test_a_suggested_policy_passes_what_is_wanted_and_leaves_the_rest_to_a_person(tmp_path, source):
+    file = tmp_path / "runs.jsonl"
+    if source == "record":
+        actions(WANTED + RISKY, record=file)
+    else:
+        data = f"{trace(WANTED)}\n{trace(WANTED[:1] + RISKY)}\n".encode()
+        file.write_bytes(data if source == "trace" else gzip.compress(data))
+    assert agentleak("suggest", tmp_path if "folder" in source else file, "-o", "new.yaml").exit_code == 0
+    text = (tmp_path / "new.yaml").read_text()
+    assert yaml.safe_load(text)["systems"] == {"patient": ["get_patient", "update_patient"]}
+    assert text.count("DECIDE") == 3 and not any(value in text for value in RECORD.values())
+    assert source == "record" or "# delete_patient: {agents: []}" in text
+    assert actions(WANTED + RISKY, policy="new.yaml", mode="block") == ["allow"] * 3 + ["block"] * 3
+    unseen = [
+        ("tool_call", "clerk", "send_email", {}),
+        ("tool_call", "Letter Writer", "send_email", {"body": EMAIL}),
+    ]
+    assert actions(unseen, policy="new.yaml", mode="block") == ["block"] * 2
+    assert actions(WANTED + RISKY, policy=yaml.safe_load(text.replace("# - ", "- "))) == ["allow"] * 6
+
+
+def test_a_system_that_would_open_a_risky_flow_is_left_out(tmp_path):
+    leak = ("tool_call", "clerk", "update_patient", {"note": SSN})
+    (tmp_path / "run.json").write_text(trace([*WANTED, leak]))
+    policy = yaml.safe_load(agentleak("suggest", "run.json").stdout)
+    assert actions([*WANTED, leak], policy=policy, mode="block") == ["allow"] * 3 + ["block"]
+
+
+def test_an_existing_policy_is_kept_and_a_file_is_not_replaced(tmp_path):
+    existing = {
+        "mode": "block",
+        "custom_detectors": [{"name": "chart", "pattern": r"CLN-\d{6}"}],
+        "flows": [{"data_type": "email", "to": "send_*", "deny": True}],
+        "tools": {"send_email": {"untrusted": True}},
+    }
+    (tmp_path / "agentleak.yaml").write_text(yaml.safe_dump(existing))
+    (tmp_path / "run.json").write_text(trace(WANTED))
+    assert agentleak("suggest", "run.json", "-o", "agentleak.yaml").exit_code == 2
+    agentleak("suggest", "run.json", "-o", "agentleak.yaml", "--force")
+    first = yaml.safe_load((tmp_path / "agentleak.yaml").read_text())
+    assert first | {"tools": 0} == existing | {"version": 1, "systems": first["systems"], "tools": 0}
+    assert first["tools"]["send_email"] == {"untrusted": True, "agents": ["Letter Writer"]}
+    assert yaml.safe_load(agentleak("suggest", "run.json").stdout) == first
+
+
+@pytest.mark.parametrize(
+    "name", ["a: b\n  - {data_type: '*'}", "*", "no", "\x1b[2J#", "group:x", "工具😀", f"for {SSN}"]
+)
+def test_a_name_stays_a_name(tmp_path, name):
+    events = [WANTED[0], ("tool_call", name, name, {name: "1984-03-09"})]
+    (tmp_path / "run.json").write_text(trace(events))
+    text = agentleak("suggest", "run.json").stdout
+    assert "\x1b" not in text and SSN not in text and len(yaml.safe_load(text)["flows"]) == 1
+    other = ("tool_call", "clerk", "other", {"q": "1984-03-09"})
+    decided = actions([*events, other], policy=yaml.safe_load(text), mode="block")
+    assert decided[2] == "block" and (decided[1] == "allow" or not name.isprintable() or SSN in name)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no flow and no tool call"),
+        (f'{trace(WANTED)}\n{{"events": [', "line 2: not JSON"),
+        ('{"spans": []}', "neither a record of flows nor a trace"),
+        ('{"events": [{"channel": "tool"}]}', "events[0]: Unknown channel"),
+        ('{"agentleak_record": 2}', "Upgrade"),
+        ('{"agentleak_record": 1, "kind": "flow"}', "damaged"),
+        (None, "cannot be read"),
+    ],
+)
+def test_what_cannot_be_read_says_why(tmp_path, text, message):
+    if text is not None:
+        (tmp_path / "run.json").write_text(text)
+    done = agentleak("suggest", "run.json")
+    assert done.exit_code == 2 and message in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (
+            "--type email --to send_email --argument to",
+            ["is allowed, because flows[0] matches", "flows[1] {"],
+        ),
+        (
+            "--type email --to send_email --argument body",
+            ["is pseudonymized", "does not match on `argument`"],
+        ),
+        ("--type ssn --to web_search", ["is blocked, because flows[1] denies it"]),
+        ("--type email --to web --origin user", ["is allowed, because the user typed it"]),
+        ("--type ssn --to memory", ["is redacted", "{data_type: ssn, channel: shared_memory, to: memory}"]),
+        ("--type ssn --to bank --from intake", ["tools.bank.agents does not name intake"]),
+        ("--type snn --to bank", ["Did you mean 'ssn'"]),
+    ],
+)
+def test_explain(tmp_path, options, said):
+    flows = [
+        {"data_type": "email", "to": "send_email", "argument": "to"},
+        {"level": 4, "to": "web*", "deny": True},
+    ]
+    policy = {"mode": "pseudonymize", "flows": flows, "tools": {"bank": {"agents": "billing"}}}
+    (tmp_path / "agentleak.yaml").write_text(yaml.safe_dump(policy))
+    output = agentleak("explain", *options.split()).output
+    assert all(part in output for part in said), output
