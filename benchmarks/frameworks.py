@@ -99,7 +99,7 @@ def profile(name: str, turns: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[name for name in NAMES if name != "plain"])
-    parser.add_argument("--turns", type=int, default=12)
+    parser.add_argument("--turns", type=int, default=8)
     parser.add_argument("--profile", action="store_true")
     options = parser.parse_args()
     logging.getLogger("agentleak").setLevel(logging.ERROR)
