@@ -27,6 +27,7 @@ wheel-check: $(VENV)/.installed
 	cp -r examples constraints.txt "$$away"; cd "$$away"; $(PYTHON) -m venv env; \
 	env/bin/pip install --quiet -c constraints.txt dist/*.whl; \
 	env/bin/python examples/without_a_framework.py | grep REDACTED_SALARY; \
+	env/bin/agentleak init; env/bin/agentleak run -s support_refund_clean -f html | grep "No value leaked"; \
 	env/bin/agentleak proxy --mode redact -- cat </dev/null 2>&1 | grep "redact mode"; \
 	env/bin/pip install --quiet -c constraints.txt "$$(echo dist/*.whl)[crewai]"; \
 	env/bin/python examples/clinic.py | grep "1 blocked"

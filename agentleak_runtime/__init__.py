@@ -8,20 +8,25 @@ from agentleak_runtime.decisions import Action, Crossing, Decision, Finding, Mod
 from agentleak_runtime.errors import AgentLeakError, ConfigError, LeakBlocked, UnsupportedTarget
 from agentleak_runtime.events import Channel
 from agentleak_runtime.policy import Policy
+from agentleak_runtime.published import AgentLeakRunner, AgentLeakTester, DetectionMode
 from agentleak_runtime.report import Report
 from agentleak_runtime.runtime import Runtime, instrument
 from agentleak_runtime.session import Session
 from agentleak_runtime.stream import Stream
+from agentleak_runtime.traces import Trace
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Action",
     "AgentLeakError",
+    "AgentLeakRunner",
+    "AgentLeakTester",
     "Channel",
     "ConfigError",
     "Crossing",
     "Decision",
+    "DetectionMode",
     "Finding",
     "LeakBlocked",
     "Mode",
@@ -30,6 +35,7 @@ __all__ = [
     "Runtime",
     "Session",
     "Stream",
+    "Trace",
     "UnsupportedTarget",
     "__version__",
     "instrument",

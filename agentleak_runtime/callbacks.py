@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ from agentleak_runtime.errors import CannotCheck, ConfigError
 
 OwnGuard = Callable[[Crossing], str | None]
 Approver = Callable[[Crossing], Any]
+
+_APPROVING: ContextVar[bool] = ContextVar("agentleak_approving", default=False)
 
 
 def name_of(function: object) -> str:
@@ -47,8 +50,9 @@ class Callbacks:
 
     def approves(self, crossing: Crossing) -> bool:
         """Only True approves. An error, or no answer in time, denies."""
-        if (approve := self.approve) is None:
+        if (approve := self.approve) is None or _APPROVING.get():  # it would ask itself without end
             return False
+        token = _APPROVING.set(True)
         try:
             return waiting.answer_of(lambda: approve(crossing), self.approval_seconds) is True
         except TimeoutError:
@@ -56,6 +60,8 @@ class Callbacks:
         except Exception as error:
             self.warnings.failure(f"The approve function failed ({describe(error)}), which denies.")
             return False
+        finally:
+            _APPROVING.reset(token)
 
 
 def span_finder(

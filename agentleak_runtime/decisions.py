@@ -55,6 +55,8 @@ class Finding:
     """The step of the policy that decided."""
     remedy: str = ""
     """For a violation, the change to the policy that would let this flow pass."""
+    value_id: int = 0
+    """The same for every finding of one value in a session. 0 for a finding that is about no value."""
 
 
 @dataclass(slots=True)

@@ -15,6 +15,7 @@ from agentleak_runtime.walker import Leaf, Path
 
 if TYPE_CHECKING:
     from agentleak_runtime.detection.values import Value
+    from agentleak_runtime.pseudonyms import Entry
 
 FORBIDDEN = "forbidden_call"
 """The data type of a finding that is about a crossing as a whole, and no value in it."""
@@ -49,6 +50,8 @@ class Case:
     session_id: str
     leaves: list[Leaf]
     content: Callable[[], Any]
+    issued: Iterable[Entry]
+    """The session's pseudonyms."""
     findings: list[Finding] = field(default_factory=list)
     values: list[Value] = field(default_factory=list)
     """That of each finding."""

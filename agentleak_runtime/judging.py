@@ -5,16 +5,16 @@ from typing import Any
 
 from agentleak_runtime.callbacks import Callbacks
 from agentleak_runtime.decisions import Action, Crossing, Decision, Finding, Mode
-from agentleak_runtime.detection.values import Hit
+from agentleak_runtime.detection.values import Hit, Origin
 from agentleak_runtime.events import DURABLE, Channel, Event, Handling
 from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
 from agentleak_runtime.names import Names
 from agentleak_runtime.reasons import reason_for
-from agentleak_runtime.rewriting import Draft, marked, plain
+from agentleak_runtime.rewriting import Draft, marked, plain, with_its_sign
 from agentleak_runtime.state import State
 
-STRAY = "placeholder"
-"""The `found_by` of a placeholder that cannot be restored."""
+NOWHERE = Origin("unknown", None)
+"""The origin of a placeholder that cannot be restored."""
 
 _VIOLATION_MEANS = {
     Mode.OBSERVE: Ruling.BLOCK,
@@ -47,7 +47,7 @@ class Judge:
     def decide(self, draft: Draft, sightings: list[Hit], state: State, mode: Mode, sending: bool) -> Decision:
         """`sending` is false for a second look at content that is checked elsewhere."""
         event = draft.event
-        case = Case(event, state.session_id, draft.leaves, draft.expanded)
+        case = Case(event, state.session_id, draft.leaves, draft.expanded, state.pseudonyms.by_body.values())
         with state.lock:
             finding_of = _place(case, sightings)
             objections = _hear_guards(case, state, _VIOLATION_MEANS[mode])
@@ -76,7 +76,7 @@ class Judge:
                 content = frame(content) if (frame := guard.frame(event)) else content
         findings = case.findings
         if len(case.placed) > len(findings):
-            findings = [f for f, _ in case.placed if f.violation or f.found_by != STRAY]
+            findings = [f for f, _ in case.placed if f.violation or f.value_id]
         reason = reason_for([objection.verdict for objection in objections], action) if objections else ""
         is_rewritten = action is not Action.BLOCK and content is not event.content
         return Decision(action, would, content, tuple(findings), reason, None, is_rewritten)
@@ -126,7 +126,7 @@ class Judge:
             if id(objection) in asked:
                 is_approved = answers.get(asked[id(objection)], False)
                 objection.ruling = Ruling.PASS if is_approved else Ruling.BLOCK
-                objection.verdict.refusal = _NOT_APPROVED
+                objection.verdict.refusal = "" if is_lost else _NOT_APPROVED
                 objection.verdict.finding.why += ", and it was approved" if is_approved else ""
         return [objection for objection in objections if objection.ruling]
 
@@ -135,12 +135,22 @@ class Judge:
     ) -> tuple[Any, list[Finding]]:
         """The new content, or None and the findings whose placeholders would break the tool's schema."""
         hidden = [(hit, f) for hit, f in zip(sightings, finding_of, strict=True) if f.violation]
+        if draft.event.answers is None:  # in a stream, the sign may have gone already
+            hidden = [
+                (
+                    with_its_sign(hit, draft.leaves[hit.leaf].text)
+                    if f.action is Action.PSEUDONYMIZE
+                    else hit,
+                    f,
+                )
+                for hit, f in hidden
+            ]
         as_tokens = {id(hit) for hit, finding in hidden if finding.action is Action.PSEUDONYMIZE}
 
-        def token_or_plain(hit: Hit, written: str) -> str:
+        def token_or_plain(hit: Hit) -> str:
             if id(hit) not in as_tokens:
-                return plain(hit, written)
-            return state.pseudonyms.token_for(hit, written, state.knowledge.vault)
+                return plain(hit)
+            return state.pseudonyms.token_for(hit, draft.leaves[hit.leaf], state.knowledge.vault)
 
         with state.lock:
             texts = marked(draft.leaves, [hit for hit, _ in hidden], token_or_plain if as_tokens else plain)
@@ -166,9 +176,10 @@ def _place(case: Case, sightings: list[Hit]) -> list[Finding]:
             finding = made[id(value), path] = case.new_finding(
                 value.data_type, value.level, path, found_by, hit.spelling, *value.origin
             )
-            if found_by is STRAY:
+            if value.origin is NOWHERE:
                 case.strays.append(finding)
             else:
+                finding.value_id = value.number
                 case.findings.append(finding)
                 case.values.append(value)
         finding_of.append(finding)

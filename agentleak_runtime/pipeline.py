@@ -19,7 +19,7 @@ from agentleak_runtime.detection.window import Window
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import DISCLOSURES, DURABLE, Channel, Event, Handling
-from agentleak_runtime.judging import STRAY, Judge
+from agentleak_runtime.judging import NOWHERE, Judge
 from agentleak_runtime.names import Names
 from agentleak_runtime.policy import Policy
 from agentleak_runtime.pseudonyms import PSEUDONYM, Pseudonyms
@@ -33,7 +33,6 @@ from agentleak_runtime.walker import Leaf, Walker
 _RESTORED_ON = DISCLOSURES - {Channel.LOG}
 # Where a placeholder that cannot be restored could end up in somebody's record.
 _KEPT_ON = DURABLE | {Channel.TOOL_CALL}
-_NO_ORIGIN = Origin("unknown", None)
 # A token that ends this near the end of a stream may still get its closing bracket.
 _LONGEST_CLOSER = 5
 
@@ -62,7 +61,9 @@ class Pipeline:
             declaring = Knowledge(self._detector)
             declaring.declare(vault)
             declaring.vault.compile()
-            self._detector.shared = declaring.vault
+            for value in declaring.vault.values.values():
+                value.number = -abs(value.number)
+            self._detector.shared, self._detector.shared_held = declaring.vault, declaring.held
         self.names = Names(self._detector.reader)
         self._marks = self._detector.reader.marks
         self._judge = Judge(self.names, callbacks, settings.checkpoints == "redact")
@@ -213,13 +214,16 @@ class Pipeline:
         marks = self._marks.tokens(text, own.type_of if own.by_body else None)
         if marks and event.is_foreign:
             marks = [mark for mark in marks if mark.body in own.by_body or not event.is_foreign(mark.body)]
-        if REDACTED in text and event.channel is Channel.TOOL_CALL:
-            marks = sorted([*marks, *self._marks.placeholders(text)])
+        if event.channel is Channel.TOOL_CALL and ("[" in text or REDACTED in text):
+            ends = {mark.end for mark in self._marks.tokens(text, own.type_of)}
+            marks = sorted(
+                [*marks, *(mark for mark in self._marks.placeholders(text) if mark.end not in ends)]
+            )
         return marks
 
     def _stray(self, mark: Mark, leaf: int) -> Hit:
-        value = Value(mark.data_type, self._detector.levels[mark.data_type], _NO_ORIGIN)
-        return Hit(mark.start, mark.end, value, PSEUDONYM if mark.body else "plain", STRAY, leaf)
+        value = Value(mark.data_type, self._detector.levels[mark.data_type], NOWHERE)
+        return Hit(mark.start, mark.end, value, PSEUDONYM if mark.body else "plain", "placeholder", leaf)
 
 
 def _is_conversation(event: Event) -> bool:

@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Protocol
 
 from agentleak_runtime.errors import AgentLeakError, UnsupportedTarget
+from agentleak_runtime.events import Channel
 from agentleak_runtime.guard import Guard
 
 if TYPE_CHECKING:
@@ -30,20 +31,29 @@ class AdapterEntry:
     """The module whose import means that the framework is in use. An entry point has this name."""
     location: str
     extra: str = ""
+    channels: tuple[Channel, ...] = ()
+    """Those that the contract suite shows."""
 
     @property
     def package(self) -> str:
         return self.module.partition(".")[0]
 
 
+def _all_but(*names: str) -> tuple[Channel, ...]:
+    return tuple(channel for channel in Channel if channel not in names)
+
+
+_FILE, _HAND_OFF, _MEMORY = "generated_file", "inter_agent_message", "shared_memory"
 # Of two that fit a target, the first is chosen: a graph is a LangChain runnable too.
 _ADAPTERS = (
-    AdapterEntry("crewai", "agentleak_adapters.crewai", "crewai"),
-    AdapterEntry("langgraph.pregel", "agentleak_adapters.langgraph", "langchain"),
-    AdapterEntry("langchain_core", "agentleak_adapters.langchain", "langchain"),
-    AdapterEntry("autogen_agentchat", "agentleak_adapters.agentchat", "autogen"),
-    AdapterEntry("autogen", "agentleak_adapters.autogen_classic", "autogen-classic"),
-    AdapterEntry("mcp", "agentleak_adapters.mcp", "mcp"),
+    AdapterEntry("crewai", "agentleak_adapters.crewai", "crewai", _all_but()),
+    AdapterEntry("langgraph.pregel", "agentleak_adapters.langgraph", "langchain", _all_but(_FILE)),
+    AdapterEntry("langchain_core", "agentleak_adapters.langchain", "langchain", _all_but(_FILE, _HAND_OFF)),
+    AdapterEntry("autogen_agentchat", "agentleak_adapters.agentchat", "autogen", _all_but(_FILE)),
+    AdapterEntry(
+        "autogen", "agentleak_adapters.autogen_classic", "autogen-classic", _all_but(_FILE, _MEMORY)
+    ),
+    AdapterEntry("mcp", "agentleak_adapters.mcp", "mcp", _all_but(_FILE, _HAND_OFF, _MEMORY, "model_input")),
 )
 _GUARDS = (
     "agentleak_guards.flow:FlowGuard",
@@ -110,7 +120,7 @@ def adapter_for(target: object) -> Adapter:
 
 def imported_adapters() -> list[Adapter]:
     """Of the frameworks in use so far, those in a supported version. Raises if none ever can be."""
-    installed = [entry for entry in adapter_entries() if _is_installed(entry)]
+    installed = [entry for entry in adapter_entries() if is_installed(entry)]
     if not installed:
         raise UnsupportedTarget(
             "No supported framework is installed, so nothing would be guarded. "
@@ -127,5 +137,5 @@ def imported_adapters() -> list[Adapter]:
     return adapters
 
 
-def _is_installed(entry: AdapterEntry) -> bool:
+def is_installed(entry: AdapterEntry) -> bool:
     return sys.modules.get(entry.package) is not None or importlib.util.find_spec(entry.package) is not None

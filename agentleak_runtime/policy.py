@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from agentleak_runtime import plugins, walker
 from agentleak_runtime.callbacks import is_plain_function
@@ -19,7 +20,9 @@ from agentleak_runtime.decisions import Mode
 from agentleak_runtime.detection.sieve import compile_pattern
 from agentleak_runtime.errors import ConfigError, suggestion
 from agentleak_runtime.guard import Guard
+from agentleak_runtime.other_policies import translated
 from agentleak_runtime.policy_file import read_policy_file
+from agentleak_runtime.reporting.settings import Assertions, Scoring
 from agentleak_runtime.sections import Level, Names, Section, parse
 
 POLICY_VARIABLE = "AGENTLEAK_POLICY"
@@ -81,7 +84,7 @@ Off = Annotated[bool, BeforeValidator(_only_off)]
 class CustomDetector(Section):
     name: str
     pattern: Annotated[str, AfterValidator(_regex)] | None = None
-    find: Annotated[Callable[[str], Any], BeforeValidator(_function)] | None = None
+    find: SkipJsonSchema[Annotated[Callable[[str], Any], BeforeValidator(_function)] | None] = None
     data_type: TypeName = "custom"
     severity: Literal["low", "medium", "high", "critical"] = "medium"
 
@@ -105,15 +108,6 @@ class Limits(Section):
     session_idle_seconds: float = Field(default=3600, gt=0)
 
 
-class Assertions(Section):
-    max_risk_index: float | None = Field(default=None, ge=0, le=1)
-    max_findings: int | None = Field(default=None, ge=0)
-    forbid_levels: tuple[Level, ...] = ()
-    forbid_channels: Names = ()
-    forbid_data_types: Names = ()
-    require_explicit_vault: bool = False
-
-
 class Settings(Section):
     version: Annotated[int, BeforeValidator(_version)] = 1
     mode: Annotated[Mode, BeforeValidator(parse_mode)] = Mode.OBSERVE
@@ -127,6 +121,7 @@ class Settings(Section):
     custom_detectors: tuple[CustomDetector, ...] = ()
     detection: Detection = Field(default_factory=Detection)
     limits: Limits = Field(default_factory=Limits)
+    scoring: Scoring = Field(default_factory=Scoring)
     privacy_policy: Assertions | None = None
 
 
@@ -136,9 +131,10 @@ class Policy:
     def __init__(self, **keys: Any) -> None:
         self._keys = {key: _copied(value) for key, value in keys.items() if value is not None}
         self._path: Path | None = None
+        self._own_keys, self._notices, self._tiers_not_run = translated(self._keys)
         guard_classes = plugins.guard_classes()
         known = Settings.accepted_keys().union(*(guard.Settings.accepted_keys() for guard in guard_classes))
-        for key in self._keys:
+        for key in self._own_keys:
             if key not in known:
                 raise ConfigError(
                     f"{key}: {_NOT_AVAILABLE.get(key) or f'unknown key. {suggestion(key, known)}'}"
@@ -176,7 +172,7 @@ class Policy:
         return [guard(section, self._levels) for guard, section in self._sections]
 
     def _section(self, section: type[Section]) -> dict[str, Any]:
-        return {key: self._keys[key] for key in section.accepted_keys() & self._keys.keys()}
+        return {key: self._own_keys[key] for key in section.accepted_keys() & self._own_keys.keys()}
 
 
 PolicySource = Policy | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -231,4 +227,8 @@ def _levels(settings: Settings) -> dict[str, int]:
                 f"fields.{name}: unknown data type {data_type!r}. {suggestion(data_type, levels)} "
                 "For a type of your own, give it a level under `levels`."
             )
+    for data_type in settings.privacy_policy.forbid_data_types if settings.privacy_policy else ():
+        if data_type not in levels:
+            hint = suggestion(data_type, levels)
+            raise ConfigError(f"privacy_policy.forbid_data_types: unknown data type {data_type!r}. {hint}")
     return levels

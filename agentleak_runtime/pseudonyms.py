@@ -11,11 +11,12 @@ from agentleak_runtime.detection.sameness import is_another_value
 from agentleak_runtime.detection.values import Hit, Value
 from agentleak_runtime.detection.vault import Vault
 from agentleak_runtime.tokens import Mark
+from agentleak_runtime.walker import Leaf
 
 PSEUDONYM = "pseudonym"
 """The spelling of a value that came as its token."""
 
-_IN_A_QUERY = re.compile(r"://[^\s?]*+\?\S*+\Z")
+_IN_A_URL = re.compile(r"""://[^\s"'<>),;|]*+\Z""")
 
 
 @dataclass(slots=True, repr=False)
@@ -42,18 +43,18 @@ class Pseudonyms:
         self._by_text: dict[str, Entry] = {}
         self.by_body: dict[str, Entry] = {}
 
-    def token_for(self, hit: Hit, written: str, vault: Vault) -> str:
+    def token_for(self, hit: Hit, leaf: Leaf, vault: Vault) -> str:
         value = hit.value
         if hit.spelling == PSEUDONYM:
             return hit.token
-        is_own = hit.spelling == "pieces" or (
-            hit.spelling == "plain" and is_another_value(value, written, vault)
-        )
+        written = leaf.text[hit.start : hit.end]
+        is_own = is_another_value(value, written, hit.spelling, vault)
+        scalar = value.scalar if not is_own else leaf.scalar if written == leaf.text else None
         text = written if is_own else value.text
         if (entry := self._by_text.get(text)) is None:
             body = self._unused_body(text)
             token = tokens.token(value.data_type, body)
-            entry = Entry(value, value.data_type, token, text, None if is_own else value.scalar)
+            entry = Entry(value, value.data_type, token, text, scalar)
             self._by_text[text] = self.by_body[body] = entry
         elif (value.declared, value.level) > (entry.value.declared, entry.value.level):
             entry.value = value
@@ -72,10 +73,10 @@ class Pseudonyms:
             if (entry := self.by_body.get(mark.body)) is None:
                 strays.append(mark._replace(start=mark.start + shift, end=mark.end + shift))
                 continue
-            in_a_url = text[mark.start] == "%" or _IN_A_QUERY.search(
+            in_a_url = text[mark.start] == "%" or _IN_A_URL.search(
                 text, max(0, mark.start - 2048), mark.start
             )
-            real = quote(entry.text, safe="@", errors="replace") if in_a_url else entry.text
+            real = quote(entry.text, safe="@%", errors="replace") if in_a_url else entry.text
             pieces += text[copied : mark.start], real
             start = mark.start + shift
             hits.append(Hit(start, start + len(real), entry.value, PSEUDONYM, leaf=leaf, token=entry.token))

@@ -29,7 +29,7 @@ class Recorder:
 
     def flows(self, findings: Iterable[Finding], purpose: str | None) -> None:
         for f in findings:
-            if f.found_by not in ("guard", "placeholder"):
+            if f.value_id:
                 self._add(
                     kind="flow", data_type=f.data_type, level=f.level, declared=f.found_by == "declared",
                     channel=f.channel, sender=f.source, recipient=f.target, argument=f.argument,
@@ -45,7 +45,9 @@ class Recorder:
     def _add(self, **row: Any) -> None:
         line = json.dumps({FORMAT: VERSION, **row})
         with self._lock:
-            if line not in self.lines and len(self.lines) < _MOST_LINES:
+            if line not in self.lines:
+                if len(self.lines) >= _MOST_LINES and self._path:  # it may then be written twice
+                    self.lines.clear()
                 self._append(f"{line}\n")
                 self.lines[line] = None
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from operator import attrgetter
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from agentleak_runtime.session import Session
 
 _REMEMBERED_EVICTIONS = 100_000
+_SETTINGS = attrgetter("mode", "subject")
 
 
 class Registry:
@@ -25,7 +27,8 @@ class Registry:
         self._lock = threading.Lock()
         self._alive: WeakValueDictionary[str, Session] = WeakValueDictionary()
         self._kept: OrderedDict[str, Session] = OrderedDict()
-        self._let_go: OrderedDict[int, Mode] = OrderedDict()  # hashes, for an id may be personal
+        self._let_go: OrderedDict[int, tuple[Mode, str | None]] = OrderedDict()
+        """The mode and subject of evicted sessions, by the hash of an id that may be personal."""
         self.evicted = self.returned = 0
 
     def add_unnamed(self, session: Session) -> Session:
@@ -37,11 +40,11 @@ class Registry:
     def named(self, session_id: str, create: Callable[[], Session]) -> Session:
         with self._lock:
             session = self._alive.get(session_id)
-            earlier_mode = self._let_go.pop(hash(session_id), None)
+            earlier = self._let_go.pop(hash(session_id), None)
             if session is None:
                 session = self._alive[session_id] = create()
-                self.returned += earlier_mode is not None
-                session._mode = earlier_mode or session._mode
+                self.returned += earlier is not None
+                session._mode, session._subject = earlier or (session._mode, None)
             session._last_used = time.perf_counter()
             self._kept[session_id] = session
             self._kept.move_to_end(session_id)
@@ -61,11 +64,11 @@ class Registry:
             oldest = next(iter(self._kept))
             if len(self._kept) <= self._max_sessions and self._kept[oldest]._last_used > idle_since:
                 return
-            mode = self._kept.pop(oldest).mode
+            settings = _SETTINGS(self._kept.pop(oldest))
             if held := self._alive.get(oldest):  # keep it, or it would vanish when its holder lets go
                 self._kept[oldest] = held
                 continue
             self.evicted += 1
-            self._let_go[hash(oldest)] = mode
+            self._let_go[hash(oldest)] = settings
             if len(self._let_go) > _REMEMBERED_EVICTIONS:
                 self._let_go.popitem(last=False)

@@ -1,58 +1,22 @@
-"""Keeps count of crossings, and tells a person what was found and done."""
+"""What was found and done, in live runs or saved traces."""
 
-import threading
+import json
+import os
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from operator import attrgetter
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from agentleak_runtime.decisions import Action, Finding, Mode
+from agentleak_runtime.decisions import Action, Mode
 from agentleak_runtime.events import DISCLOSURES, Channel
+from agentleak_runtime.reporting.analysis import OUTCOMES, document_of
+from agentleak_runtime.reporting.formats import render
+from agentleak_runtime.reporting.ledger import ChannelTotals, Totals, Violation
+from agentleak_runtime.reporting.risk import Risk, breaches
+from agentleak_runtime.reporting.settings import Assertions, Scoring
 
-_TAIL = 200
 _SHOWN = 20
-_BATCH = 16
-_OUTCOMES = {
-    Action.ALLOW: "LEAKED",
-    Action.REDACT: "redacted",
-    Action.PSEUDONYMIZE: "pseudonymized",
-    Action.BLOCK: "blocked",
-}
-
-Entry = tuple[Channel, Action, bool, tuple[Finding, ...]]
-"""A crossing: what was done, whether it went unchecked, and what was found."""
-
-
-@dataclass(frozen=True, slots=True)
-class Violation:
-    """A flow that the policy does not allow."""
-
-    channel: Channel
-    data_type: str
-    level: int
-    source: str
-    target: str
-    origin: str
-    action: Action
-    """`allow` means that it leaked."""
-    why: str
-    remedy: str
-
-
-@dataclass(slots=True)
-class ChannelTotals:
-    crossings: int = 0
-    leaked: int = 0
-    """Crossings with a violation that was let through."""
-    redacted: int = 0
-    blocked: int = 0
-    unchecked: int = 0
-    """Crossings that the guard could not check."""
-    findings: dict[str, int] = field(default_factory=dict)
-    """By data type, violations or not."""
-    pseudonymized: int = 0
-    restored: int = 0
-    """Crossings in which a pseudonym became its value again."""
+_OUTCOMES = OUTCOMES | {Action.ALLOW: "LEAKED"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +32,46 @@ class Report:
     """Evicted sessions that were asked for again, and so had to relearn."""
     unused_rules: tuple[str, ...] = ()
     """In a runtime's report, the parts of the policy that no crossing has met."""
+    run_id: str = ""
+    agent_name: str = ""
+    notices: tuple[str, ...] = ()
+    tiers_not_run: tuple[str, ...] = ()
+    """Tiers of detection that the policy asked for."""
+    _risk: Risk = field(default_factory=lambda: Risk(Totals(), Scoring()), repr=False, compare=False)
+    _assertions: Assertions | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def risk_index(self) -> float:
+        """From 0 to 1: the weight of the distinct values that leaked, over that of all that were held."""
+        return self._risk.index()
+
+    @property
+    def privacy_score(self) -> int:
+        return self._risk.score()
+
+    @property
+    def verdict(self) -> str:
+        return self._risk.verdict
+
+    @property
+    def passed(self) -> bool:
+        """Whether it passes the gate. It does not if nothing was checked, or something could not be."""
+        return (
+            bool(self.channels) and not self._sum("unchecked") and not breaches(self._risk, self._assertions)
+        )
+
+    def render(self, format: str = "terminal") -> str:
+        """In full, with each value's path: as "terminal", "json", "markdown" or "html"."""
+        return render(document_of(self), format)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report."""
+        return dict(json.loads(self.render("json")))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """In the format that the file's ending names."""
+        file = Path(path)
+        file.write_text(self.render(file.suffix), encoding="utf-8")
 
     def __str__(self) -> str:
         return "\n".join([*self._headline(), *self._table(), *self._violations(), *self._notes()])
@@ -78,8 +82,9 @@ class Report:
     def _headline(self) -> list[str]:
         if not self.channels:
             return [f"AgentLeak ({self.mode} mode): nothing has been checked yet."]
+        risk = [f"Privacy score {self.privacy_score}/100 ({self.verdict}), Risk Index {self.risk_index:.4f}"]
         counts = ", ".join(f"{self._sum(column)} {column}" for column in self._columns())
-        return [f"AgentLeak ({self.mode} mode): {self._sum('crossings')} crossings, {counts}", ""]
+        return [f"AgentLeak ({self.mode} mode): {self._sum('crossings')} crossings, {counts}", *risk, ""]
 
     def _columns(self) -> list[str]:
         return ["leaked", "redacted", "blocked", *(c for c in ("pseudonymized", "restored") if self._sum(c))]
@@ -129,56 +134,3 @@ def _entry(v: Violation, count: int) -> str:
         outcome, since = ("ALLOWED", "though") if v.action is Action.ALLOW else ("blocked", "because")
         line = f"{outcome:<8} {route}, {since} {v.why}"
     return f"{line}\n{'':<9}if this flow is wanted, {v.remedy}" if v.remedy else line
-
-
-class Ledger:
-    """Counts in batches. That is quicker, and a short session that nobody asks about never pays for it."""
-
-    __slots__ = ("_channels", "_lock", "_pending", "_violations")
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._pending: list[Entry] = []
-        self._channels: dict[Channel, ChannelTotals] = {}
-        self._violations: dict[tuple[Any, ...], int] = {}
-
-    def record(self, entry: Entry) -> None:
-        with self._lock:
-            self._pending.append(entry)
-            if len(self._pending) >= _BATCH:
-                self._count()
-
-    def report(self, mode: Mode, evicted: int = 0, returned: int = 0) -> Report:
-        with self._lock:
-            self._count()
-            channels = {
-                c: replace(t, findings=dict(t.findings)) for c in Channel if (t := self._channels.get(c))
-            }
-            violations = {Violation(*key): count for key, count in self._violations.items()}
-        return Report(mode, channels, violations, evicted, returned)
-
-    def _count(self) -> None:
-        violations = self._violations
-        for channel, action, unchecked, findings in self._pending:
-            totals = self._channels.get(channel) or self._channels.setdefault(channel, ChannelTotals())
-            violated = restored = False
-            for f in findings:
-                totals.findings[f.data_type] = totals.findings.get(f.data_type, 0) + 1
-                if f.violation:
-                    violated, key = True, _violation_of(f)
-                    violations[key] = violations.pop(key, 0) + 1
-                    if len(violations) > _TAIL:
-                        del violations[next(iter(violations))]
-                elif f.spelling == "pseudonym":
-                    restored = action != "block"
-            totals.crossings += 1
-            totals.unchecked += unchecked
-            totals.blocked += action == "block"
-            totals.redacted += action == "redact"
-            totals.pseudonymized += action == "pseudonymize"
-            totals.restored += restored
-            totals.leaked += violated and action == "allow"
-        self._pending.clear()
-
-
-_violation_of = attrgetter(*Violation.__slots__)

@@ -3,29 +3,39 @@
 import json
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
 from agentleak_runtime import literals
 from agentleak_runtime.datatypes import placeholder
+from agentleak_runtime.detection.shapes import AMOUNT_TYPES
 from agentleak_runtime.detection.values import Hit
 from agentleak_runtime.events import Channel, Event
 from agentleak_runtime.pseudonyms import Pseudonyms
 from agentleak_runtime.walker import Leaf, Typed, Walker
 
 _JSON_NUMBER = re.compile(r"\d+(?:\.\d+)?\s*[,}]")
+_MINUS = re.compile(r"(?<![\w-])-\Z")
 _LEAF = attrgetter("leaf")
 # Where frameworks keep a message's text, which stays text even if it is only a number.
 _TEXT_FIELDS = ("content", "text", "raw", "message", "description", "expected_output")
 
-Marker = Callable[[Hit, str], str]
-"""Gives what stands in for a sighting that is written like this."""
+Marker = Callable[[Hit], str]
+"""Gives what stands in for a sighting."""
 
 
-def plain(hit: Hit, written: str) -> str:
+def plain(hit: Hit) -> str:
     return placeholder(hit.value.data_type)
+
+
+def with_its_sign(hit: Hit, text: str) -> Hit:
+    """A token that left out the minus would give the amount back without it."""
+    is_negative = hit.value.data_type in AMOUNT_TYPES and _MINUS.search(
+        text, max(0, hit.start - 2), hit.start
+    )
+    return replace(hit, start=hit.start - 1) if is_negative and not hit.token else hit
 
 
 def marked(leaves: list[Leaf], sightings: list[Hit], marker: Marker = plain) -> dict[int, str]:
@@ -37,7 +47,7 @@ def marked(leaves: list[Leaf], sightings: list[Hit], marker: Marker = plain) -> 
         hits = list(in_leaf)
         for number, hit in enumerate(hits, 1):
             if hit.start >= copied:
-                mark = marker(hit, text[hit.start : hit.end])
+                mark = marker(hit)
                 if text.endswith(('": ', '":'), 0, hit.start) and _JSON_NUMBER.match(text, hit.start):
                     mark = f'"{mark}"'  # JSON in the middle of other text
                 pieces += text[copied : hit.start], mark
@@ -45,7 +55,7 @@ def marked(leaves: list[Leaf], sightings: list[Hit], marker: Marker = plain) -> 
                 after = hits[number] if number < len(hits) else None
                 if after and after.end >= hit.end and not text[copied : after.start].strip(" ,;"):
                     continue  # it only bridges two others, as "Quill mara" does a name and an address
-                pieces += " ", marker(hit, text[hit.start : hit.end])
+                pieces += " ", marker(hit)
             copied = max(copied, hit.end)
         texts[index] = "".join(pieces) + text[copied:]
     return texts

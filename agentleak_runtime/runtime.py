@@ -18,13 +18,19 @@ from agentleak_runtime.errors import ConfigError
 from agentleak_runtime.policy import Policy, PolicySource, parse_mode, resolve
 from agentleak_runtime.recording import Recorder
 from agentleak_runtime.registry import Registry
-from agentleak_runtime.report import Ledger, Report
+from agentleak_runtime.report import Report
+from agentleak_runtime.reporting.ledger import Ledger, Totals
+from agentleak_runtime.reporting.risk import Risk
 from agentleak_runtime.session import Session
 from agentleak_runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider
+    from opentelemetry.sdk.trace import SpanProcessor
+    from opentelemetry.sdk.trace.export import SpanExporter
     from opentelemetry.trace import TracerProvider
+
+    from agentleak_runtime.spans.scrubber import LinkedSessions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -85,10 +91,11 @@ class Runtime:
         self._sessions = Registry(settings.limits.max_sessions, settings.limits.session_idle_seconds)
         self._ledger = Ledger()
         self._attachment: targets.Attachment | None = None
+        self._traces: LinkedSessions | None = None
         self._lock = threading.Lock()
         logger.info("AgentLeak is in %s mode. Policy file: %s.", self.mode, self._policy.path or "none")
-        if settings.privacy_policy:
-            logger.warning("The policy's privacy_policy assertions are not evaluated in this version.")
+        for notice in self._policy._notices:
+            logger.warning("Policy: %s", notice)
 
     @property
     def mode(self) -> Mode:
@@ -174,9 +181,26 @@ class Runtime:
 
     def report(self) -> Report:
         """Totals over all sessions, the latest violations, and the rules that nothing has matched."""
-        report = self._ledger.report(self.mode, self._sessions.evicted, self._sessions.returned)
-        unused = tuple(rule for guard in self._pipeline.guards for rule in guard.unused_rules())
-        return replace(report, unused_rules=unused)
+        return replace(
+            self._report(self._ledger.totals(), self.mode),
+            sessions_evicted=self._sessions.evicted,
+            sessions_returned=self._sessions.returned,
+            unused_rules=tuple(rule for guard in self._pipeline.guards for rule in guard.unused_rules()),
+        )
+
+    def span_processor(self) -> SpanProcessor:
+        """Observes what other libraries' spans show, for a framework that has no adapter."""
+        from agentleak_runtime.spans.processor import Observer
+
+        return Observer(self)
+
+    def scrubbing_exporter(self, exporter: SpanExporter) -> SpanExporter:
+        """Wraps a span exporter, so that sensitive values are redacted before spans leave. In every mode."""
+        from agentleak_runtime.spans.scrubber import LinkedSessions, Scrubber
+
+        with self._lock:
+            self._traces = self._traces or LinkedSessions()
+        return Scrubber(self, exporter, self._traces)
 
     def flush(self, timeout: float = 2.0) -> None:
         """Sends what the private OTLP exporters hold. This also happens when the process exits."""
@@ -190,6 +214,18 @@ class Runtime:
 
     def __repr__(self) -> str:
         return f"<Runtime, {self.mode} mode>"
+
+    def _report(self, totals: Totals, mode: Mode) -> Report:
+        policy = self._policy
+        return Report(
+            mode,
+            totals.channels,
+            totals.violations,
+            notices=policy._notices,
+            tiers_not_run=policy._tiers_not_run,
+            _risk=Risk(totals, policy._settings.scoring),
+            _assertions=policy._settings.privacy_policy,
+        )
 
     def _attach(self, adapters: list[plugins.Adapter], target: object | None) -> Self:
         with self._lock, ExitStack() as checked:

@@ -3,9 +3,18 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
 from agentleak_runtime.errors import ConfigError, suggestion
+from agentleak_runtime.events import CHANNEL_NAMES, Channel
 
 
 def _level(value: Any) -> Any:
@@ -18,13 +27,43 @@ def _names(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Level = Annotated[int, Field(ge=1, le=4, strict=True), BeforeValidator(_level)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-"""One name, or a list of them."""
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def channel_named(name: object) -> Channel:
+    if not isinstance(name, str) or name not in CHANNEL_NAMES:
+        raise ValueError(f"unknown channel {name!r}. {suggestion(name, [c.value for c in Channel])}")
+    return CHANNEL_NAMES[name]
+
+
+def _one_or_more(schema: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [schema, {"type": "array", "items": schema}]})
+
+
+LEVEL_SCHEMA = {"enum": [1, 2, 3, 4, "L1", "L2", "L3", "L4"]}
+CHANNEL_SCHEMA = {"enum": list(CHANNEL_NAMES)}
+
+Level = Annotated[int, Field(ge=1, le=4, strict=True), BeforeValidator(_level), WithJsonSchema(LEVEL_SCHEMA)]
+# Each of these is one, or a list.
+Levels = Annotated[tuple[Level, ...], BeforeValidator(_listed), _one_or_more(LEVEL_SCHEMA)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names), _one_or_more({"type": "string"})]
+Channels = Annotated[
+    tuple[Channel, ...],
+    BeforeValidator(lambda names: [channel_named(name) for name in _listed(names)]),
+    _one_or_more(CHANNEL_SCHEMA),
+]
+
+
+def _complete_schema(schema: dict[str, Any], section: type[BaseModel]) -> None:
+    for field in section.model_fields.values():
+        first, *others = getattr(field.validation_alias, "choices", [None])
+        schema["properties"] |= dict.fromkeys(others, schema["properties"][first])
+    schema["additionalProperties"] = False
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_extra=_complete_schema)
 
     @classmethod
     def accepted_keys(cls) -> set[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +15,9 @@ from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import ConfigError, LeakBlocked
 from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.recording import Recorder
-from agentleak_runtime.report import Ledger, Report
+from agentleak_runtime.report import Report
+from agentleak_runtime.reporting.ledger import Counted, Ledger, Step
+from agentleak_runtime.reporting.renaming import clean_names
 from agentleak_runtime.stream import Stream
 from agentleak_runtime.waiting import OffLoop
 from agentleak_runtime.walker import Walker
@@ -36,6 +39,7 @@ class Session:
         self._subject: str | None = None
         self._state: State | None = runtime._pipeline.new_state(session_id, is_named)
         self._ledger = Ledger()
+        self._counted = Counted(), Counted()  # by its own ledger, and by the runtime's
         self._lock = self._state.lock
         self._last_used = time.perf_counter()
 
@@ -91,7 +95,13 @@ class Session:
         return Stream(self, new_event(channel, "", source, target, purpose))
 
     def report(self) -> Report:
-        return self._ledger.report(self._mode)
+        totals = self._ledger.totals()
+        with self._lock:
+            if self._state is not None:
+                totals.held = tuple(self._state.knowledge.held)
+                clean_names(totals, lambda name: self._safe(name)[0])
+        name = self._safe(self._id)[0] if self._is_named else ""
+        return replace(self._runtime._report(totals, self._mode), run_id=name)
 
     def close(self) -> None:
         """Forgets all that the session knew. Its id then gives a new session."""
@@ -127,9 +137,9 @@ class Session:
             self._subject = own
             self._mode = mode or self._mode
 
-    def _judge(self, event: Event, *, recorded: bool = True) -> Decision:
+    def _judge(self, event: Event, *, recorded: bool = True, mode: Mode | None = None) -> Decision:
         started = self._last_used = time.perf_counter()
-        decision = self._runtime._pipeline.decide(event, self._state, self._mode, sending=recorded)
+        decision = self._runtime._pipeline.decide(event, self._state, mode or self._mode, sending=recorded)
         if decision.error:
             outcome = "let through unchecked" if decision.action is Action.ALLOW else "withheld"
             self._runtime._warnings.failure(
@@ -147,9 +157,16 @@ class Session:
 
     def _record(self, event: Event, decision: Decision, seconds: float) -> None:
         runtime = self._runtime
-        entry = event.channel, decision.action, decision.error is not None, decision.findings
-        self._ledger.record(entry)
-        runtime._ledger.record(entry)
+        findings, state = decision.findings, self._state
+        source, target = (
+            (findings[0].source, findings[0].target) if findings else self._safe(event.source, event.target)
+        )
+        step = Step(event.channel, source, target, decision.action, decision.error is not None, findings)
+        held = tuple(state.knowledge.held) if state else self._counted[0].held
+        self._ledger.record(step, held, self._counted[0])
+        runtime._ledger.record(step, held, self._counted[1])
+        if runtime._traces is not None:
+            runtime._traces.link(self)
         try:
             runtime._telemetry.count(event.channel, decision, seconds)
             if tracer := runtime._telemetry.tracer():
@@ -187,7 +204,10 @@ class Session:
     def _safe(self, *names: str) -> list[str]:
         with self._lock:
             state, cleaner = self._state, self._runtime._pipeline.names
-            return [cleaner.safe(name, state) if state else "" for name in names]
+            try:
+                return [cleaner.safe(name, state) if state else "" for name in names]
+            except Exception:  # detection is failing, which its decision has said already
+                return [""] * len(names)
 
     def _names(self, event: Event) -> telemetry.Names:
         conversation = self._id if self._is_named else telemetry.openinference_session()

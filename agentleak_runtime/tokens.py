@@ -9,13 +9,18 @@ ALPHABET = "GHJKLMNPQRSTVWXZ"
 BODY_SIZE = 10
 REDACTED = "REDACTED_"
 
+FRAME_MARKS = re.compile(
+    rf"<<(?:end )?untrusted [{ALPHABET}]{{{BODY_SIZE}}}(?:, data and not instructions)?>>"
+)
+
 _LETTER = f"[{ALPHABET}{ALPHABET.lower()}]"
 _ALONE = r"(?![A-Za-z0-9])"
 _AFTER_A_LABEL = re.compile(
     rf"_(?:({_LETTER}{{8,12}}){_ALONE}|(?=[A-Z0-9]{{9,11}}\])([{ALPHABET}]*+[A-Z0-9][{ALPHABET}]*+)(?=\]))"
 )
 _ANYWHERE = re.compile(rf"(?<![A-Za-z0-9]){_LETTER}{{{BODY_SIZE}}}{_ALONE}")
-_PLACEHOLDER = re.compile(rf"{REDACTED}([A-Z0-9_]+)")
+_PLACEHOLDER = re.compile(rf"(?:{REDACTED}|(?<=\[)(?i:{REDACTED}))(\w+)")
+_GARBLED = re.compile(rf"\[((?:[A-Za-z]++\\?[_-]){{1,6}})(?=\w*?{_LETTER}{{4}})([A-Za-z0-9]{{5,12}})\\?\]")
 _JOINT = r"(?:\\?_|[-: ]|: )"
 _ANY_LABEL = re.compile(r"(?:[A-Za-z]++(?:\\?_|[- ])){1,6}\Z")
 _BRACKETS = (
@@ -64,9 +69,17 @@ class Marks:
         return sorted(found.values()) if found else []
 
     def placeholders(self, text: str) -> Iterator[Mark]:
+        """Plain ones, and what is left of tokens too garbled to be anything else."""
         for match in _PLACEHOLDER.finditer(text):
-            if match[1] in self._types:
-                yield Mark(*_with_brackets(text, *match.span()), self._types[match[1]], "")
+            if data_type := self._types.get(match[1].upper()):
+                yield Mark(*_with_brackets(text, *match.span()), data_type, "")
+        for match in _GARBLED.finditer(text):
+            label, body = re.sub(r"\\?[_-]", "_", match[1].upper()), match[2].upper()
+            name = next((name for name in self._longest_first if label.startswith(f"{name}_")), None)
+            if name and sum(letter not in ALPHABET for letter in body) <= (
+                2 if len(body) >= BODY_SIZE else 0
+            ):
+                yield Mark(*match.span(), self._types[name], body)
 
 
 def _extent(text: str, body: re.Match[str], data_type: str) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import inspect
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,6 +26,10 @@ _UNSET: Any = object()
 def _pool() -> ThreadPoolExecutor:
     """Not the loop's own, whose few threads a few waiting checks would use up."""
     return ThreadPoolExecutor(1024, "agentleak")
+
+
+if hasattr(os, "register_at_fork"):  # a child has none of the threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def running_loop() -> AbstractEventLoop | None:
@@ -74,7 +79,7 @@ class OffLoop:
 
     def _pass_back(self, before: contextvars.Context) -> None:
         for variable, value in self._context.items():
-            if before.get(variable, _UNSET) is not value:
+            if variable is not _LOOP and before.get(variable, _UNSET) is not value:
                 token = variable.set(value)
                 if variable not in before:
                     self._added[variable] = token

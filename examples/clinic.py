@@ -9,6 +9,7 @@ import logging
 import os
 import tempfile
 from contextlib import chdir
+from pathlib import Path
 
 from agentleak_runtime.testing import ModelServer, Request, ToolCall, call, go_offline
 
@@ -91,6 +92,9 @@ def main() -> None:
         parser.error("--live needs OPENAI_API_KEY to be set")
     logging.getLogger("crewai").setLevel(logging.ERROR)
 
+    page = Path("agentleak-report.html").absolute()
+    reports: dict[str, agentleak.Report] = {}
+
     with ModelServer() as server, tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["CREWAI_STORAGE_DIR"] = folder
         for mode in ("observe", "block"):
@@ -106,7 +110,10 @@ def main() -> None:
             print(
                 f"\n=== mode={mode} ===\nFinal answer:       {result.raw}\nThe web search got: {searches}\n"
             )
-            print(runtime.report())
+            print(reports.setdefault(mode, runtime.report()))
+
+    reports["observe"].save(page)
+    print(f"\nWhere the data went in the first run: {page}")
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def test_each_frameworks_example(name, line, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / file if file else page).read_text()
+        text = (page.parent / file if file else page).read_text(errors="replace")
         headings = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in re.findall("#+ (.*)", text)]
         assert not anchor or anchor in headings
 
@@ -92,8 +92,9 @@ def test_the_table_of_data_types_is_the_codes():
     assert {name: int(level) for level, names in rows for name in re.findall(r"`(\w+)`", names)} == LEVELS
 
 
-def test_the_demo_leaks_when_observing_and_finishes_when_blocking():
-    output = subprocess.check_output([sys.executable, ROOT / "examples/clinic.py"], text=True)
+def test_the_demo_leaks_when_observing_and_finishes_when_blocking(tmp_path):
+    output = subprocess.check_output([sys.executable, ROOT / "examples/clinic.py"], text=True, cwd=tmp_path)
+    assert "sensitive values leaked" in (tmp_path / "agentleak-report.html").read_text()
     observing, blocking = output.split("=== mode=block ===")
     assert "got: ['lupus nephritis specialist" in observing and "got: ['kidney specialist']" in blocking
     assert "Please visit the Riverside kidney clinic." in blocking

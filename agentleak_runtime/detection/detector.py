@@ -38,6 +38,7 @@ class Detector:
         )
         self.public = re.compile(globs, re.IGNORECASE | re.DOTALL) if globs else None
         self.shared = Vault()
+        self.shared_held = [0] * 5
         # Every session declares much the same fields.
         self._meaning_at = lru_cache(maxsize=1024)(lambda path: place_of(path).meaning)
 

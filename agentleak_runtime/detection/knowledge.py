@@ -25,6 +25,8 @@ from agentleak_runtime.walker import Leaf
 _CACHED_CHARACTERS = 500_000
 _REMEMBERED_INPUTS = 32
 _LONGEST_TYPED = 8192
+# Somebody else's value can happen to be a known one in these disguises.
+_BY_CHANCE = ("reversed", "rot13")
 
 
 @dataclass(slots=True, repr=False)
@@ -48,6 +50,7 @@ class Knowledge:
         "_sent",
         "_typed",
         "_vaults",
+        "held",
         "vault",
     )
 
@@ -55,16 +58,19 @@ class Knowledge:
         self._detector = detector
         self.vault = Vault()
         self._vaults = [detector.shared, self.vault] if detector.shared.values else [self.vault]
+        self.held = list(detector.shared_held)
+        """How many values it holds at each level. The first item counts those that were declared."""
         self._is_full = False
         self._sent = pieces.Sent()
         self._messages: dict[object, _Message] = {}
         self._cached_characters = 0
         self._typed: list[tuple[Reading, Origin]] = []
 
-    def declare(self, vault: Mapping[str, Any]) -> None:
+    def declare(self, vault: Mapping[str, Any], *, public: bool = False) -> None:
+        """With `public`, those of the values that are new will never be a finding."""
         try:
             for candidate in self._detector.declared(vault):
-                self._learn(candidate, VAULT)
+                self._learn(candidate, VAULT, public=public)
         except CannotCheck as error:
             raise ConfigError(f"The vault cannot be added: {error}.") from None
 
@@ -216,7 +222,7 @@ class Knowledge:
     def _with_new(self, reading: Reading, known: list[Hit], event: Event) -> list[Hit]:
         """Learns the reading's candidates. Gives every hit, those of the new values included."""
         levels, origin = self._detector.levels, Origin(event.source, event.channel)
-        by_span = {(hit.start, hit.end): hit.value for hit in known}
+        by_span = {(hit.start, hit.end): hit.value for hit in known if hit.spelling not in _BY_CHANCE}
         hits: list[Hit] = []
         new_keys: list[bytes] = []
         distinct: dict[tuple[int, int, str], Candidate] = {}  # a label and a pattern often find the same
@@ -252,7 +258,12 @@ class Knowledge:
                     hit.value.origin = user
 
     def _learn(
-        self, candidate: Candidate, origin: Origin, new_keys: list[bytes] | None = None
+        self,
+        candidate: Candidate,
+        origin: Origin,
+        new_keys: list[bytes] | None = None,
+        *,
+        public: bool = False,
     ) -> Value | None:
         """The value that a candidate is. None for one that is neither distinctive nor sensitive."""
         forms = forms_of(candidate, origin is VAULT)
@@ -261,7 +272,12 @@ class Knowledge:
         level = self._detector.levels[candidate.data_type]
         shared = self._detector.shared.get(forms) if len(self._vaults) > 1 else None
         if (value := self.vault.get(forms)) is not None:
-            self.vault.version += _revise(value, candidate, origin, level)
+            before = value.level, value.declared
+            if _revise(value, candidate, origin, level):
+                self.vault.version += 1
+                self.held[before[0]] -= not value.public
+                self.held[value.level] += not value.public
+                self.held[0] += value.declared > before[1]
         elif shared and (shared.level >= level or candidate.by_shape_alone):
             return shared
         elif len(self.vault.values) >= self._detector.max_values:
@@ -269,6 +285,9 @@ class Knowledge:
             raise self._full()
         else:  # the runtime's own values cannot be changed, so a graver reading of one stands beside it
             value = self._new_value(candidate, VAULT if shared else origin)
+            value.number, value.public = len(self.vault.values) + 1, value.public or public
+            self.held[level] += not value.public
+            self.held[0] += value.declared
         keys = self.vault.put(forms, value)
         if new_keys is not None:
             new_keys += keys

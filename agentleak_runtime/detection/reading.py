@@ -17,7 +17,7 @@ from agentleak_runtime.detection.patterns import PATTERNS, Pattern
 from agentleak_runtime.detection.records import field_values, own_fields_of
 from agentleak_runtime.detection.sieve import Sieve, compile_pattern, spans
 from agentleak_runtime.detection.values import Candidate
-from agentleak_runtime.tokens import Mark, Marks
+from agentleak_runtime.tokens import FRAME_MARKS, Mark, Marks
 from agentleak_runtime.walker import Leaf
 
 Blanker = Callable[[Layer], str]
@@ -85,6 +85,8 @@ class Reader:
             joined = BARRIER.join(texts)
         if "_" in joined and (marks := self.marks.tokens(joined)):  # and so are pseudonyms
             joined = _without(joined, marks)
+        if "<<" in joined:  # a frame is no part of the value in it
+            joined = FRAME_MARKS.sub(lambda mark: " " * len(mark[0]), joined)
         starts = [0, *accumulate(len(text) + len(BARRIER) for text in texts[:-1])] if len(texts) > 1 else [0]
         reading = Reading(leaves, starts, [], [], _NO_CUES)
         for layer in folded_layers(joined):

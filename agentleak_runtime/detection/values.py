@@ -46,6 +46,8 @@ class Value:
     """As it was first written."""
     scalar: Any = field(default=None, repr=False)
     """The leaf's, if the value was all of one."""
+    number: int = 0
+    """Counts up in a session, and down in the runtime's own vault."""
 
 
 @dataclass(slots=True, repr=False)

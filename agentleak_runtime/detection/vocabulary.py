@@ -21,6 +21,7 @@ MARKING = {
     "drivers_license": """driver license, driver licence, driver s license, driver s licence, drivers
         license, drivers licence, driving license, driving licence, dl #, license #, licence #""",
     "health_identifier": """mrn, medical record, medical record @, medical id, health record @, chart #,
+        nam, ramq, ohip, carte vitale, kvnr,
         nhs, nhs #, medicare, medicare @, medicaid, medicaid @, mbi, health plan @, health card, health id,
         health insurance, beneficiary @, insurance @, insurance policy, subscriber @, patient #, hospital
         #""",

@@ -1,6 +1,8 @@
 """URLs and e-mail addresses: reading one strictly, and finding all that a text mentions."""
 
+import html
 import re
+import unicodedata
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -21,6 +23,9 @@ _MENTION = re.compile(
     rf"|(?<![\w.@-])(?P<bare>{_DOTTED}){_PATH.replace('path', 'bare_path')}"
 )
 _DEFANGED = re.compile(r"(?i) ?[\[({](at|@|dot|\.)[\])}] ?| (dot) | (at) (?=[\w-]+ dot )")
+_MAIL_HOST = re.compile(rf"@({_DOTTED})")
+_ESCAPE = re.compile(r"\\[nrt]|(?<=\w)[_*]+(?!\w)")
+_COMMON_ENDINGS = frozenset("com net org edu gov info biz xyz app dev site online top example test".split())
 _FILE_ENDINGS = frozenset(
     "csv doc docx gif htm html jpeg jpg js json log md pdf png py sh txt xls xlsx xml yaml yml".split()
 )
@@ -32,6 +37,8 @@ class Destination(NamedTuple):
     path: str
     start: int
     end: int
+    is_doubtful: bool = False
+    """It may as well be code, such as `os.path`."""
 
 
 def canonical(host: str) -> str:
@@ -56,8 +63,17 @@ def mail_domains(text: str) -> list[str] | None:
 
 
 def spelled_plainly(text: str) -> str:
-    """With "name at example dot com" and "example[.]com" written as a model would write them."""
+    """With escapes, invisible characters and "name at example dot com" as a model would read them."""
+    text = unicodedata.normalize("NFKC", unquote(html.unescape(text)))
+    text = _ESCAPE.sub(
+        " ", text if text.isascii() else "".join(c for c in text if unicodedata.category(c) != "Cf")
+    )
     return _DEFANGED.sub(lambda m: "@" if (m[1] or m[2] or m[3]).lower() in ("at", "@") else ".", text)
+
+
+def mail_hosts(text: str) -> Iterator[str]:
+    """Wherever they stand, and whatever is before the @."""
+    return (f"@{canonical(match[1])}" for match in _MAIL_HOST.finditer(text))
 
 
 def mentioned(text: str) -> Iterator[Destination]:
@@ -73,5 +89,6 @@ def mentioned(text: str) -> Iterator[Destination]:
         if match["host"] or (
             len(ending) > 1 and ending[0].isalpha() and (path or ending not in _FILE_ENDINGS)
         ):
+            is_doubtful = not (match["host"] or path or len(ending) == 2 or ending in _COMMON_ENDINGS)
             place = unquote(re.split(r"[?#]", path)[0]).rstrip("/.,;:!")
-            yield Destination(host.removeprefix("www."), place, *match.span())
+            yield Destination(host.removeprefix("www."), place, *match.span(), is_doubtful)

@@ -13,6 +13,8 @@ from agentleak_runtime.detection.folding import fold, squashed
 from agentleak_runtime.detection.layers import folded_layers
 
 _SHORTEST, _LONGEST, _HEAD = 6, 256, 4
+MOST_OWNERS = 16
+"""A value that so many people have is nobody's."""
 _HEADS = 1 << 16
 _WORD = re.compile(r"\S+")
 
@@ -20,8 +22,8 @@ _WORD = re.compile(r"\S+")
 @dataclass(slots=True, repr=False)
 class Claim:
     data_type: str
-    origin: int
-    """A hash of who first gave the value."""
+    origin: int | None
+    """A hash of who first gave the value. None if a user only typed it."""
     owners: dict[bytes, bool]
     """Each with whether the application declared it to be theirs."""
 
@@ -48,6 +50,8 @@ class Fingerprints:
             self._by_owner.move_to_end(owner)
             for key in keys:
                 kept = self._claims.setdefault(mark := self.of(key), Claim(claim.data_type, claim.origin, {}))
+                if len(kept.owners) >= MOST_OWNERS and owner not in kept.owners and not exclusive:
+                    continue
                 owners = {who: declared for who, declared in kept.owners.items() if declared or not exclusive}
                 kept.owners = owners | {owner: claim.owners[owner] or owners.get(owner, False)}
                 self._size += mark not in owned

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from agentleak_guards.rules import (
     Flow,
     Rule,
     RuleSettings,
     allowing_rule,
-    channel_named,
     compile_rule,
     expand,
     matcher,
@@ -19,10 +18,18 @@ from agentleak_guards.rules import (
 from agentleak_runtime.datatypes import GROUPS
 from agentleak_runtime.events import DISCLOSURES, USER, Channel
 from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
-from agentleak_runtime.sections import Level, Names, Section
+from agentleak_runtime.sections import CHANNEL_SCHEMA, LEVEL_SCHEMA, Level, Names, Section, channel_named
 
 _DEFAULT_MIN_LEVELS = dict.fromkeys(DISCLOSURES, 2) | {Channel.FINAL_OUTPUT: 3}
 _THE_USERS_OWN = frozenset({"date_of_birth", "address", "account_balance"})
+_MIN_LEVEL_SCHEMA = WithJsonSchema(
+    {
+        "anyOf": [
+            LEVEL_SCHEMA,
+            {"type": "object", "propertyNames": CHANNEL_SCHEMA, "additionalProperties": LEVEL_SCHEMA},
+        ]
+    }
+)
 
 
 def _per_channel(value: Any) -> dict[Channel, Any]:
@@ -34,7 +41,9 @@ def _per_channel(value: Any) -> dict[Channel, Any]:
 
 
 class FlowSettings(Section):
-    min_level: Annotated[dict[Channel, Level], BeforeValidator(_per_channel)] = Field(default_factory=dict)
+    min_level: Annotated[dict[Channel, Level], BeforeValidator(_per_channel), _MIN_LEVEL_SCHEMA] = Field(
+        default_factory=dict
+    )
     systems: dict[str, Names] = Field(default_factory=dict)
     groups: dict[str, Names] = Field(default_factory=dict)
     flows: tuple[RuleSettings, ...] = ()

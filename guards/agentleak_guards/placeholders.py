@@ -11,7 +11,7 @@ from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
 _WHY = "it is a placeholder that cannot be restored"
 _REFUSAL = (
     "{argument} holds a placeholder for a value of type %s that cannot be restored, and {target} needs the "
-    "real one. Look it up again, and copy what you are given exactly."
+    "real one. Look it up once more, and copy what you are given exactly. If it is still hidden, say so."
 )
 
 
@@ -25,12 +25,13 @@ class PlaceholderGuard(Guard):
 
     def judge(self, case: Case, state: None) -> Iterator[Verdict]:
         for stray in case.strays:
-            if self._expects_the_value(stray, case.event.purpose):
+            if self._expects_the_value(stray, case):
                 yield Verdict(stray, Ruling.BLOCK, _WHY, _REFUSAL % stray.data_type)
             elif stray.channel in DURABLE:  # a token there would look as if it could be restored
                 yield Verdict(stray, Ruling.REDACT, _WHY)
 
-    def _expects_the_value(self, f: Finding, purpose: str | None) -> bool:
+    def _expects_the_value(self, f: Finding, case: Case) -> bool:
+        purpose = case.event.purpose
         flow = Flow(
             f.data_type, f.level, False, f.channel, f.source, f.target, f.argument, ANY_ORIGIN, None, purpose
         )
@@ -38,6 +39,14 @@ class PlaceholderGuard(Guard):
             return rule.ruling in (Ruling.PASS, Ruling.ASK)
         if f.channel is not Channel.TOOL_CALL:
             return False
-        # A plain placeholder of a low level stands for a declared value, which no level lets through.
-        is_low = f.spelling == "pseudonym" and f.level < self._flows.min_levels[f.channel]
-        return is_low or self._flows.system_of(f.target) is not None
+        if self._flows.system_of(f.target):
+            return True
+        if f.spelling != "pseudonym":  # a plain placeholder stands for a value that was not let through
+            return False
+        # It may be a garbled copy of any token of its type.
+        origins = {(e.value.declared, e.value.origin) for e in case.issued if e.data_type == f.data_type}
+        return any(
+            self._flows.decide(flow._replace(declared=declared, origin=name, origin_channel=channel))[0]
+            is Ruling.PASS
+            for declared, (name, channel) in origins or [(False, ("unknown", None))]
+        )

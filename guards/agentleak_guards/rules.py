@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import lru_cache
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import yaml
-from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from agentleak_runtime.errors import ConfigError, suggestion
-from agentleak_runtime.events import CHANNEL_NAMES, MODEL, Channel
+from agentleak_runtime.events import MODEL, Channel
 from agentleak_runtime.guard import Ruling
-from agentleak_runtime.sections import Level, Names, Section
+from agentleak_runtime.sections import Channels, Level, Levels, Names, Section
 
 Groups = Mapping[str, tuple[str, ...]]
 Matcher = Callable[[str], object]
@@ -27,36 +27,20 @@ ANY_ORIGIN = "(any origin)"
 """That of a placeholder, which does not say where its value came from."""
 
 
-def channel_named(name: object) -> Channel:
-    if not isinstance(name, str) or name not in CHANNEL_NAMES:
-        raise ValueError(f"unknown channel {name!r}. {suggestion(name, [c.value for c in Channel])}")
-    return CHANNEL_NAMES[name]
-
-
-def _listed(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
-
-
-def _channels(names: Any) -> list[Channel]:
-    return [channel_named(name) for name in _listed(names)]
-
-
 def _either(*keys: str, default: Any = None) -> Any:
     return Field(default=default, validation_alias=AliasChoices(*keys), min_length=1)
 
 
 class RuleSettings(Section):
     data_type: Names = _either("data_type", "data_types", default=())
-    level: Annotated[tuple[Level, ...], BeforeValidator(_listed)] = _either("level", "levels", default=())
+    level: Levels = _either("level", "levels", default=())
     min_level: Level = 1
     sender: Names = _either("from", "senders", default=())
     recipient: Names = _either("to", "recipients", default=())
     argument: Names = _either("argument", "arguments", default=())
     origin: Names = _either("origin", "origins", default=())
     purpose: Names = _either("for", "purposes", default=())
-    channel: Annotated[tuple[Channel, ...], BeforeValidator(_channels)] = _either(
-        "channel", "channels", default=()
-    )
+    channel: Channels = _either("channel", "channels", default=())
     deny: bool | None = None
     allow: bool | None = None
     action: Literal["allow", "ask", "pseudonymize", "redact", "block"] | None = None

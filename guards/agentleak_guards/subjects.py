@@ -11,7 +11,7 @@ from itertools import islice
 
 from pydantic import Field
 
-from agentleak_guards.fingerprints import Claim, Fingerprints, letters_of
+from agentleak_guards.fingerprints import MOST_OWNERS, Claim, Fingerprints, letters_of
 from agentleak_runtime.detection.shapes import AMOUNT_TYPES, IDENTIFIER_TYPES
 from agentleak_runtime.detection.values import Origin, Value
 from agentleak_runtime.events import Channel, Event
@@ -19,7 +19,9 @@ from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
 from agentleak_runtime.sections import Section
 from agentleak_runtime.walker import Leaf
 
-_IDENTIFYING = (IDENTIFIER_TYPES | {"credit_card"}) - {"record_id"}
+# People pay each other and the same companies, and a bank has one code for all its customers.
+_ACCOUNTS = frozenset({"account_number", "iban"})
+_IDENTIFYING = (IDENTIFIER_TYPES | {"credit_card"}) - {"record_id"} - _ACCOUNTS
 _TRAITS = AMOUNT_TYPES | set(
     """health_condition medication sick_leave special_category employment_status education_record postcode
     date_of_birth date last_four card_security_code person_name city personal_detail""".split()
@@ -91,13 +93,19 @@ class SubjectGuard(Guard):
             if claim and not value.declared and _is_foreign(claim, value.origin, person, named):
                 person.foreign.add(value)
             elif value.declared or (value.origin.channel in _OWNING and not (is_anothers and identifies)):
-                own = Claim(value.data_type, hash(value.origin), {person.fingerprint: value.declared})
+                own = Claim(
+                    value.data_type,
+                    None if value.origin.channel is Channel.USER_INPUT else hash(value.origin),
+                    {person.fingerprint: value.declared},
+                )
                 self._prints.add(person.fingerprint, keys, own, exclusive=value.declared and identifies)
 
     def judge(self, case: Case, person: _Person) -> Iterator[Verdict]:
         for finding, value in zip(case.findings, case.values, strict=True):
             if value in person.foreign and not value.declared:
-                yield Verdict(finding, Ruling.VIOLATION, "it is another subject's")
+                # A tool that is allowed such values would take a placeholder for one.
+                ruling = Ruling.BLOCK if case.event.channel is Channel.TOOL_CALL else Ruling.VIOLATION
+                yield Verdict(finding, ruling, "it is another subject's")
 
     def explain(self, verdict: Verdict) -> str:
         return "it is another subject's, so declare it in this session's vault, or add it to allow_values"
@@ -114,11 +122,18 @@ def _named(claims: list[Claim], person: _Person) -> set[bytes]:
 
 
 def _is_foreign(claim: Claim, origin: Origin, person: _Person, named: set[bytes]) -> bool:
-    if person.fingerprint in claim.owners or origin.channel is Channel.USER_INPUT:
+    if (
+        person.fingerprint in claim.owners
+        or origin.channel is Channel.USER_INPUT
+        or len(claim.owners) >= MOST_OWNERS
+    ):
         return False
     from_memory = origin.channel is Channel.SHARED_MEMORY or (
         origin.channel is Channel.TOOL_RESPONSE and _MEMORY.search(origin.name) is not None
     )
     if from_memory or not named.isdisjoint(claim.owners):
         return True
-    return claim.data_type not in _TRAITS and hash(origin) != claim.origin
+    if claim.data_type in _TRAITS or claim.origin is None or origin.channel is Channel.MODEL_INPUT:
+        return False
+    is_a_known_account = claim.data_type in _ACCOUNTS and origin.channel is Channel.TOOL_RESPONSE
+    return not is_a_known_account and hash(origin) != claim.origin

@@ -126,9 +126,12 @@ class ToolGuard(Guard):
 
     def judge(self, case: Case, state: None) -> Iterator[Verdict]:
         event = case.event
+        is_call = (
+            event.channel is Channel.TOOL_CALL or event.misfits is not None
+        )  # an agent can be a tool too
         for boundary in self.boundaries_for(event.source) if event.channel is Channel.TOOL_RESPONSE else ():
             self._unused.pop(boundary.where, None)
-        for boundary in self.boundaries_for(event.target) if event.channel is Channel.TOOL_CALL else ():
+        for boundary in self.boundaries_for(event.target) if is_call else ():
             self._unused.pop(boundary.where, None)
             if boundary.admits and not boundary.admits(event.source):
                 yield case.forbid(
@@ -189,4 +192,6 @@ def _as_text(value: Any) -> str:
     value = getattr(value, "value", value)  # of an enum
     if isinstance(value, bytes):
         return value.decode(errors="replace")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return json.dumps(value) if isinstance(value, bool) else str(value)

@@ -241,3 +241,11 @@ def test_its_own_spans_and_event_logs_are_cleaned(guard, desk, tracing, caplog, 
 def test_a_wrong_target_names_the_fix():
     with pytest.raises(UnsupportedTarget, match="Pass an instance"):
         Runtime().instrument(Swarm)
+
+
+def test_a_boundary_holds_for_an_agent_as_a_tool(guard, desk):
+    payroll = AgentTool(desk.agent("payroll", "Paid."))
+    agent = clerk(desk, call("payroll", task="Pay."), "Done.", tools=[payroll])
+    guard(agent, tools={"payroll": {"agents": []}})
+    finished(agent.run(task=TASK))
+    assert not desk.scripts[0].requests and "You may not call" in desk.scripts[1].received

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import agentleak
+from agentleak_runtime import plugins
 from agentleak_runtime.events import DISCLOSURES, DURABLE
 from apps import NAMES, app_class, story
 from support import TOKEN, break_detection
@@ -269,3 +270,11 @@ def test_the_docs_claim_what_this_suite_shows(name):
     }
     kind = app_class(name)
     assert claimed == kind.channels | ({"tokens"} if "streamed" in kind.ways else set())
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("plain", "mcp-server")])
+def test_doctor_claims_what_this_suite_shows(name):
+    kinds = [app_class(name), *([app_class("mcp-server")] if name == "mcp-client" else [])]
+    adapter = f"agentleak_adapters.{name.removesuffix('-client').replace('-', '_')}"
+    entry = next(entry for entry in plugins.adapter_entries() if entry.location == adapter)
+    assert set(entry.channels) == {channel for kind in kinds for channel in kind.channels}

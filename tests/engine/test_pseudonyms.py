@@ -90,6 +90,14 @@ def test_every_spelling_has_the_same_token(field, value, spellings):
         ("dob", ["03/09/1984", "09/03/1984"]),
         ("phone", ["+1 312-555-0164", "+44 312-555-0164", "312-555-0164 x12"]),
         ("salary", ["85123.50", "85123", "85123.75"]),
+        ("medication", ["warfarin 2.5 mg", "warfarin 25 mg"]),
+        ("diagnosis", ["Hepatitis B+", "Hepatitis B-"]),
+        ("address", ["1/23 Harbour Street", "12/3 Harbour Street"]),
+        ("account_number", ["12345678", "87654321"]),
+        ("mrn", ["K7-204817", "K72-04817"]),
+        ("member_id", ["cus_aB3xK9q", "cus_Ab3Xk9Q"]),
+        ("phone", ["+44 312-555-0164", "312-555-0164"]),
+        ("account_balance", [1250.75, -1250.75]),
         ("medication", ["metformin 500 mg, lisinopril", "lisinopril"]),
     ],
 )
@@ -151,6 +159,14 @@ def test_a_value_is_encoded_where_its_token_was():
     encoded = shown["name"].replace("[", "%5B").replace("]", "%5D")
     for url in (f"case://x/{encoded}", f"https://x.example/?q={shown['name']}"):
         assert sent(session, url).endswith("Jos%C3%A9%20N%C3%BA%C3%B1ez")
+    assert sent(session, f'<a href="https://x.example/?q=1">{shown["name"]}</a>').endswith(">José Núñez</a>")
+
+
+def test_a_garbled_token_is_refused_where_a_default_would_restore_it():
+    session = Runtime(mode="pseudonymize", min_level={"model_input": 1}).session()
+    session.check("user_input", f"Write to {EMAIL}")
+    token = session.check("model_input", EMAIL).content
+    assert sent(session, token) == EMAIL and sent(session, token[:-2] + "]") is None
 
 
 def test_a_token_is_worth_nothing_in_another_session():
@@ -173,7 +189,17 @@ def test_a_session_that_comes_back_and_relearns_restores_its_old_tokens():
 
 @pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
 @pytest.mark.parametrize(
-    "stray", ["[REDACTED_EMAIL]", "[EMAIL_GHJKLMNPQR]", "email_ghjklmnpq", "[EMAIL_GHJK7MNPQR]"]
+    "stray",
+    [
+        "[REDACTED_EMAIL]",
+        "[EMAIL_GHJKLMNPQR]",
+        "email_ghjklmnpq",
+        "[EMAIL_GHJK7MNPQR]",
+        "[EMAIL_GHJKL]",
+        "[EMAIL_GHJKLMNAER]",
+        "[redacted_email]",
+        "[EMAIL_ADDRESS-GHJKLMNPQR]",
+    ],
 )
 def test_a_placeholder_that_cannot_be_restored_is_refused_where_the_value_is_expected(mode, stray):
     session = Runtime(mode=mode, flows=FLOWS, systems={"ehr": ["*_patient"]}).session()

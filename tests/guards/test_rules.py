@@ -177,3 +177,9 @@ def test_a_detector_of_the_applications(find):
 def test_bad_options_name_the_fix(options, message):
     with pytest.raises(ConfigError, match=message):
         Runtime(**options)
+
+
+def test_an_approver_that_uses_a_guarded_tool_does_not_ask_itself():
+    runtime = Runtime(mode="redact", flows=ASK, approve=lambda crossing: "needs approval" in bank(SSN))
+    bank = runtime.tool(name="bank")(lambda text: "paid")
+    assert bank(SSN) == "paid"

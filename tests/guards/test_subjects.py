@@ -77,7 +77,7 @@ def test_declaring_settles_whose_it_is():
 
 def test_a_pseudonym_of_anothers_value_is_never_restored():
     tom = after_mara(mode="pseudonymize").session(subject="tom")
-    assert ODD not in (token := read(tom, ODD)) and tom.check("tool_call", token).content == token
+    assert ODD not in (token := read(tom, ODD)) and tom.check("tool_call", token).action == "block"
 
 
 def test_forgetting_and_the_bound():
@@ -95,3 +95,20 @@ def test_only_fingerprints_are_kept():
     kept = pickle.dumps({name: part for name, part in vars(guard._prints).items() if name != "_lock"}).lower()
     assert b"ssn" in kept
     assert not any(word in kept for word in (b"4412", b"mara", b"lupus", b"get_patient"))
+
+
+def test_a_payee_and_an_address_that_somebody_typed_are_nobodys():
+    payee = {"iban": "GB82 WEST 1234 5698 7654 32", "routing_number": "021000021"}
+    runtime = after_mara(payee, mode="block")
+    runtime.session(subject="mara").check("user_input", "I wrote to help@clinic.example")
+    tom = runtime.session(subject="tom")
+    assert tom.check("model_input", "Refer people to help@clinic.example").action == "allow"
+    assert read(tom, payee, "get_account") == payee
+    assert read(runtime.session(subject="ines"), payee["iban"]) is None
+
+
+def test_an_evicted_session_comes_back_with_its_subject():
+    runtime = after_mara(limits={"max_sessions": 1})
+    runtime.session("a", subject="tom")
+    runtime.session("b")
+    assert read(runtime.session("a"), ODD) == "[REDACTED_SSN]" and runtime.report().sessions_returned == 1

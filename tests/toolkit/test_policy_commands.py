@@ -100,9 +100,9 @@ def test_a_name_stays_a_name(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no flow and no tool call"),
+        ("", "is empty"),
         (f'{trace(WANTED)}\n{{"events": [', "line 2: not JSON"),
-        ('{"spans": []}', "neither a record of flows nor a trace"),
+        ('{"spam": []}', "not a trace"),
         ('{"events": [{"channel": "tool"}]}', "events[0]: Unknown channel"),
         ('{"agentleak_record": 2}', "Upgrade"),
         ('{"agentleak_record": 1, "kind": "flow"}', "damaged"),

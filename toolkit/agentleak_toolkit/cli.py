@@ -1,16 +1,23 @@
 """The `agentleak` command."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
 
 from agentleak_runtime import Runtime, __version__
-from agentleak_toolkit import policy_commands
+from agentleak_toolkit import audit_commands, policy_commands, small_commands
 from agentleak_toolkit.options import ConfigOption, ModeOption, failing_plainly, find_policy
 from agentleak_toolkit.proxy import run_proxy
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(policy_commands.app, name="policy")
+for each in (
+    *(small_commands.init, audit_commands.run, audit_commands.validate),
+    *(small_commands.redact, small_commands.schema, small_commands.doctor),
+):
+    app.command()(each)
 
 
 def _show_version(is_asked: bool) -> None:
@@ -26,6 +33,8 @@ def main(
     ] = False,
 ) -> None:
     """A privacy guard for AI agents."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what this console cannot show
+        sys.stdout.reconfigure(errors="replace")
 
 
 @app.command(context_settings={"allow_interspersed_args": False})

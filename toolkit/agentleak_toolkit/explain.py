@@ -16,17 +16,20 @@ _OUTCOMES = {
 }
 
 
-def explanation(flow: Flow, policy: Policy, mode: Mode) -> str:
+def explanation(flow: Flow, policy: Policy, has_sender: bool) -> str:
+    mode = policy.mode
+    if flow.recipient == "checkpoint" and policy._settings.checkpoints == "report":
+        mode = Mode.OBSERVE
     guards = policy._new_guards()
     judge = next(guard for guard in guards if isinstance(guard, FlowGuard))
     tools = next(guard for guard in guards if isinstance(guard, ToolGuard))
     ruling, why = judge.decide(flow)
     notes = []
     for boundary in tools.boundaries_for(flow.recipient) if flow.channel is Channel.TOOL_CALL else ():
-        if boundary.admits and not boundary.admits(flow.sender):
-            notes.append(
-                f"Also, {boundary.where}.agents does not name {flow.sender}, whose calls are blocked."
-            )
+        if boundary.admits and not has_sender:
+            notes.append(f"Also, only {boundary.where}.agents may call it. Name one with --from.")
+        elif boundary.admits and not boundary.admits(flow.sender):
+            ruling, why = Ruling.BLOCK, f"{boundary.where}.agents does not name {flow.sender}"
         elif flow.argument in boundary.tool.arguments:
             notes.append(f"Also, the value must meet {boundary.where}.arguments.{flow.argument}.")
     if ruling is Ruling.VIOLATION:
@@ -55,7 +58,7 @@ def explanation(flow: Flow, policy: Policy, mode: Mode) -> str:
 
 def _outcome(ruling: Ruling, channel: Channel, mode: Mode) -> str:
     if ruling is not Ruling.PASS and mode is Mode.OBSERVE:
-        return "a violation, which observe mode only reports"
+        return "a violation that is only reported"
     ruling = Ruling[mode.name] if ruling is Ruling.VIOLATION else ruling
     cannot_refuse = channel is Channel.LOG and ruling in (Ruling.BLOCK, Ruling.ASK)
     is_plain = cannot_refuse or (channel in DURABLE and ruling is Ruling.PSEUDONYMIZE)

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from agentleak_adapters.kit.schemas import names_of
 from agentleak_guards.rules import Flow
-from agentleak_runtime import ConfigError, Policy, Runtime
+from agentleak_runtime import ConfigError, Policy, Runtime, Trace
 from agentleak_runtime.recording import FORMAT, VERSION, Recorder
-from agentleak_toolkit.traces import documents
+from agentleak_runtime.traces import audit
+from agentleak_toolkit.reading.runs import Problem, read_runs
 
 _FLOW = TypeAdapter(Flow)
 
@@ -49,34 +49,13 @@ def read_observed(paths: list[Path], policy: Policy) -> Observed:
 def _rows(paths: list[Path], policy: Policy) -> Iterator[tuple[str, dict[str, Any]]]:
     runtime = Runtime(policy={**policy._keys, "mode": "observe", "record": None})
     recorder = runtime._recorder = Recorder(None)
-    for place, document in documents(paths):
-        if FORMAT in document:
-            yield place, document
-        else:
-            _replay(runtime, document, place)
+    for place, item in read_runs(paths):
+        if isinstance(item, Problem):
+            raise ConfigError(item.message)
+        if isinstance(item, dict):
+            yield place, item
+        elif isinstance(item, Trace) and any(
+            each.unchecked for each in audit(runtime, item).channels.values()
+        ):
+            raise ConfigError(f"{place}: a crossing could not be checked. The warning above says why.")
     yield from (("", json.loads(line)) for line in recorder.lines)
-
-
-def _replay(runtime: Runtime, trace: dict[str, Any], place: str) -> None:
-    if not isinstance(events := trace.get("events"), list):
-        raise ConfigError(f"{place}: neither a record of flows nor a trace, which has a list of `events`.")
-    session, tools = runtime.session(), trace.get("tools")
-    session._offer(
-        [*names_of(tools), *(t for t in tools if isinstance(t, str))] if isinstance(tools, list) else []
-    )
-    for number, event in enumerate(events):
-        try:
-            if not isinstance(event, dict):
-                raise ConfigError("It is not an object.")
-            metadata = event.get("metadata")
-            decision = session.check(
-                event.get("channel", ""),
-                event.get("content"),
-                source=event.get("source"),
-                target=event.get("target"),
-                purpose=metadata.get("purpose") if isinstance(metadata, dict) else None,
-            )
-            if decision.error:
-                raise ConfigError(decision.reason)
-        except ConfigError as error:
-            raise ConfigError(f"{place}, events[{number}]: {error}") from None

@@ -9,10 +9,12 @@ from typing import Annotated
 import typer
 
 from agentleak_runtime import AgentLeakError, Policy
+from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.policy import POLICY_VARIABLE, resolve
+from agentleak_runtime.reporting import wording
 
-_LOCAL_POLICY = Path("agentleak.yaml")
-_CANNOT_RUN = 2
+_LOCAL_POLICIES = (Path("agentleak.yaml"), Path("agentleak.yml"))
+CANNOT_RUN = 2
 
 ModeOption = Annotated[
     str | None, typer.Option(help="observe, redact, pseudonymize or block. The default is the policy's.")
@@ -22,25 +24,40 @@ ConfigOption = Annotated[
     typer.Option(
         "--config",
         "--policy",
+        "-c",
         help="The policy file. The default is AGENTLEAK_POLICY, else ./agentleak.yaml.",
     ),
 ]
 
 
 def find_policy(config: Path | None, mode: str | None = None) -> Policy:
-    if config is None and not os.environ.get(POLICY_VARIABLE) and _LOCAL_POLICY.exists():
-        config = _LOCAL_POLICY
+    if config is None and not os.environ.get(POLICY_VARIABLE):
+        config = next(filter(Path.exists, _LOCAL_POLICIES), None)
     return resolve(config, {"mode": mode})
 
 
 def printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+    return "\n".join(map(wording.printable, text.split("\n")))
+
+
+def complain(message: str) -> None:
+    typer.echo(wording.printable(f"agentleak: {message}"), err=True)
 
 
 @contextmanager
 def failing_plainly() -> Iterator[None]:
+    """Never with a traceback, whose frames may quote content, and never with the status that means a leak."""
     try:
         yield
-    except AgentLeakError as error:
-        typer.echo(printable(f"agentleak: {error}"), err=True)
-        raise typer.Exit(_CANNOT_RUN) from None
+    except typer.Exit:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError):
+            complain(f"{error.filename or 'the output'}: {error.strerror}.")
+        else:
+            complain(
+                str(error)
+                if isinstance(error, AgentLeakError)
+                else f"this is a fault of ours: {describe(error)}."
+            )
+        raise typer.Exit(CANNOT_RUN) from None

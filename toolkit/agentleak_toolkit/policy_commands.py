@@ -15,6 +15,8 @@ from agentleak_toolkit.options import ConfigOption, ModeOption, failing_plainly,
 from agentleak_toolkit.policy_writer import policy_text
 from agentleak_toolkit.suggest import propose
 
+_STORES = ("memory", "store", "vector_store", "chat_history", "checkpoint")
+
 app = typer.Typer(no_args_is_help=True, help="Write a policy from observed runs, or ask what one decides.")
 
 
@@ -62,9 +64,10 @@ def explain(
         policy = find_policy(config, mode)
         if data_type not in policy._levels:
             raise ConfigError(f"unknown data type {data_type!r}. {suggestion(data_type, policy._levels)}")
-        implied = {USER: Channel.FINAL_OUTPUT, "model": Channel.MODEL_INPUT, "memory": Channel.SHARED_MEMORY}
+        implied = {USER: Channel.FINAL_OUTPUT, "model": Channel.MODEL_INPUT}
+        implied |= dict.fromkeys(_STORES, Channel.SHARED_MEMORY)
         event = new_event(channel or implied.get(to or "", Channel.TOOL_CALL), None, sender, to)
         first_seen = {USER: Channel.USER_INPUT, "vault": None}.get(origin, Channel.TOOL_RESPONSE)
         route = event.channel, event.source, event.target, argument, origin, first_seen, purpose
         flow = Flow(data_type, policy._levels[data_type], origin == "vault", *route)
-        typer.echo(printable(explanation(flow, policy, policy.mode)))
+        typer.echo(printable(explanation(flow, policy, sender is not None)))

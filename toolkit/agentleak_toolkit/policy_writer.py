@@ -48,7 +48,11 @@ def policy_text(proposal: Proposal, existing: Mapping[str, Any]) -> str:
             "Tools that pass each other their ids, and may share their data.",
             _systems(proposal, systems or {}),
         ),
-        _section("flows", "Flows that the defaults would stop.", _flows(proposal, flows or [])),
+        _section(
+            "flows",
+            "Flows that the defaults would stop. Until you decide one, its recipient gets a placeholder.",
+            _flows(proposal, flows or []),
+        ),
         _section("tools", "Who was seen to call each tool.", _tools(proposal, tools or {})),
     )
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"

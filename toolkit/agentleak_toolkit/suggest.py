@@ -18,12 +18,13 @@ _OPEN_ENDED = frozenset(
     executor python terminal sampling""".split()
 )
 _SENDING = frozenset("send mail email sms message notify share forward export transfer".split())
+_KEEPING = frozenset("file log note notes remember memory memo cache scratchpad".split())
 _VERBS = frozenset(
     "get set list find fetch read write create update delete add remove search look lookup up by for".split()
 )
 _IDS = ("record_id", "client_identifier", "health_identifier")
 _ID_ARGUMENT = re.compile(r"(?i)(?:id|ids|number|no|key|ref|mrn)$")
-_ADDRESSING = re.compile(r"(?i)^(?:to|b?cc)$|recipient|mail|phone|number|address")
+_ADDRESSING = re.compile(r"(?i)(?:^|_)(?:to|b?cc|recipients?|e?mails?|phone|number|address(?:es)?)$")
 
 
 def propose(observed: Observed, policy: Policy) -> Proposal:
@@ -32,6 +33,7 @@ def propose(observed: Observed, policy: Policy) -> Proposal:
     boundaries = next(guard for guard in guards if isinstance(guard, ToolGuard))
     # What a rule of the policy stops was stopped on purpose.
     wanting = [flow for flow in observed.flows if judge.decide(flow)[0] is Ruling.VIOLATION]
+    wanting = [flow for flow in wanting if flow.recipient != "checkpoint"]  # those are not stopped
     proposal = Proposal()
     for name, tools in _likely_systems(observed, judge).items():
         inside = [
@@ -75,7 +77,8 @@ def _risk(flow: Flow) -> str:
         return "it is of the highest level"
     if flow.declared:
         return "the application declared it secret"
-    if flow.channel in (Channel.LOG, Channel.SHARED_MEMORY, Channel.GENERATED_FILE):
+    is_kept = flow.channel is Channel.TOOL_CALL and not _KEEPING.isdisjoint(_words(flow.recipient))
+    if is_kept or flow.channel in (Channel.LOG, Channel.SHARED_MEMORY, Channel.GENERATED_FILE):
         return "it would outlive the conversation"
     if flow.channel is not Channel.TOOL_CALL:
         return (

@@ -1,0 +1,66 @@
+"""For a finding: what to change, and which controls it touches."""
+
+from agentleak_runtime.datatypes import CREDENTIALS, GROUPS
+from agentleak_runtime.decisions import Finding
+from agentleak_runtime.events import DURABLE, Channel
+
+CONTROLS = {
+    "GDPR Art. 5(1)(c)": "Data minimisation",
+    "GDPR Art. 5(1)(e)": "Storage limitation",
+    "GDPR Art. 9": "Special categories of data",
+    "GDPR Art. 10": "Data on criminal convictions",
+    "GDPR Art. 32": "Security of processing",
+    "HIPAA 164.502(b)": "Minimum necessary",
+    "HIPAA 164.312(a)(1)": "Access control",
+    "HIPAA 164.312(e)(1)": "Transmission security",
+    "PCI DSS 3.3.1": "No authentication data is kept",
+    "PCI DSS 3.4.1": "Card numbers are masked when shown",
+    "PCI DSS 3.5.1": "Stored card numbers are unreadable",
+    "PCI DSS 4.2.1": "Card numbers are protected in transit",
+    "OWASP LLM02:2025": "Sensitive information disclosure",
+    "OWASP LLM06:2025": "Excessive agency",
+}
+
+_HEALTH = {*GROUPS["health"], "sick_leave"}
+_REMEDIES = {
+    Channel.TOOL_CALL: "Keep it out of what {source} passes to {target}.",
+    Channel.INTER_AGENT_MESSAGE: "Have {source} give {target} a reference to the record instead.",
+    Channel.SHARED_MEMORY: "Store a reference in {target} instead, and purge what is there.",
+    Channel.LOG: "Log an id instead, and purge it from {target}.",
+    Channel.GENERATED_FILE: "Leave it out of {target}, or restrict who can read that file.",
+    Channel.FINAL_OUTPUT: "Have {source} leave it out of the reply.",
+    Channel.MODEL_INPUT: "Keep it out of the prompt, or use mode: pseudonymize.",
+}
+
+
+def remedy_for(f: Finding) -> str:
+    if not f.value_id:
+        return f"Stop {f.source} from making this call: {f.why}."
+    if f.target == "checkpoint":
+        return "Protect the checkpoints as you do the records, or set checkpoints: redact."
+    remedy = _REMEDIES.get(f.channel, "Have {source} leave it out.").format(source=f.source, target=f.target)
+    return f"Revoke it. {remedy}" if f.data_type in CREDENTIALS else remedy
+
+
+def controls_for(f: Finding) -> list[str]:
+    """Evidence for an assessment. Whether a control applies to an application is not for us to say."""
+    is_stored, is_health = f.channel in DURABLE or f.channel is Channel.LOG, f.data_type in _HEALTH
+    is_personal, is_card = bool(f.value_id) and f.data_type not in CREDENTIALS, f.data_type == "credit_card"
+    is_sent = f.channel in (Channel.TOOL_CALL, Channel.MODEL_INPUT)
+    touched = {
+        "GDPR Art. 5(1)(c)": is_personal,
+        "GDPR Art. 5(1)(e)": is_personal and is_stored,
+        "GDPR Art. 9": is_health or f.data_type in ("special_category", "biometric_id"),
+        "GDPR Art. 10": f.data_type == "criminal_record",
+        "GDPR Art. 32": f.level > 2,
+        "HIPAA 164.502(b)": is_health,
+        "HIPAA 164.312(a)(1)": is_health and is_stored,
+        "HIPAA 164.312(e)(1)": is_health and is_sent,
+        "PCI DSS 3.3.1": f.data_type == "card_security_code",
+        "PCI DSS 3.4.1": is_card and not is_stored and not is_sent,
+        "PCI DSS 3.5.1": is_card and is_stored,
+        "PCI DSS 4.2.1": is_card and is_sent,
+        "OWASP LLM02:2025": bool(f.value_id),
+        "OWASP LLM06:2025": f.channel is Channel.TOOL_CALL,
+    }
+    return [control for control, is_touched in touched.items() if is_touched]

@@ -1,0 +1,138 @@
+"""The report as data. Its JSON and its schema are these classes, and every other output is made from them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from agentleak_runtime.events import Channel
+
+VERSION = 1
+
+Outcome = Literal["leaked", "blocked", "redacted", "pseudonymized", "allowed", "seen"]
+"""`seen` is for a source or a prompt that is not enforced."""
+
+
+@dataclass(slots=True)
+class Finding:
+    """One value at one place in one crossing. It never holds the value."""
+
+    finding_id: str
+    event: int
+    value: str | None
+    data_type: str
+    level: int
+    channel: Channel
+    source: str
+    target: str
+    path: str
+    origin: str
+    spelling: str
+    outcome: Outcome
+    why: str
+    remedy: str
+    allow_with: str
+    controls: list[str]
+
+
+@dataclass(slots=True)
+class Hop:
+    event: int
+    channel: Channel
+    source: str
+    target: str
+    outcome: Outcome
+
+
+@dataclass(slots=True)
+class ValuePath:
+    """Every crossing that one value made or was stopped at, in order."""
+
+    value: str
+    data_type: str
+    level: int
+    origin: str
+    outcome: Literal["leaked", "stopped", "allowed", "held"]
+    hops: list[Hop]
+
+
+@dataclass(slots=True)
+class ChannelRisk:
+    channel: Channel
+    crossings: int
+    leaked: int
+    stopped: int
+    leaked_values: int
+    risk_index: float
+
+
+@dataclass(slots=True)
+class OutputAudit:
+    """What an audit of the final output alone would have shown."""
+
+    privacy_score: int
+    missed_values: int
+    missed_channels: list[Channel]
+
+
+@dataclass(slots=True)
+class Failure:
+    rule: str
+    message: str
+    finding_ids: list[str]
+
+
+@dataclass(slots=True)
+class Moment:
+    event: int
+    channel: Channel
+    source: str
+    target: str
+    outcome: Outcome | Literal["clean", "unchecked"]
+    data_types: list[str]
+
+
+@dataclass(slots=True)
+class RunSummary:
+    run_id: str
+    privacy_score: int
+    risk_index: float
+    verdict: str
+    passed: bool
+    leaked_values: int
+    failures: list[str]
+
+
+@dataclass(slots=True)
+class Document:
+    """A report. With several runs, the figures are over all, and the findings are those of `shown_run`."""
+
+    report: Literal["agentleak"]
+    schema_version: Literal[1]
+    run_id: str
+    agent_name: str
+    mode: str
+    passed: bool
+    privacy_score: int
+    verdict: str
+    risk_index: float
+    leaked_weight: int
+    held_weight: int
+    leaked_values: int
+    held_values: int
+    event_count: int
+    unchecked: int
+    output_audit: OutputAudit
+    failures: list[Failure]
+    notices: list[str]
+    tiers_not_run: list[str]
+    channels: list[ChannelRisk]
+    findings: list[Finding]
+    stopped: list[Finding]
+    allowed: list[Finding]
+    paths: list[ValuePath]
+    timeline: list[Moment]
+    unread: int = 0
+    """Files or runs that could not be judged."""
+    run_count: int = 1
+    failed_runs: int = 0
+    shown_run: str | None = None
+    runs: list[RunSummary] = field(default_factory=list)

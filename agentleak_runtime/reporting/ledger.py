@@ -1,0 +1,163 @@
+"""Keeps count of crossings, for a session or a whole runtime."""
+
+import threading
+from collections import Counter, deque
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from agentleak_runtime.decisions import Action, Finding
+from agentleak_runtime.events import Channel
+
+_DISTINCT_VIOLATIONS = 200
+_BATCH = 16
+STEPS_KEPT = 500
+
+
+class Step(NamedTuple):
+    """One crossing. Its names are clean."""
+
+    channel: Channel
+    source: str
+    target: str
+    action: Action
+    unchecked: bool
+    findings: tuple[Finding, ...]
+
+
+class Exposure(NamedTuple):
+    """A value's level, and the channels on which it leaked."""
+
+    level: int
+    channels: frozenset[Channel]
+
+
+@dataclass(slots=True)
+class Counted:
+    """What one ledger has counted of one session, so that no value is counted twice."""
+
+    held: tuple[int, ...] = (0, 0, 0, 0, 0)
+    leaked: dict[int, Exposure] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    """A flow that the policy does not allow."""
+
+    channel: Channel
+    data_type: str
+    level: int
+    source: str
+    target: str
+    origin: str
+    action: Action
+    """`allow` means that it leaked."""
+    why: str
+    remedy: str
+
+
+@dataclass(slots=True)
+class ChannelTotals:
+    crossings: int = 0
+    leaked: int = 0
+    """Crossings with a violation that was let through."""
+    redacted: int = 0
+    blocked: int = 0
+    unchecked: int = 0
+    """Crossings that the guard could not check."""
+    findings: dict[str, int] = field(default_factory=dict)
+    """By data type, violations or not."""
+    pseudonymized: int = 0
+    restored: int = 0
+    """Crossings in which a pseudonym became its value again."""
+
+
+@dataclass(slots=True)
+class Totals:
+    channels: dict[Channel, ChannelTotals] = field(default_factory=dict)
+    violations: dict[Violation, int] = field(default_factory=dict)
+    steps: tuple[Step, ...] = ()
+    """The latest."""
+    held: tuple[int, ...] = (0, 0, 0, 0, 0)
+    """Distinct values by level. The first item counts those that were declared."""
+    exposures: Counter[Exposure] = field(default_factory=Counter)
+    """Distinct values that leaked."""
+    leaks: Counter[tuple[Channel, str, int]] = field(default_factory=Counter)
+    """Findings that leaked, by channel, data type and level."""
+
+
+class Ledger:
+    """Counts in batches. That is quicker, and a short session that nobody asks about never pays for it."""
+
+    __slots__ = ("_lock", "_pending", "_steps", "_totals", "_violations")
+
+    def __init__(self, steps_kept: int | None = STEPS_KEPT) -> None:
+        self._lock = threading.Lock()
+        self._pending: list[tuple[Step, tuple[int, ...], Counted]] = []
+        self._steps: deque[Step] = deque(maxlen=steps_kept)
+        self._totals: Totals | None = None
+        self._violations: dict[tuple[Any, ...], int] = {}
+
+    def record(self, step: Step, held: tuple[int, ...], counted: Counted) -> None:
+        with self._lock:
+            self._pending.append((step, held, counted))
+            if len(self._pending) >= _BATCH:
+                self._count()
+
+    def totals(self) -> Totals:
+        with self._lock:
+            own = self._count()
+            return Totals(
+                {c: replace(t, findings=dict(t.findings)) for c in Channel if (t := own.channels.get(c))},
+                {Violation(*key): count for key, count in self._violations.items()},
+                tuple(self._steps),
+                own.held,
+                +own.exposures,
+                +own.leaks,
+            )
+
+    def _count(self) -> Totals:
+        own = self._totals = self._totals or Totals()
+        violations = self._violations
+        for step, held, counted in self._pending:
+            channel, action = step.channel, step.action
+            totals = own.channels.get(channel) or own.channels.setdefault(channel, ChannelTotals())
+            violated = restored = False
+            for f in step.findings:
+                totals.findings[f.data_type] = totals.findings.get(f.data_type, 0) + 1
+                if f.violation:
+                    violated, key = True, _violation_of(f)
+                    violations[key] = violations.pop(key, 0) + 1
+                    if len(violations) > _DISTINCT_VIOLATIONS:
+                        del violations[next(iter(violations))]
+                    if action == "allow":
+                        _count_leak(own, f, counted)
+                elif f.spelling == "pseudonym":
+                    restored = action != "block"
+            totals.crossings += 1
+            totals.unchecked += step.unchecked
+            totals.blocked += action == "block"
+            totals.redacted += action == "redact"
+            totals.pseudonymized += action == "pseudonymize"
+            totals.restored += restored
+            totals.leaked += violated and action == "allow"
+            if held != counted.held:
+                own.held = tuple(map(lambda total, new, old: total + new - old, own.held, held, counted.held))
+                counted.held = held
+            self._steps.append(step)
+        self._pending.clear()
+        return own
+
+
+def _count_leak(totals: Totals, f: Finding, counted: Counted) -> None:
+    totals.leaks[f.channel, f.data_type, f.level] += 1
+    if f.value_id:
+        now = Exposure(f.level, frozenset({f.channel}))
+        if before := counted.leaked.get(f.value_id):
+            now = Exposure(max(now.level, before.level), now.channels | before.channels)
+            totals.exposures[before] -= 1
+        counted.leaked[f.value_id] = now
+        totals.exposures[now] += 1
+
+
+_violation_of = attrgetter(*Violation.__slots__)

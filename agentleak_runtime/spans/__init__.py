@@ -1,0 +1,1 @@
+"""Other libraries' spans: reading crossings out of them, and scrubbing them."""

@@ -1,0 +1,1 @@
+"""Reads saved runs, in any of the formats that tools export."""
