@@ -83,7 +83,7 @@ def test_a_repeated_key_hides_nothing(audit):
         (b"", "is empty"),
         (b"[]", "is empty"),
         (b"\x00\x01\xff" * 9, "not JSON"),
-        (gzip.compress(json.dumps(CLEAN).encode())[:-12], "cannot be read"),
+        (gzip.compress(json.dumps(CLEAN).encode(), mtime=0)[:-12], "cannot be read"),
         (json.dumps([CLEAN]).encode()[:-1], "cut short"),
         (json.dumps(CLEAN).encode() + b'\n{"events": [', "line 2: not JSON"),
         (b'{"a":' * 100_000, "nested too deeply"),
