@@ -57,8 +57,8 @@ Channels = Annotated[
 
 def _complete_schema(schema: dict[str, Any], section: type[BaseModel]) -> None:
     for field in section.model_fields.values():
-        first, *others = getattr(field.validation_alias, "choices", [None])
-        schema["properties"] |= dict.fromkeys(others, schema["properties"][first])
+        if names := getattr(field.validation_alias, "choices", None):
+            schema["properties"] |= dict.fromkeys(names, schema["properties"][names[0]])
     schema["additionalProperties"] = False
 
 
