@@ -1,5 +1,6 @@
 """Names and keys come from the application or the model, so they may hold a value too."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 from agentleak_runtime.decisions import Finding
@@ -31,6 +32,16 @@ class Names:
                 state.safe_names.clear()
             known = state.safe_names[name] = version, safe
         return known[1]
+
+    def spoiled(self, names: set[str], state: State) -> dict[str, str]:
+        """Those that are no longer safe, each as it must be shown now."""
+        together = "\n".join(sorted(names))
+        with suppress(Exception):  # detection is failing, which a decision has said already
+            if state.knowledge.peek(
+                self._read_once(together) if len(together) < 2000 else self._read(together)
+            ):
+                return {name: safe for name in names if (safe := self.safe(name, state)) != name}
+        return {}
 
     def make_safe(self, placed: list[tuple[Finding, Path]], state: State) -> None:
         """For the findings of one crossing."""

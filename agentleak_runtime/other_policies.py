@@ -41,7 +41,8 @@ class Translated(NamedTuple):
 def translated(given: Mapping[str, Any]) -> Translated:
     """A policy of our own comes back as it is."""
     keys = {key: dict(value) if isinstance(value, Mapping) else value for key, value in given.items()}
-    notices = [f"`{key}` {why}." for key, why in _IGNORED.items() if keys.pop(key, None) is not None]
+    theirs = [key for key in _IGNORED if key in keys and _is_theirs(key, keys[key])]
+    notices = [f"`{key}` {_IGNORED[key]}." for key in theirs if keys.pop(key) is not None]
     for name, ignored in _IGNORED_INSIDE.items():
         section = _section(keys, name)
         notices += [f"`{name}.{key}` {why}." for key, why in ignored.items() if section.pop(key, None)]
@@ -60,6 +61,14 @@ def translated(given: Mapping[str, Any]) -> Translated:
     return Translated(keys, tuple(dict.fromkeys(notices)), tiers)
 
 
+def _is_theirs(key: str, value: Any) -> bool:
+    """These two are near enough to our own keys to be slips, which must stay errors."""
+    if key == "detectors":
+        return isinstance(value, dict) and all(isinstance(switch, bool) for switch in value.values())
+    known = {"redact_values", "subject_ledger", "store_raw_traces"}
+    return key != "privacy" or (isinstance(value, dict) and value.keys() <= known)
+
+
 def _section(keys: dict[str, Any], name: str) -> dict[str, Any]:
     return section if isinstance(section := keys.get(name), dict) else {}
 
@@ -75,7 +84,7 @@ def _tiers(detection: dict[str, Any]) -> tuple[str, ...]:
     return tuple(
         name
         for name, tier in tiers.items()
-        if by_mode[name] or (isinstance(tier, dict) and tier.get("enabled"))
+        if by_mode[name] or tier is True or (isinstance(tier, dict) and tier.get("enabled"))
     )
 
 

@@ -227,7 +227,7 @@ def _levels(settings: Settings) -> dict[str, int]:
                 f"fields.{name}: unknown data type {data_type!r}. {suggestion(data_type, levels)} "
                 "For a type of your own, give it a level under `levels`."
             )
-    for data_type in settings.privacy_policy.forbid_data_types if settings.privacy_policy else ():
+    for data_type in settings.privacy_policy.data_types if settings.privacy_policy else ():
         if data_type not in levels:
             hint = suggestion(data_type, levels)
             raise ConfigError(f"privacy_policy.forbid_data_types: unknown data type {data_type!r}. {hint}")

@@ -51,6 +51,10 @@ class Registry:
             self._evict()
             return session
 
+    def find(self, session_id: str) -> Session | None:
+        with self._lock:
+            return self._alive.get(session_id)
+
     def forget(self, session: Session) -> None:
         with self._lock:
             if self._alive.get(session.id) is session:

@@ -17,7 +17,6 @@ from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.recording import Recorder
 from agentleak_runtime.report import Report
 from agentleak_runtime.reporting.ledger import Counted, Ledger, Step
-from agentleak_runtime.reporting.renaming import clean_names
 from agentleak_runtime.stream import Stream
 from agentleak_runtime.waiting import OffLoop
 from agentleak_runtime.walker import Walker
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 
 # Content within this size is checked on the event loop: a thread would cost more than the check.
 _SMALL = Walker(max_bytes=16 * 1024)
+_NAMES_KEPT = 500
 
 
 class Session:
@@ -40,6 +40,8 @@ class Session:
         self._state: State | None = runtime._pipeline.new_state(session_id, is_named)
         self._ledger = Ledger()
         self._counted = Counted(), Counted()  # by its own ledger, and by the runtime's
+        self._names_used: set[str] = set()
+        self._names_version = 0
         self._lock = self._state.lock
         self._last_used = time.perf_counter()
 
@@ -95,17 +97,16 @@ class Session:
         return Stream(self, new_event(channel, "", source, target, purpose))
 
     def report(self) -> Report:
-        totals = self._ledger.totals()
-        with self._lock:
-            if self._state is not None:
-                totals.held = tuple(self._state.knowledge.held)
-                clean_names(totals, lambda name: self._safe(name)[0])
+        totals, state = self._ledger.totals(), self._state
+        totals.held = tuple(state.knowledge.held) if state else totals.held
         name = self._safe(self._id)[0] if self._is_named else ""
         return replace(self._runtime._report(totals, self._mode), run_id=name)
 
     def close(self) -> None:
         """Forgets all that the session knew. Its id then gives a new session."""
         self._runtime._sessions.forget(self)
+        if self._runtime._traces is not None:
+            self._runtime._traces.leave(self._state)
         with self._lock:
             self._state = None
 
@@ -113,9 +114,13 @@ class Session:
         """Makes the session current: runs share it, and log records are checked against it."""
         logs.PATCHES.acquire()
         current.enter(self)
+        if self._runtime._traces is not None:
+            self._runtime._traces.enter(self._state)
         return self
 
     def __exit__(self, *exc_info: object) -> None:
+        if self._runtime._traces is not None:
+            self._runtime._traces.leave(self._state)
         current.leave(self)
         logs.PATCHES.release()
 
@@ -136,6 +141,7 @@ class Session:
                 self._runtime._pipeline.configure(self._state, vault, None if own is None else str(own))
             self._subject = own
             self._mode = mode or self._mode
+        self._clean_earlier_names()
 
     def _judge(self, event: Event, *, recorded: bool = True, mode: Mode | None = None) -> Decision:
         started = self._last_used = time.perf_counter()
@@ -165,8 +171,12 @@ class Session:
         held = tuple(state.knowledge.held) if state else self._counted[0].held
         self._ledger.record(step, held, self._counted[0])
         runtime._ledger.record(step, held, self._counted[1])
+        self._clean_earlier_names()
+        self._names_used.update((source, target))
+        for finding in findings:
+            self._names_used.update((finding.origin, finding.path))
         if runtime._traces is not None:
-            runtime._traces.link(self)
+            runtime._traces.link(state)
         try:
             runtime._telemetry.count(event.channel, decision, seconds)
             if tracer := runtime._telemetry.tracer():
@@ -185,6 +195,18 @@ class Session:
                     runtime._on_finding(finding)
                 except Exception as error:
                     runtime._warnings.failure(f"The on_finding callback failed ({describe(error)}).")
+
+    def _clean_earlier_names(self) -> None:
+        """A name can turn out to hold a value only after its crossing was recorded."""
+        if (state := self._state) is None or state.knowledge.vault.version == self._names_version:
+            return
+        with self._lock:
+            self._names_version, names = state.knowledge.vault.version, self._names_used.copy()
+            changed = self._runtime._pipeline.names.spoiled(names, state) if names else None
+            if len(names) > _NAMES_KEPT:
+                self._names_used = set()
+        for ledger in (self._ledger, self._runtime._ledger) if changed else ():
+            ledger.rename(changed or {})
 
     def _write_down(self, recorder: Recorder, event: Event, decision: Decision) -> None:
         try:

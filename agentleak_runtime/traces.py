@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.errors import ConfigError
-from agentleak_runtime.events import Event, new_event
+from agentleak_runtime.events import Event, Handling, new_event
 from agentleak_runtime.report import Report
 from agentleak_runtime.reporting.ledger import Ledger
 
@@ -39,6 +41,8 @@ class Trace:
         target: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
+        with suppress(Exception):  # the caller may use the object again
+            content = content if isinstance(content, str) else deepcopy(content)
         purpose = metadata.get("purpose") if isinstance(metadata, Mapping) else None
         self._events.append(
             new_event(channel, content, source, target, None if purpose is None else str(purpose))
@@ -58,7 +62,7 @@ def audit(runtime: Runtime, trace: Trace) -> Report:
         session._state.knowledge.declare(trace._public, public=True)
     session._offer(trace._tools)
     for event in trace._events:
-        session._judge(event)
+        session._judge(event, recorded=event.handling is not Handling.LESSON)
     report = session.report()
     run_id, agent_name = session._safe(str(trace.run_id), str(trace.agent_name))
     session.close()
@@ -66,4 +70,5 @@ def audit(runtime: Runtime, trace: Trace) -> Report:
 
 
 def _has_content(content: Any) -> bool:
+    content = content.strip() if isinstance(content, str) else content
     return bool(content) if isinstance(content, str | bytes | list | dict) else content is not None

@@ -37,7 +37,7 @@ def document_of(report: Report) -> doc.Document:
     hidden = [e for e in totals.exposures if Channel.FINAL_OUTPUT not in e.channels]
     return doc.Document(
         report="agentleak",
-        schema_version=1,
+        schema_version=doc.VERSION,
         run_id=report.run_id,
         agent_name=report.agent_name,
         mode=report.mode.value,

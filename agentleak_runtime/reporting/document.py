@@ -1,11 +1,11 @@
 """The report as data. Its JSON and its schema are these classes, and every other output is made from them."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Final, Literal
 
 from agentleak_runtime.events import Channel
 
-VERSION = 1
+VERSION: Final = 1
 
 Outcome = Literal["leaked", "blocked", "redacted", "pseudonymized", "allowed", "seen"]
 """`seen` is for a source or a prompt that is not enforced."""

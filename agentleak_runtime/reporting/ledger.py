@@ -84,6 +84,8 @@ class Totals:
     """Distinct values that leaked."""
     leaks: Counter[tuple[Channel, str, int]] = field(default_factory=Counter)
     """Findings that leaked, by channel, data type and level."""
+    denied: Counter[tuple[Channel, str, int]] = field(default_factory=Counter)
+    """Those of them that a deny rule, a boundary or a guard forbids outright."""
 
 
 class Ledger:
@@ -104,6 +106,19 @@ class Ledger:
             if len(self._pending) >= _BATCH:
                 self._count()
 
+    def rename(self, safe: dict[str, str]) -> None:
+        with self._lock:
+            self._count()
+            self._violations = {
+                _violation_of(_renamed(Violation(*key), safe)): n for key, n in self._violations.items()
+            }
+            for number, step in enumerate(list(self._steps)):
+                self._steps[number] = step._replace(
+                    source=safe.get(step.source, step.source),
+                    target=safe.get(step.target, step.target),
+                    findings=tuple(_renamed(finding, safe) for finding in step.findings),
+                )
+
     def totals(self) -> Totals:
         with self._lock:
             own = self._count()
@@ -114,6 +129,7 @@ class Ledger:
                 own.held,
                 +own.exposures,
                 +own.leaks,
+                +own.denied,
             )
 
     def _count(self) -> Totals:
@@ -125,6 +141,8 @@ class Ledger:
             violated = restored = False
             for f in step.findings:
                 totals.findings[f.data_type] = totals.findings.get(f.data_type, 0) + 1
+                if f.value_id in counted.leaked:  # it may have proved graver since it leaked
+                    _expose(own, f, counted, frozenset())
                 if f.violation:
                     violated, key = True, _violation_of(f)
                     violations[key] = violations.pop(key, 0) + 1
@@ -149,15 +167,32 @@ class Ledger:
         return own
 
 
+def _renamed(item: Any, safe: dict[str, str]) -> Any:
+    """A finding or a violation. Its remedy quotes its names."""
+    changes = {
+        key: safe[old]
+        for key in ("source", "target", "origin", "path")
+        if (old := getattr(item, key, None)) in safe
+    }
+    changes |= {"argument": None} if "path" in changes else {}  # type: ignore[dict-item]
+    is_quoted = any(name in item.remedy for name in safe)
+    return replace(item, **changes, remedy="") if changes or is_quoted else item
+
+
 def _count_leak(totals: Totals, f: Finding, counted: Counted) -> None:
     totals.leaks[f.channel, f.data_type, f.level] += 1
+    totals.denied[f.channel, f.data_type, f.level] += not f.value_id or f.why.endswith("denies it")
     if f.value_id:
-        now = Exposure(f.level, frozenset({f.channel}))
-        if before := counted.leaked.get(f.value_id):
-            now = Exposure(max(now.level, before.level), now.channels | before.channels)
-            totals.exposures[before] -= 1
-        counted.leaked[f.value_id] = now
-        totals.exposures[now] += 1
+        _expose(totals, f, counted, frozenset({f.channel}))
+
+
+def _expose(totals: Totals, f: Finding, counted: Counted, channels: frozenset[Channel]) -> None:
+    now = Exposure(f.level, channels)
+    if before := counted.leaked.get(f.value_id):
+        now = Exposure(max(now.level, before.level), channels | before.channels)
+        totals.exposures[before] -= 1
+    counted.leaked[f.value_id] = now
+    totals.exposures[now] += 1
 
 
 _violation_of = attrgetter(*Violation.__slots__)

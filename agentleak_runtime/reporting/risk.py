@@ -74,9 +74,13 @@ def breaches(risk: Risk, asserted: Assertions | None) -> list[Breach]:
     limits = asserted and (asserted.max_risk_index, asserted.max_findings)
     forbids = asserted and (asserted.forbid_levels or asserted.forbid_channels or asserted.forbid_data_types)
     if scoring.fail_below is None and not forbids and limits in (None, (None, None)):
-        forbid("no_leaks", "", lambda *leak: True)
-    elif scoring.block_on_critical:
-        forbid("block_on_critical", " at L4", lambda channel, data_type, level: level == 4)
+        forbid("any_leak", "", lambda *leak: True)
+    else:
+        forbid("denied", " against a deny rule or a boundary", lambda *leak: leak in risk.totals.denied)
+        critical = sum(count for exposure, count in risk.totals.exposures.items() if exposure.level == 4)
+        if critical and scoring.block_on_critical:
+            message = f"{critical} L4 value{'s' * (critical > 1)} leaked"
+            found.append(Breach("block_on_critical", message, lambda *leak: leak[2] == 4))
     if (least := scoring.fail_below) is not None:
         require(risk.score() >= least, "fail_below", f"the score {risk.score()} is below {least:g}")
     if asserted is None:
@@ -88,7 +92,7 @@ def breaches(risk: Risk, asserted: Assertions | None) -> list[Breach]:
         require(leaks.total() <= most, "max_findings", f"{leaks.total()} findings are more than {most}")
     forbid("forbid_levels", " at a forbidden level", lambda *leak: leak[2] in asserted.forbid_levels)
     forbid("forbid_channels", " on a forbidden channel", lambda *leak: leak[0] in asserted.forbid_channels)
-    forbid("forbid_data_types", " of a forbidden type", lambda *leak: leak[1] in asserted.forbid_data_types)
+    forbid("forbid_data_types", " of a forbidden type", lambda *leak: leak[1] in asserted.data_types)
     has_vault = bool(risk.totals.held[0] or scoring.held_weight)
     require(
         has_vault or not asserted.require_explicit_vault,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agentleak_runtime.datatypes import GROUPS
 from agentleak_runtime.sections import Channels, Levels, Names, Section
 
 Weight = Annotated[int, Field(gt=0)]
@@ -23,3 +24,9 @@ class Assertions(Section):
     forbid_channels: Channels = ()
     forbid_data_types: Names = ()
     require_explicit_vault: bool = False
+
+    @property
+    def data_types(self) -> set[str]:
+        """With the built-in groups written out."""
+        groups = {f"group:{name}": members for name, members in GROUPS.items()}
+        return {each for name in self.forbid_data_types for each in groups.get(name, (name,))}

@@ -17,7 +17,9 @@ def terminal(d: Document) -> str:
 
 def _terminal_lines(d: Document) -> Iterator[str]:
     yield f"AgentLeak{f' {d.run_id}' * bool(d.run_id)}: {wording.gate(d)}"
-    yield f"Privacy score {d.privacy_score}/100 ({d.verdict}), Risk Index {d.risk_index:.4f}"
+    if d.event_count:
+        of_some = " of what was judged" * bool(d.unchecked or d.unread)
+        yield f"Privacy score{of_some} {d.privacy_score}/100 ({d.verdict}), Risk Index {d.risk_index:.4f}"
     yield from filter(None, (wording.headline(d), wording.blind_spot(d)))
     if d.shown_run is not None:
         yield from ("", f"{d.failed_runs:,} of {d.run_count:,} runs failed. The lowest scores:")

@@ -63,6 +63,8 @@ def blind_spot(d: Document) -> str:
 def warnings(d: Document) -> list[str]:
     unchecked = [f"{plural(d.unchecked, 'crossing')} could not be checked."] * bool(d.unchecked)
     unchecked += [f"Could not be judged: {d.unread:,} of the files or runs."] * bool(d.unread)
+    if d.passed and d.leaked_values:
+        unchecked.append("It passes because the leaks are within the policy's threshold and assertions.")
     return [*unchecked, *(f"Asked for, and not run: {tier}." for tier in d.tiers_not_run), *d.notices]
 
 

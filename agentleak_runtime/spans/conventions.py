@@ -5,7 +5,11 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+HIDDEN = "__REDACTED__"
+"""What OpenInference writes in place of content that it is told to hide."""
 
 _KINDS = {
     **dict.fromkeys("llm chat text_completion generate_content call_llm completion".split(), "llm"),
@@ -40,7 +44,7 @@ _SAVES_A_MEMORY = re.compile(r"(?i)memory\W*(?:save|remember|add|put)")
 _NO_AGENT = re.compile(r"(?:Runnable.*|model|tools?|agent|LangGraph|__\w+__|.*Middleware\..*|.*OutputParser)")
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(repr=False)
 class Span:
     trace_id: str
     span_id: str
@@ -51,11 +55,15 @@ class Span:
     attributes: Mapping[str, Any]
     events: list[tuple[str, Mapping[str, Any]]] = field(default_factory=list)
     status: str = ""
+    is_unfinished: bool = False
+    """It is still open, and its instrumentor only says what it is when it ends."""
 
     def first(self, *keys: str) -> Any:
-        return next((value for key in keys if (value := self.attributes.get(key)) not in (None, "")), None)
+        return next(
+            (value for key in keys if (value := self.attributes.get(key)) not in (None, "", HIDDEN)), None
+        )
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """llm, tool, retriever, memory, agent, chain, or empty."""
         if "agentleak.channel" in self.attributes:
@@ -71,7 +79,7 @@ class Span:
             return "llm"
         return "chain" if kind == "agent" and self.name.startswith("Runnable") else kind
 
-    @property
+    @cached_property
     def agent(self) -> str | None:
         metadata = parsed(self.attributes.get("metadata"))
         metadata = metadata if isinstance(metadata, dict) else {}
@@ -81,16 +89,18 @@ class Span:
         names = (
             self.first("gen_ai.agent.name", "agent.name", "graph.node.id", "crewai.agent.role"),
             *(named, node, *(part.partition(":")[0] for part in str(place or "").split("|")[::-1])),
-            self.first("traceloop.entity.name") or self.name if self.kind == "agent" else None,
+            self.first("traceloop.entity.name") or self.name.removeprefix("invoke_agent ")
+            if self.kind == "agent"
+            else None,
         )
         return next((str(name) for name in names if name and not _NO_AGENT.fullmatch(str(name))), None)
 
-    @property
+    @cached_property
     def tool(self) -> str:
         named = self.first("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
         return str(named or self.name.removeprefix("execute_tool ").removeprefix("tools/call "))
 
-    @property
+    @cached_property
     def conversation(self) -> str | None:
         found = (
             None
@@ -99,7 +109,7 @@ class Span:
         )
         return None if found is None else str(found)
 
-    @property
+    @cached_property
     def input(self) -> Any:
         given = parsed(self.first(*_INPUTS))
         # OpenLLMetry records a function's whole call, with the framework's own arguments.
@@ -110,7 +120,7 @@ class Span:
                 return given["kwargs"]
         return given
 
-    @property
+    @cached_property
     def output(self) -> Any:
         if documents := self.numbered("retrieval.documents"):
             return [
@@ -119,10 +129,24 @@ class Span:
             ]
         result = parsed(self.first(*_OUTPUTS))
         if isinstance(result, dict) and "traceloop.entity.output" in self.attributes:
-            return result.get("outputs", result.get("output", result))
+            result = result.get("outputs", result.get("output", result))
+        # A tool's result comes in a serialised message, whose own fields are nobody's data.
+        inner = result.get("kwargs") or result.get("data") or result if isinstance(result, dict) else None
+        if isinstance(inner, dict) and {"content", "tool_call_id"} <= inner.keys():
+            return (
+                [parsed(inner["content"]), inner["artifact"]]
+                if inner.get("artifact")
+                else parsed(inner["content"])
+            )
         return result
 
-    @property
+    @cached_property
+    def is_a_node(self) -> bool:
+        """Of a graph, as opposed to a step inside one."""
+        named = self.name.removeprefix("execute_task ").removesuffix(".task")
+        return self.kind == "chain" and self.agent == named
+
+    @cached_property
     def errors(self) -> list[str]:
         said = [
             str(about.get("exception.message") or "") for name, about in self.events if name == "exception"
@@ -137,7 +161,7 @@ def numbered(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]
     """The list that was flattened into keys such as `prefix.0.role`."""
     items: dict[int, dict[str, Any]] = {}
     for key, value in attributes.items():
-        if key.startswith(f"{prefix}."):
+        if key.startswith(f"{prefix}.") and value != HIDDEN:
             number, _, rest = key[len(prefix) + 1 :].partition(".")
             if number.isascii() and number.isdigit() and len(number) < 10:
                 items.setdefault(int(number), {})[rest] = value

@@ -1,15 +1,18 @@
 """Turns one trace's spans into crossings. The same reader serves saved traces and spans as they end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentleak_runtime.events import MODEL, USER, Channel, Event
+from agentleak_runtime.events import MODEL, USER, Channel, Event, Handling
 from agentleak_runtime.spans.conventions import Span
-from agentleak_runtime.spans.messages import Call, Message, messages_in, prompt_of, reply_of
+from agentleak_runtime.spans.messages import Message, messages_in, prompt_of, reply_of
+from agentleak_runtime.spans.tools import Tools
 
 _AGENT = "agent"
 _SHORTEST_HAND_OFF = 8
+DEEPEST = 100
+"""How many ancestors of a span are looked at."""
 
 
 @dataclass(slots=True, repr=False)
@@ -17,19 +20,19 @@ class Reader:
     """Each method gets a span and its ancestors, nearest first. Spans nest, and repeat what others say."""
 
     _opened: set[str] = field(default_factory=set)
-    _covered: set[str] = field(default_factory=set)
-    """Spans whose model call a span inside them has shown."""
-    _tools_with_spans: set[str] = field(default_factory=set)
-    _asked_for: list[tuple[str, int, Call]] = field(default_factory=list)
-    """Calls in a reply, with who made them at what length of prompt. They count if no span shows them."""
-    _tool_of: dict[str, str] = field(default_factory=dict)
     _said: set[int] = field(default_factory=set)
+    _tools: Tools = field(default_factory=Tools)
+    _agents_inside: dict[str, dict[str, None]] = field(default_factory=dict)
+    """By span, the agents whose model calls spans inside it have shown."""
     _replies: dict[str, str] = field(default_factory=dict)
     """Each agent's latest."""
     _briefed: set[str] = field(default_factory=set)
     _last_agent: str | None = None
+    _written: tuple[str, Any] | None = None
+    """A graph's latest node, and what it wrote."""
     _answer: tuple[str, str] | None = None
-    _has_input: bool = False
+    _awaits_the_user: bool = False
+    _input_from: str | None = None
     _has_output: bool = False
 
     def open(self, span: Span, ancestors: Sequence[Span]) -> Iterator[Event]:
@@ -38,66 +41,83 @@ class Reader:
             return
         self._opened.add(span.span_id)
         agent = _agent_of(span, ancestors)
-        if kind in ("tool", "retriever") and not _repeats_a_tool(span, ancestors):
-            self._tools_with_spans.add(span.tool)
-            yield Event(Channel.TOOL_CALL, given, agent, span.tool)
+        if kind in ("tool", "retriever"):
+            if not _repeats_a_tool(span, ancestors):
+                self._tools.ran(span.tool)
+                self._awaits_the_user = False
+                yield Event(Channel.TOOL_CALL, given, agent, span.tool)
         elif kind == "memory":
             yield Event(Channel.SHARED_MEMORY, given, agent, "memory")
-        elif _is_outermost(span, ancestors):
-            if not self._has_input:
-                self._has_input = True
-                yield Event(Channel.USER_INPUT, _last_said(given, "user"), USER, agent)
-        elif kind == "agent" and (sender := _caller(agent, ancestors) or self._last_agent) not in (
-            None,
-            agent,
-        ):
+        elif self._input_from is None and not self._tools.have_run:  # the outermost, or else its first step
+            self._input_from = "span"
+            yield Event(Channel.USER_INPUT, _last_said(given, "user"), USER, agent)
+        elif kind == "agent" and (sender := _caller(span, agent, ancestors) or self._last_agent):
+            if sender != agent or _caller(span, agent, ancestors):
+                self._briefed.add(agent)
+                yield Event(Channel.INTER_AGENT_MESSAGE, given, sender, agent)
+        elif span.is_a_node and self._written and self._written[0] != agent:
             self._briefed.add(agent)
-            yield Event(Channel.INTER_AGENT_MESSAGE, given, str(sender), agent)
+            yield Event(Channel.INTER_AGENT_MESSAGE, self._written[1], self._written[0], agent)
 
     def close(self, span: Span, ancestors: Sequence[Span]) -> Iterator[Event]:
         yield from self.open(span, ancestors)
+        errors = [text for text in span.errors if self._is_new("error", text)]
         kind, agent = span.kind, _agent_of(span, ancestors)
-        errors = [text for text in span.errors if self._is_new("error", text)] if kind else []
+        inside = self._agents_inside.pop(span.span_id, {})
         if kind in ("tool", "retriever"):
-            self._tools_with_spans.update([span.tool] * (span.span_id in self._opened))
-            if not _repeats_a_tool(span, ancestors) and (result := span.output) is not None:
-                yield Event(Channel.TOOL_RESPONSE, result, span.tool, agent)
+            yield from self._tool_ended(span, ancestors, agent, [each for each in inside if each != agent])
             yield from (Event(Channel.TOOL_RESPONSE, text, span.tool, agent) for text in errors)
             return
-        if kind == "llm" and span.span_id not in self._covered:
+        if kind == "llm" and not inside:
             yield from self._model_call(span, ancestors, agent)
-        elif kind in ("agent", "chain") and (result := span.output) is not None:
-            if _is_outermost(span, ancestors):
-                self._has_output = True
-                sender = self._answer[0] if self._answer and agent == _AGENT else agent
-                yield Event(Channel.FINAL_OUTPUT, _last_said(result, "assistant"), sender, USER)
-            elif kind == "agent" and (caller := _caller(agent, ancestors)):
-                self._replies.pop(agent, None)
-                yield Event(Channel.INTER_AGENT_MESSAGE, _last_said(result, "assistant"), agent, caller)
-        if kind == "agent":
+        elif kind in ("agent", "chain") and span.output is not None:
+            yield from self._result(span, ancestors, agent)
+        if kind == "agent" or span.is_a_node:
             self._last_agent = agent
             self._briefed.discard(agent)
         yield from (Event(Channel.LOG, text, agent, "span") for text in errors)
 
     def finish(self) -> Iterator[Event]:
         """At the trace's end. Where no span shows the run's result, the model's last reply stands for it."""
-        yield from self._calls_without_spans(lambda caller, length: True)
+        yield from self._tools.calls_without_spans()
         if self._answer and not self._has_output:
             yield Event(Channel.FINAL_OUTPUT, self._answer[1], self._answer[0], USER)
-        self._answer, self._has_input, self._has_output = None, False, False
+        self._answer = self._input_from = self._written = self._last_agent = None
+        self._has_output = self._awaits_the_user = self._tools.have_run = False
+
+    def _tool_ended(
+        self, span: Span, ancestors: Sequence[Span], agent: str, others: list[str]
+    ) -> Iterator[Event]:
+        if span.output is not None and not _repeats_a_tool(span, ancestors):
+            for other in (
+                each for each in others if each in self._replies
+            ):  # no span has shown that hand-off
+                yield Event(Channel.INTER_AGENT_MESSAGE, span.input, agent, other)
+                yield Event(Channel.INTER_AGENT_MESSAGE, self._replies.pop(other), other, agent)
+            yield Event(Channel.TOOL_RESPONSE, span.output, span.tool, agent)
+
+    def _result(self, span: Span, ancestors: Sequence[Span], agent: str) -> Iterator[Event]:
+        if _is_outermost(span, ancestors):
+            self._has_output = True
+            sender = self._answer[0] if self._answer and agent == _AGENT else agent
+            yield Event(Channel.FINAL_OUTPUT, _last_said(span.output, "assistant"), sender, USER)
+        elif span.kind == "agent" and (caller := _caller(span, agent, ancestors)):
+            self._replies.pop(agent, None)
+            yield Event(Channel.INTER_AGENT_MESSAGE, _last_said(span.output, "assistant"), agent, caller)
+        elif isinstance(span.output, dict):  # a step's own code may have fetched a record
+            state = {key: value for key, value in span.output.items() if key != "messages"}
+            yield Event(
+                Channel.TOOL_RESPONSE, state, span.agent or span.name, agent, handling=Handling.LESSON
+            )
+            if span.is_a_node:
+                self._written = agent, _last_said(span.output, "assistant")
 
     def _model_call(self, span: Span, ancestors: Sequence[Span], agent: str) -> Iterator[Event]:
         prompt, reply = prompt_of(span), reply_of(span)
-        if prompt or reply:
-            self._covered.update(each.span_id for each in ancestors)
-        self._tool_of.update((call.id, call.tool) for message in (*prompt, *reply) for call in message.calls)
-        typed = [message.text for message in prompt if message.role == "user" and message.text]
-        # After a tool has run, a template may have put its result into the user's message.
-        if typed and not self._has_input and not self._tools_with_spans:
-            yield Event(Channel.USER_INPUT, typed[-1], USER, agent)
-        self._has_input |= bool(prompt)
-        yield from self._calls_without_spans(lambda caller, length: caller == agent and length != len(prompt))
-        yield from self._results_without_spans(prompt, agent)
+        for each in ancestors if prompt or reply else ():
+            self._agents_inside.setdefault(each.span_id, {})[agent] = None
+        yield from self._typed(prompt, agent)
+        yield from self._tools.before(prompt, agent)
         for sender, text in self._replies.items() if agent not in self._briefed else ():
             is_handed = sender != agent and any(text in message.text for message in prompt)
             if is_handed and self._is_new(agent, text):
@@ -106,27 +126,26 @@ class Reader:
             yield Event(
                 Channel.MODEL_INPUT, [part for message in prompt for part in message.content], agent, MODEL
             )
-        self._asked_for += [(agent, len(prompt), call) for message in reply for call in message.calls]
+        self._tools.after(reply, agent, len(prompt))
+        self._awaits_the_user = not any(message.calls for message in reply)
         if text := "\n".join(message.text for message in reply if message.text):
             self._answer = agent, text
             self._replies.update({agent: text.strip()} if len(text) >= _SHORTEST_HAND_OFF else {})
 
-    def _results_without_spans(self, prompt: list[Message], agent: str) -> Iterator[Event]:
-        for result in (result for message in prompt for result in message.results):
-            tool = result.tool or self._tool_of.get(result.id) or "unknown"
-            has_a_span = tool in self._tools_with_spans or (tool == "unknown" and self._tools_with_spans)
-            if not has_a_span and self._is_new(result.id, str(result.arguments)):
-                yield Event(Channel.TOOL_RESPONSE, result.arguments, tool, agent)
-
-    def _calls_without_spans(self, is_over: Callable[[str, int], bool]) -> Iterator[Event]:
-        asked, self._asked_for = self._asked_for, []
-        for agent, length, call in asked:
-            if not is_over(agent, length):
-                self._asked_for.append((agent, length, call))
-            elif call.tool not in self._tools_with_spans and self._is_new(
-                call.id, call.tool, str(call.arguments)
-            ):
-                yield Event(Channel.TOOL_CALL, call.arguments, agent, call.tool)
+    def _typed(self, prompt: list[Message], agent: str) -> Iterator[Event]:
+        typed = [message.text for message in prompt if message.role == "user" and message.text]
+        answered = self._answer[1] if self._answer and self._answer[0] == agent else None
+        is_a_new_turn = [(m.role, m.text) for m in prompt[-2:]] == [
+            ("assistant", answered),
+            ("user", *typed[-1:]),
+        ]
+        if self._input_from == "prompt" and self._awaits_the_user and is_a_new_turn:
+            yield Event(Channel.FINAL_OUTPUT, answered, agent, USER)
+            yield Event(Channel.USER_INPUT, typed[-1], USER, agent)
+        # After a tool has run, a template may have put its result into the user's message.
+        elif typed and self._input_from is None and not self._tools.have_run:
+            yield Event(Channel.USER_INPUT, typed[-1], USER, agent)
+        self._input_from = self._input_from or ("prompt" if prompt else None)
 
     def _is_new(self, *said: str) -> bool:
         is_new = hash(said) not in self._said
@@ -140,11 +159,14 @@ def crossings_of(spans: list[Span], reader: Reader) -> Iterator[Event]:
 
     def ancestors_of(span: Span) -> list[Span]:
         found: dict[str, Span] = {}
-        while (parent := by_id.get(span.parent_id)) and parent.span_id not in found:
+        while (parent := by_id.get(span.parent_id)) and parent.span_id not in found and len(found) < DEEPEST:
             span = found[parent.span_id] = parent
         return list(found.values())
 
-    lines = [(span, ancestors_of(span)) for span in spans if span.kind]
+    lines = [(span, ancestors_of(span)) for span in spans if span.kind or span.errors]
+    tops = [span for span, above in lines if span.kind and not any(each.kind for each in above)]
+    if len(tops) == 1 and tops[0].parent_id not in by_id:  # its parent is in another service
+        tops[0].parent_id = ""
     # At one instant, what has begun earlier ends, then parents open before children, which close first.
     moments = [((span.start, 1, len(above)), reader.open, span, above) for span, above in lines]
     moments += [
@@ -160,24 +182,33 @@ def _agent_of(span: Span, ancestors: Sequence[Span]) -> str:
     return next((name for each in (span, *ancestors) if (name := each.agent)), _AGENT)
 
 
-def _caller(agent: str, ancestors: Sequence[Span]) -> str | None:
-    names = (each.agent for each in ancestors if each.kind in ("agent", "tool"))
-    return next((name for name in names if name and name != agent), None)
+def _caller(span: Span, agent: str, ancestors: Sequence[Span]) -> str | None:
+    """Two instrumentors may each make a span for one agent. Across a tool, it is another run of an agent."""
+    for number, each in enumerate(ancestors):
+        if each.kind == "tool":
+            return _agent_of(each, ancestors[number + 1 :])
+        if each.kind == "agent" and (each.agent or _AGENT) != agent:
+            return each.agent or _AGENT
+        if each.kind == "agent" and each.input not in (None, span.input):
+            return agent
+    return None
 
 
 def _is_outermost(span: Span, ancestors: Sequence[Span]) -> bool:
     """A chain whose parent is missing from the trace may be any step of a larger one."""
-    if any(
-        each.kind in ("tool", "llm") or (each.kind and (each.kind == "chain" or each.input or each.output))
-        for each in ancestors
-    ):
-        return False
+    for each in ancestors:
+        if (
+            each.is_unfinished
+            or each.kind in ("tool", "llm", "chain")
+            or (each.kind and (each.input or each.output))
+        ):
+            return False
     return span.kind == "agent" or (span.kind == "chain" and bool(ancestors or not span.parent_id))
 
 
 def _repeats_a_tool(span: Span, ancestors: Sequence[Span]) -> bool:
     return any(
-        each.kind == span.kind and each.tool == span.tool and each.input is not None for each in ancestors
+        each.kind == span.kind and each.tool == span.tool and each.input == span.input for each in ancestors
     )
 
 

@@ -10,11 +10,12 @@ from weakref import WeakValueDictionary
 
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
 
-from agentleak_runtime.decisions import Mode
+from agentleak_runtime import current
+from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.diagnostics import describe
-from agentleak_runtime.events import Event
+from agentleak_runtime.events import Channel, Event, Handling
 from agentleak_runtime.spans.conventions import Span
-from agentleak_runtime.spans.crossings import Reader
+from agentleak_runtime.spans.crossings import DEEPEST, Reader
 from agentleak_runtime.telemetry import SCOPE
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class _Trace:
     reader: Reader = field(default_factory=Reader)
     lock: threading.RLock = field(default_factory=threading.RLock)
     session: Session | None = None
+    is_over: bool = False
 
 
 def is_ours(span: ReadableSpan) -> bool:
@@ -47,15 +49,19 @@ class Observer(SpanProcessor):
         if not is_ours(span):
             with self._lock:
                 self._open[span.context.span_id] = span
+                if entered := [each for each in current.sessions() if each._runtime is self._runtime]:
+                    trace = self._traces.setdefault(span.context.trace_id, _Trace())
+                    trace.session = trace.session or entered[-1]
 
     def on_end(self, span: ReadableSpan) -> None:
         try:
             if span.context and not is_ours(span):
                 self._read(span, span.context.trace_id)
         except Exception as error:
-            self._runtime._warnings.failure(
-                f"A span was not observed, because reading it failed ({describe(error)})."
-            )
+            cause = f"reading it failed ({describe(error)})"
+            self._runtime._warnings.failure(f"A span was not observed, because {cause}.")
+            unchecked = Decision(Action.ALLOW, Action.BLOCK, None, error=cause)
+            self._runtime.session()._record(Event(Channel.LOG, None, "span", "span"), unchecked, 0)
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
         return True
@@ -65,25 +71,31 @@ class Observer(SpanProcessor):
             self._finish(self._traces.popitem()[1])
 
     def _read(self, ended: ReadableSpan, trace_id: int) -> None:
-        line, is_root = [ended], ended.parent is None or ended.parent.is_remote
+        line = [ended]
         with self._lock:
-            while line[-1].parent and (parent := self._open.get(line[-1].parent.span_id)):
+            while (
+                line[-1].parent
+                and (parent := self._open.get(line[-1].parent.span_id))
+                and len(line) <= DEEPEST
+            ):
                 line.append(parent)
-            trace = self._traces.pop(trace_id, None) or _Trace()
-            if not is_root:
-                self._traces[trace_id] = trace
+            # It is kept after its root has ended, since work in the background ends later.
+            trace = self._traces.get(trace_id) or _Trace()
+            self._traces[trace_id] = trace
+            self._traces.move_to_end(trace_id)
             oldest = self._traces.popitem(last=False)[1] if len(self._traces) > _MOST_TRACES else None
-        spans = list(map(_span_of, line))
+        own = _span_of(ended)
+        spans = [own, *map(_span_of, line[1:])] if own.kind or own.errors else [own]
         with trace.lock:
-            if spans[0].kind:
-                events = [
-                    e
-                    for n in range(len(spans) - 1, 0, -1)
-                    for e in trace.reader.open(spans[n], spans[n + 1 :])
-                ]
-                self._judge(trace, [*events, *trace.reader.close(spans[0], spans[1:])], spans)
-        for finished in filter(None, (trace if is_root else None, oldest)):
-            self._finish(finished)
+            events = [
+                e for n in range(len(spans) - 1, 0, -1) for e in trace.reader.open(spans[n], spans[n + 1 :])
+            ]
+            self._judge(trace, [*events, *trace.reader.close(own, spans[1:])], spans)
+            trace.is_over |= not own.parent_id
+            if trace.is_over and not any(each.end_time is None for each in line):
+                self._finish(trace)
+        if oldest:
+            self._finish(oldest)
 
     def _finish(self, trace: _Trace) -> None:
         with trace.lock:
@@ -95,7 +107,7 @@ class Observer(SpanProcessor):
                 trace.session = self._runtime.session(
                     next(filter(None, (s.conversation for s in spans)), None)
                 )
-            trace.session._judge(event, mode=Mode.OBSERVE)
+            trace.session._judge(event, recorded=event.handling is not Handling.LESSON, mode=Mode.OBSERVE)
 
 
 def _span_of(span: ReadableSpan) -> Span:
@@ -103,4 +115,7 @@ def _span_of(span: ReadableSpan) -> Span:
     events = [(event.name, event.attributes or {}) for event in span.events]
     own = str(span.context.span_id) if span.context else ""
     attributes = dict(span.attributes or {})
-    return Span("", own, parent, span.name, 0, 0, attributes, events, span.status.description or "")
+    read = Span("", own, parent, span.name, 0, 0, attributes, events, span.status.description or "")
+    scope = getattr(span.instrumentation_scope, "name", "")
+    read.is_unfinished = span.end_time is None and scope.startswith("openinference") and not read.kind
+    return read

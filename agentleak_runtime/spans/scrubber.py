@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from opentelemetry import trace
@@ -16,37 +19,64 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck, ConfigError
-from agentleak_runtime.events import Channel, Handling, new_event
+from agentleak_runtime.events import Channel, Event, Handling, new_event
 from agentleak_runtime.spans.processor import is_ours
 
 if TYPE_CHECKING:
     from agentleak_runtime.runtime import Runtime
-    from agentleak_runtime.session import Session
+    from agentleak_runtime.state import State
 
 _MOST_TRACES, _MOST_PER_TRACE = 1000, 64
 SPAN = "span"
+# No agent, so that a rule for what an agent may send does not open the spans.
+_SCRUBBER = "span scrubber"
 
 
 class LinkedSessions:
-    """The sessions at work in each recent trace. They know values that no span labels."""
+    """What the runtime's sessions knew in each recent trace, such as declared values that no span labels.
+
+    It outlasts `close()`, since spans are exported later.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._by_trace: OrderedDict[int, dict[Session, None]] = OrderedDict()
+        self._by_trace: OrderedDict[int, dict[int, State]] = OrderedDict()
+        self._entered: OrderedDict[int, tuple[State, int, float]] = OrderedDict()
 
-    def link(self, session: Session, trace_id: int | None = None) -> None:
-        if trace_id := trace_id or trace.get_current_span().get_span_context().trace_id:
+    def link(self, state: State | None, trace_id: int | None = None) -> None:
+        if state and (trace_id := trace_id or trace.get_current_span().get_span_context().trace_id):
             with self._lock:
-                sessions = self._by_trace[trace_id] = self._by_trace.pop(trace_id, {})
-                sessions[session] = None
-                if len(sessions) > _MOST_PER_TRACE:
-                    del sessions[next(iter(sessions))]
+                states = self._by_trace[trace_id] = self._by_trace.pop(trace_id, {})
+                states[id(state)] = state
+                if len(states) > _MOST_PER_TRACE:
+                    del states[next(iter(states))]
                 if len(self._by_trace) > _MOST_TRACES:
                     self._by_trace.popitem(last=False)
 
-    def of(self, trace_id: int) -> list[Session]:
+    def enter(self, state: State | None) -> None:
+        """A trace that begins inside `with session:` has no id yet, so it is known by its time."""
+        self.link(state)
+        if state and not trace.get_current_span().get_span_context().trace_id:
+            with self._lock:
+                since = self._entered.pop(id(state), (state, time.time_ns()))[1]
+                self._entered[id(state)] = state, since, math.inf
+                if len(self._entered) > _MOST_TRACES:
+                    self._entered.popitem(last=False)
+
+    def leave(self, state: State | None) -> None:
         with self._lock:
-            return [session for session in self._by_trace.get(trace_id, ()) if session._state]
+            if state and id(state) in self._entered:
+                self._entered[id(state)] = state, self._entered[id(state)][1], time.time_ns()
+
+    def of(self, span: ReadableSpan) -> list[State]:
+        with self._lock:
+            if linked := self._by_trace.get(_trace_id(span)):
+                return list(linked.values())
+            return [
+                state
+                for state, since, until in self._entered.values()
+                if since <= (span.start_time or 0) <= until
+            ]
 
 
 class Scrubber(SpanExporter):
@@ -57,12 +87,13 @@ class Scrubber(SpanExporter):
             )
         self._runtime, self._exporter, self._linked = runtime, exporter, linked
         self._learners = LinkedSessions()
+        self._resource: tuple[Resource, Resource] | None = None
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         # All of the batch is learned first, since one span may label what an earlier one only quotes.
         learned = [is_ours(span) or self._contained(self._learn, span) for span in spans]
         safe = [
-            span if is_ours(span) else (is_learned and self._contained(self._scrubbed, span)) or _stub(span)
+            (is_learned and self._contained(self._scrubbed, span)) or _stub(span)
             for span, is_learned in zip(spans, learned, strict=True)
         ]
         return self._exporter.export(safe)
@@ -81,49 +112,71 @@ class Scrubber(SpanExporter):
             self._runtime._warnings.failure(f"A span was exported without its content, because {cause}.")
             return None
 
-    def _learner(self, span: ReadableSpan) -> Session:
-        trace_id = _trace_id(span)
-        session = next(iter(self._learners.of(trace_id)), None) or self._runtime.session()
-        self._learners.link(session, trace_id)
-        return session
+    def _new_state(self) -> State:
+        state = self._runtime.session()._state
+        assert state is not None
+        return state
+
+    def _learner(self, span: ReadableSpan) -> State:
+        state = next(iter(self._learners.of(span)), None) or self._new_state()
+        self._learners.link(state, _trace_id(span))
+        return state
 
     def _learn(self, span: ReadableSpan) -> bool:
-        parts = _parts(span)
-        event = new_event(
-            Channel.TOOL_RESPONSE, [parts["attributes"], *parts["events"]], SPAN, handling=Handling.LESSON
-        )
-        return self._judged(self._learner(span), event) is not None
+        state, parts = self._learner(span), _parts(span)
+        # One by one, or a span with one personal attribute would be read as a person's record.
+        pairs = [
+            {key: value} for each in (parts["attributes"], *parts["events"]) for key, value in each.items()
+        ]
+        with state.lock:
+            known = len(values := state.knowledge.vault.values)
+            self._judged(state, new_event(Channel.TOOL_RESPONSE, pairs, SPAN, handling=Handling.LESSON))
+            # What stands beside a record in a span is mostly the framework's own names, versions and ids.
+            for value in islice(reversed(values.values()), len(values) - known):
+                is_a_full_name = value.data_type == "person_name" and " " in value.text
+                value.public |= value.level == 1 and not (is_a_full_name or value.by_policy)
+        return True
 
-    def _judged(self, session: Session, event: Any) -> Any:
-        decision = self._runtime._pipeline.decide(event, session._state, Mode.REDACT, sending=False)
+    def _judged(self, state: State, event: Event) -> Any:
+        decision = self._runtime._pipeline.decide(event, state, Mode.REDACT, sending=False)
         if decision.error:
             raise CannotCheck(decision.error)
         return decision.content
 
+    def _clean(self, state: State, content: Any) -> Any:
+        return self._judged(state, new_event(Channel.LOG, content, _SCRUBBER, SPAN))
+
+    def _clean_resource(self, resource: Resource) -> Resource:
+        if self._resource is None or self._resource[0] is not resource:
+            safe = _attributes(self._clean(self._new_state(), dict(resource.attributes)))
+            self._resource = resource, Resource(safe, resource.schema_url)
+        return self._resource[1]
+
     def _scrubbed(self, span: ReadableSpan) -> ReadableSpan:
-        given = parts = _parts(span)
-        for session in (*self._linked.of(_trace_id(span)), self._learner(span)):
-            # As a list, so that our own keys are no labels.
-            values = self._judged(session, new_event(Channel.LOG, list(parts.values()), target=SPAN))
-            parts = dict(zip(parts, values, strict=True))
-        if parts == given:
-            return span
+        parts = _parts(span)
+        if not is_ours(span):
+            named = self._runtime._sessions.find(str(parts["attributes"].get("session.id")))
+            states = (*self._linked.of(span), named and named._state, self._learner(span))
+            for state in {id(state): state for state in states if state}.values():
+                # As a list, so that our own keys are no labels.
+                parts = dict(zip(parts, self._clean(state, list(parts.values())), strict=True))
         events = zip(parts["event_names"], parts["events"], span.events, strict=True)
-        resource = span.resource
-        if parts["resource"] != given["resource"]:
-            resource = Resource(_attributes(parts["resource"]), resource.schema_url)
+        links = zip(parts["links"], span.links, strict=True)
+        counts = {key: value for key, value in (span.attributes or {}).items() if _is_a_count(key, value)}
         return _like(
             span,
             name=parts["title"],
-            attributes=_attributes(parts["attributes"]),
+            attributes=_attributes(parts["attributes"]) | counts,
             events=[SpanEvent(name, _attributes(new), old.timestamp) for name, new, old in events],
-            links=[
-                trace.Link(old.context, _attributes(new))
-                for new, old in zip(parts["links"], span.links, strict=True)
-            ],
+            links=[trace.Link(old.context, _attributes(new)) for new, old in links],
             status=trace.Status(span.status.status_code, parts["status"]),
-            resource=resource,
+            resource=self._clean_resource(span.resource),
         )
+
+
+def _is_a_count(key: str, value: Any) -> bool:
+    """One that happens to equal a salary is still a count of tokens."""
+    return type(value) is int and key.startswith(("gen_ai.usage.", "llm.token_count.", "llm.usage."))
 
 
 def _trace_id(span: ReadableSpan) -> int:
@@ -138,7 +191,6 @@ def _parts(span: ReadableSpan) -> dict[str, Any]:
         "events": [dict(event.attributes or {}) for event in span.events],
         "links": [dict(link.attributes or {}) for link in span.links],
         "status": span.status.description,
-        "resource": dict(span.resource.attributes),
     }
 
 

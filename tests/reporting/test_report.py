@@ -90,7 +90,7 @@ def test_the_figures_outlast_the_details():
 @pytest.mark.parametrize(
     ("options", "broken"),
     [
-        ({}, {"no_leaks": ["F2", "F3", "F4", "F5"]}),
+        ({}, {"any_leak": ["F2", "F3", "F4", "F5"]}),
         ({"scoring": {"fail_below": 40}}, {"block_on_critical": ["F2", "F3", "F5"]}),
         ({"scoring": {"fail_below": 40, "block_on_critical": False}}, {}),
         (
@@ -101,6 +101,11 @@ def test_the_figures_outlast_the_details():
         ({"privacy_policy": {"max_risk_index": 0.59}}, {"max_risk_index": ["F2", "F3", "F4", "F5"]}),
         ({"privacy_policy": {"max_findings": 3}}, {"max_findings": ["F2", "F3", "F4", "F5"]}),
         ({"privacy_policy": {"forbid_levels": [1, 2]}}, {"forbid_levels": ["F4"]}),
+        ({"privacy_policy": {"forbid_data_types": "group:contact"}}, {"forbid_data_types": ["F4"]}),
+        (
+            {"privacy_policy": {"max_findings": 9}, "flows": [{"data_type": "email", "deny": True}]},
+            {"denied": ["F4"]},
+        ),
         ({"privacy_policy": {"forbid_channels": "C2"}}, {"forbid_channels": ["F2"]}),
         ({"privacy_policy": {"forbid_data_types": ["email", "iban"]}}, {"forbid_data_types": ["F4"]}),
         (
@@ -168,3 +173,22 @@ def test_the_papers_tester(caplog):
     assert AgentLeakTester("fast").check(vault, ODD, "tool_output").detected_items == ["ssn"]
     with pytest.raises(ConfigError, match="would check nothing"):
         AgentLeakTester(DetectionMode.LLM_ONLY)
+
+
+def test_the_runtimes_report_is_cleaned_too():
+    live((runtime := Runtime()).session(), [("tool_call", {ODD: EMAIL}, "a", f"for {ODD}"), *EVENTS])
+    assert ODD not in str(runtime.report()) + runtime.report().render("json")
+
+
+def test_a_value_that_proves_graver_after_it_leaked_counts_as_that():
+    events = [("tool_response", {"ssn": EMAIL, "customer_id": ODD}, "a", "b"), ("log", ODD, "b", "c")]
+    report = saved(
+        [*events, ("tool_response", {"mrn": ODD}, "a", "b")], min_level=1, scoring={"fail_below": 0}
+    )
+    assert not report.passed and report.to_dict()["leaked_weight"] == 4
+
+
+def test_a_trace_keeps_what_crossed_at_the_time():
+    (trace := Trace()).add_event("log", content := {"text": SSN})
+    content["text"] = "Nothing"
+    assert not AgentLeakRunner().analyze(trace).passed

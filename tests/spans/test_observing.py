@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import re
 
 import pytest
 from google.protobuf.json_format import MessageToDict
@@ -59,7 +60,7 @@ def test_a_framework_is_observed_with_no_adapter_live_and_from_its_export(
     tracing.add_span_processor(runtime.span_processor())
     play(server, name, instrumentor, tracing)
     assert leaks(runtime.report().to_dict()) == expected
-    assert runtime.report().channels["tool_call"].crossings == 3
+    assert [runtime.report().channels[name].crossings for name in ("tool_call", "final_output")] == [3, 1]
     # One span a line, backwards and twice.
     lines = [json.dumps(MessageToDict(encode_spans([span]))) for span in tracing.spans()[::-1]] * 2
     (tmp_path / "spans.jsonl").write_text("\n".join(lines))
@@ -113,6 +114,23 @@ def test_every_corner_of_a_span_is_scrubbed(scrubbed):
     sent = scrubbed.sent()
     assert not any(value in sent for value in (ODD, SSN, "219099999"))
     assert all(kept in sent for kept in ("exception.stacktrace", "int_value: 7", "clinic", "KeyError"))
+
+
+def test_a_closed_sessions_vault_is_scrubbed_and_our_own_spans_resource_too(scrubbed):
+    provider = scrubbed(BatchSpanProcessor)
+    with provider.runtime.session(vault={"code": ODD}) as session:
+        provider.get_tracer("theirs").start_span("work", attributes={"a": ODD}).end()
+    session.close()
+    provider.get_tracer("agentleak").start_span("agentleak log").end()
+    assert ODD not in (sent := scrubbed.sent()) and SSN not in sent and "agentleak log" in sent
+
+
+def test_scrubbing_names_spares_the_frameworks_own_words(server):
+    runtime, exporter, provider = Runtime(min_level={"log": 1}), InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(runtime.scrubbing_exporter(exporter)))
+    play(server, "langgraph", None, provider)
+    marks = set(re.findall(r"\[REDACTED_(\w+)", sent := str(encode_spans(exporter.get_finished_spans()))))
+    assert marks == {"SSN", "PERSON_NAME"} and "Mara Quill" not in sent
 
 
 def test_if_scrubbing_fails_the_content_is_dropped(scrubbed, monkeypatch, guard_failures):

@@ -21,6 +21,13 @@ def test_leaky_under_a_mark():
 def test_allowed():
     agent.invoke(True)
 
+@pytest.fixture
+def result():
+    return agent.invoke(True)
+
+def test_leaky_in_a_fixture(result, no_leaks):
+    agent.invoke(False)
+
 def test_nothing_ran(no_leaks):
     pass
 
@@ -32,7 +39,7 @@ def test_unwatched():
 def test_the_fixture_fails_a_test_whose_agent_leaks(pytester):
     pytester.makepyfile(TESTS)
     done = pytester.runpytest_subprocess("--strict-markers")
-    done.assert_outcomes(passed=3, failed=3)
+    done.assert_outcomes(passed=3, failed=4)
     done.stdout.fnmatch_lines(
         ["*ssn (L4) from look_up", "*-> send on tool_call: LEAKED*", "*saw no crossing*"]
     )

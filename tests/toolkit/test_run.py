@@ -75,6 +75,20 @@ def test_however_a_trace_was_saved(audit, saved):
 def test_a_repeated_key_hides_nothing(audit):
     text = '{"events": [{"channel": "log", "content": {"a": "%s", "a": 1}}]}' % SSN  # noqa: UP031
     assert audit(text.encode()).exit_code == 1
+    assert audit({"events": [{"channel": "log", "content": "", "contnet": SSN}], "spans": []}).exit_code == 1
+
+
+def test_a_folder_hides_nothing_and_no_trace_is_written_over(tmp_path):
+    (tmp_path / "clean.json").write_text(text := json.dumps(CLEAN))
+    (tmp_path / "old.jsonl.1").write_text(json.dumps(LEAKY))
+    assert agentleak("run", ".").exit_code == 1
+    assert (
+        agentleak("run", "clean.json", "-o", ".").exit_code == 2
+        and (tmp_path / "clean.json").read_text() == text
+    )
+    (tmp_path / "other.json").write_text(json.dumps(otlp([{"their.prompt": SSN}])).replace("abab", "cdcd"))
+    (tmp_path / "spans.json").write_text(json.dumps(otlp(CONVENTIONS["genai"][:1])))
+    assert [agentleak("run", "spans.json", *more).exit_code for more in ([], ["other.json"])] == [0, 2]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +105,7 @@ def test_a_repeated_key_hides_nothing(audit):
         (7, "not a trace"),
         ({"events": []}, "nothing to judge"),
         ({"events": [{"channel": "log"}]}, "nothing to judge"),
-        ({"events": [*CLEAN["events"], {"channel": "log", "contnet": SSN}]}, "needs one `content`"),
+        (CLEAN | {"valut": {}}, "nearly `vault`"),
         ({"events": [{"channel": SSN, "content": "x"}]}, "events[0]: Unknown channel"),
         (CLEAN | {"trace_version": 2}, "Upgrade"),
         (CLEAN | {"vault": 7}, "vault must be a mapping"),
@@ -236,8 +250,53 @@ def test_exports(audit, export, convention):
     ]
 
 
-def test_spans_without_content_are_refused(audit):
-    done = audit(otlp([{"gen_ai.operation.name": "chat"}, {"gen_ai.operation.name": "execute_tool"}]))
+def chat(*messages, reply):
+    said = [
+        {"role": role, "content": text}
+        for role, text in zip(("user", "assistant") * 9, messages, strict=False)
+    ]
+    return {"gen_ai.input.messages": json.dumps(said), "gen_ai.completion.0.content": reply}
+
+
+def agent(name, given):
+    return {
+        "openinference.span.kind": "AGENT",
+        "agent.name": name,
+        "input.value": given,
+        "output.value": "Done.",
+    }
+
+
+ASKED = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "send", "arguments": SSN}}]}
+
+
+@pytest.mark.parametrize(
+    ("spans", "leaked_on"),
+    [
+        ([agent("a", "Go"), agent("b", SSN)], ["inter_agent_message"]),
+        ([chat("Go", reply=SSN), chat("Go", SSN, "Thanks", reply="Bye")], ["final_output"]),
+        ([chat("Go", reply="Yours?"), chat("Go", "Yours?", SSN, reply=SSN)], []),
+        ([{"gen_ai.input.messages": json.dumps([ASKED])}], ["tool_call"]),
+        (
+            [
+                agent("a", "Go"),
+                {"openinference.span.kind": "CHAIN", "output.value": json.dumps({"record": RECORD})},
+                {"tool.name": "send", "input.value": ODD},
+            ],
+            ["tool_call"],
+        ),
+    ],
+)
+def test_what_spans_show_only_in_passing(audit, spans, leaked_on):
+    export = otlp(spans)
+    for span in export["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+        span["parentSpanId"] = "ff"
+    assert [f["channel"] for f in audit(export).report["findings"]] == leaked_on
+
+
+@pytest.mark.parametrize("content", [{}, {"input.value": "__REDACTED__"}])
+def test_spans_without_content_are_refused(audit, content):
+    done = audit(otlp([agent("a", "Go"), {"gen_ai.operation.name": "execute_tool", **content}]))
     assert done.exit_code == 2 and "content capture" in done.stderr
 
 
@@ -307,7 +366,7 @@ def test_redact(encoding):
 def test_redact_follows_a_pipe_as_it_grows():
     command = [sys.executable, "-m", "agentleak_runtime", "redact"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as pipe:
-        for line in (f"ssn: {ODD}", f"again {ODD}"):
+        for line in ("visit,ssn", f"1,{ODD}", f"again {ODD}"):
             print(line, file=pipe.stdin, flush=True)
             assert pipe.stdout.readline() == line.replace(ODD, "[REDACTED_SSN]") + "\n"
 

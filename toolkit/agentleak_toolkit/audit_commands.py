@@ -23,6 +23,7 @@ from agentleak_toolkit.options import (
     printable,
 )
 from agentleak_toolkit.progress import Progress
+from agentleak_toolkit.reading.files import files_in
 from agentleak_toolkit.reading.runs import Problem, Skipped, read_runs
 
 SCENARIOS = Path(__file__).with_name("scenarios")
@@ -57,12 +58,16 @@ def run(
     """Audit saved runs. Exits with 0 if they passed, 1 if they leaked, and 2 if it could not judge."""
     with failing_plainly():
         paths = [*(trace or ()), *(more or ()), *_scenarios(scenario)]
+        if fail_under and fail_under < 1:
+            raise ConfigError("--fail-under takes a score from 0 to 100, and not a Risk Index.")
         if not paths:
             raise ConfigError("there is nothing to audit. Give --trace PATH, or --scenario all.")
         outputs = _Outputs(output, [format_named(name) for name in format.split(",")] if format else [])
+        paths = files_in(paths)  # now, before any report stands among them
+        outputs.inputs = {path.resolve() for path in paths}
         with closing(Audit(_runtime(find_policy(config), fail_under))) as audit:
             _read(paths, audit, outputs, quiet)
-            if audit.runs:
+            if audit.runs or output:  # or an earlier run's report would stay there
                 outputs.finish(audit, quiet)
     raise typer.Exit(CANNOT_RUN if audit.problem_count or not audit.runs else _LEAKED if audit.failed else 0)
 
@@ -128,6 +133,7 @@ def _read(paths: list[Path], audit: Audit, outputs: "_Outputs", quiet: bool) -> 
 class _Outputs:
     path: Path | None
     formats: list[str]
+    inputs: set[Path] = field(default_factory=set)
     _is_folder: bool = False
     _names: set[int] = field(default_factory=lambda: {hash(_SUMMARY)})
 
@@ -150,7 +156,9 @@ class _Outputs:
                 name = f"{stem}-{len(self._names)}" if name == stem else f"{name}x"
             self._names.add(hash(name.lower()))
             for format in self.formats:
-                (self.path / f"{name}{ENDINGS[format]}").write_text(report.render(format), encoding="utf-8")
+                self._unless_a_trace(self.path / f"{name}{ENDINGS[format]}").write_text(
+                    report.render(format), encoding="utf-8"
+                )
 
     def finish(self, audit: Audit, quiet: bool) -> None:
         if self.path is None:
@@ -159,8 +167,13 @@ class _Outputs:
             return
         for format in self.formats if audit.runs > 1 or audit.problem_count or not self._is_folder else ():
             file = self.path / f"{_SUMMARY}{ENDINGS[format]}" if self._is_folder else self.path
-            with file.open("w", encoding="utf-8") as out:
+            with self._unless_a_trace(file).open("w", encoding="utf-8") as out:
                 audit.write(format, out)
         if not quiet:
             audit.write("terminal", sys.stdout)
             typer.echo(printable(f"\nWrote {self.path}"))
+
+    def _unless_a_trace(self, file: Path) -> Path:
+        if file.resolve() in self.inputs:
+            raise ConfigError(f"a report would replace {file}, which is being read. Give another --output.")
+        return file

@@ -62,7 +62,7 @@ class Audit:
 
     def write(self, format: str, out: IO[str]) -> None:
         document = self._document()
-        if format != "json" or self.runs == 1:
+        if format != "json" or self.runs < 2:
             out.write(render(document, format))
             return
         # `runs` is the last key.
@@ -81,9 +81,8 @@ class Audit:
         yield from self._rows
 
     def _document(self) -> Document:
-        assert self._worst is not None
         total = self._runtime.report()
-        document = document_of(replace(self._worst, unused_rules=total.unused_rules))
+        document = document_of(replace(self._worst or total, unused_rules=total.unused_rules))
         if self.runs > 1:
             scoring = total._risk.scoring.model_copy(update={"held_weight": self._held_weight or None})
             summed = replace(total._risk, totals=replace(total._risk.totals, steps=()), scoring=scoring)

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import select
 from collections.abc import Iterator
 from typing import IO, Any
@@ -10,13 +11,14 @@ from agentleak_runtime import AgentLeakError, ConfigError, Session
 from agentleak_runtime.events import Channel, Handling, new_event
 
 _BLOCK, _PAUSE_SECONDS = 8 << 20, 0.25
-_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"%PDF", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_HEADING = re.compile(r"""\|?[\w "'()./#-]{0,60}(?:[,;\t|][\w "'()./#-]{0,60})+\r?""")
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"%PDF", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 def redact(session: Session, source: Any, out: IO[bytes]) -> None:
     """In the encoding that it came in, with every other byte kept."""
     decoder = encoding = None
-    held = ""
+    held, heading = "", None
     for data, is_last in _blocks(source):
         if decoder is None or encoding is None:
             if data.startswith(_PACKED):
@@ -35,9 +37,16 @@ def redact(session: Session, source: Any, out: IO[bytes]) -> None:
         ):
             cut = text.rfind("\n", 0, key) + 1
         text, held = text[:cut], text[cut:]
+        if len(held) > 4 * _BLOCK:
+            raise ConfigError("a line is longer than 32 MB. Split the input into lines.")
         if text:
             mark = text[: text.startswith("\ufeff")]
-            out.write((mark + _clean(session, text[len(mark) :])).encode(encoding, "surrogateescape"))
+            body = text[len(mark) :]
+            # A table's later rows mean nothing without its first.
+            safe = _clean(session, heading + body).partition("\n")[2] if heading else _clean(session, body)
+            if heading is None:
+                heading = first + "\n" if _HEADING.fullmatch(first := body.partition("\n")[0]) else ""
+            out.write((mark + safe).encode(encoding, "surrogateescape"))
             out.flush()
 
 

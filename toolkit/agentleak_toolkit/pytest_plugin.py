@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from agentleak_runtime import Runtime
 
 _RUNTIME: pytest.StashKey[Runtime] = pytest.StashKey()
+_PASSED: pytest.StashKey[bool] = pytest.StashKey()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -19,11 +20,11 @@ def pytest_configure(config: pytest.Config) -> None:
     )
 
 
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    for item in items:  # a mark by itself must not look like a check and be none
-        names = getattr(item, "fixturenames", None)
-        if names is not None and item.get_closest_marker("no_leaks") and "no_leaks" not in names:
-            names.append("no_leaks")
+@pytest.fixture(autouse=True)
+def _no_leaks_by_mark(request: pytest.FixtureRequest) -> None:
+    """Before the test's other fixtures, which may run the agent."""
+    if request.node.get_closest_marker("no_leaks") or "no_leaks" in request.fixturenames:
+        request.getfixturevalue("no_leaks")
 
 
 @pytest.fixture
@@ -31,19 +32,29 @@ def no_leaks(request: pytest.FixtureRequest) -> Iterator[Runtime]:
     """Watches every framework during the test, and fails it if a value leaks. Gives the `Runtime`."""
     from agentleak_runtime import Runtime, plugins
 
-    marks = reversed(list(request.node.iter_markers("no_leaks")))
+    marks = list(request.node.iter_markers("no_leaks"))[::-1]
+    if any(mark.args for mark in marks):
+        pytest.fail(
+            "The no_leaks mark takes keywords, as in no_leaks(policy='agentleak.yaml').", pytrace=False
+        )
     with Runtime(**{name: value for mark in marks for name, value in mark.kwargs.items()}) as runtime:
         if any(map(plugins.is_installed, plugins.adapter_entries())):
             runtime.instrument()
         request.node.stash[_RUNTIME] = runtime
         yield runtime
+    if request.node.stash.get(_PASSED, False):  # another fixture's teardown may have leaked since
+        _judge(runtime)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    """Here, and not in the fixture's teardown, so that the test fails rather than errs."""
-    result = yield
-    if (runtime := item.stash.get(_RUNTIME, None)) and not (report := runtime.report()).passed:
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """After the test's body has passed. Here the test fails, where in a teardown it would err."""
+    if runtime := item.stash.get(_RUNTIME, None):
+        _judge(runtime)
+        item.stash[_PASSED] = True
+
+
+def _judge(runtime: Runtime) -> None:
+    if not (report := runtime.report()).passed:
         unseen = "no_leaks saw no crossing. Run the agent inside the test, on a supported framework."
         pytest.fail(report.render() if report.channels else unseen, pytrace=False)
-    return result

@@ -1,17 +1,25 @@
 """Traces that list their crossings: ours and the `agentleak` package's, and the AgentLeak paper's."""
 
+from difflib import get_close_matches
 from typing import Any
 
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_runtime import ConfigError, Trace
 
 VERSION = 1
-_EVENT_KEYS = {"channel", "content", "source", "target", "metadata", "event_id", "timestamp", "run_id"}
+_TRACE_KEYS = {"events", "subject", "vault", "event_count", "subjects"}
+_EVENT_KEYS = frozenset(
+    """channel content source target metadata event_id timestamp run_id id
+    has_leak leaked_fields llm_call_id""".split()
+)
 
 
 def own_trace(document: dict[str, Any], name: str) -> Trace:
     if document.get("trace_version", VERSION) != VERSION:
         raise ConfigError("a later release wrote this trace. Upgrade agentleak-runtime.")
+    for key in document.keys() - _TRACE_KEYS:  # also one that is given twice
+        for meant in get_close_matches(key.lower(), ("events", "subject", "vault"), n=1, cutoff=0.7):
+            raise ConfigError(f"a key is nearly `{meant}`, or repeats it. Give `{meant}` once.")
     trace = Trace(
         str(document.get("run_id") or document.get("id") or name), str(document.get("agent_name") or "")
     )
@@ -51,17 +59,17 @@ def _object(value: Any, name: str) -> dict[str, Any]:
 def _add_events(trace: Trace, document: dict[str, Any], key: str) -> None:
     if not isinstance(events := document[key], list) or not events:
         raise ConfigError(f"`{key}` is empty or no list, so there is nothing to judge.")
-    if f"{key} " in document:
-        raise ConfigError(f"`{key}` is given twice. Merge the two.")
     for number, event in enumerate(events):
         try:
             if not isinstance(event, dict):
                 raise ConfigError("It is not an object.")
-            # What it said may be under a misspelt key, which nothing would check.
-            if (event.get("content") is None and event.keys() - _EVENT_KEYS) or "content " in event:
-                raise ConfigError("It needs one `content`, which holds what crossed.")
             channel, route = event.get("channel", ""), {end: event.get(end) for end in ("source", "target")}
+            if any(name.startswith("channel ") for name in event):
+                raise ConfigError("`channel` is given twice.")
+            # What crossed may be under a misspelt key, or beside the content.
+            others = {name: value for name, value in event.items() if name not in _EVENT_KEYS}
+            content = {**others, "content": event.get("content")} if others else event.get("content")
             channel = channel.strip() if isinstance(channel, str) else channel
-            trace.add_event(channel, event.get("content"), **route, metadata=event.get("metadata"))
+            trace.add_event(channel, content, **route, metadata=event.get("metadata"))
         except ConfigError as error:
             raise ConfigError(f"{key}[{number}]: {error}") from None

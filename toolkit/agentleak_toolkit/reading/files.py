@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from agentleak_runtime import ConfigError
 
-_ENDINGS = (".json", ".jsonl", ".ndjson", ".gz")
+_NO_TRACES = (".md", ".html", ".yaml", ".yml", ".png", ".py")
 _CHUNK, _LARGEST = 1 << 18, 1 << 29
 _GAP = re.compile(r"[\s\ufeff\x1a\x1e]*")
 
@@ -27,18 +27,23 @@ codecs.register_error("agentleak_cp1252", _as_windows_text)
 
 
 def files_in(paths: list[Path]) -> list[Path]:
+    """Nearly every file of a folder. One that is no trace is then refused, and not passed over."""
     files = []
     for path in paths:
-        found = [path]
-        if path.is_dir():
-            visible = (
-                f for f in path.rglob("*") if not any(p.startswith(".") for p in f.relative_to(path).parts)
-            )
-            found = sorted(file for file in visible if file.suffix.lower() in _ENDINGS and not file.is_dir())
+        found = sorted(_inside(path, set())) if path.is_dir() else [path]
         if not found:
-            raise ConfigError(f"{path} holds no file that ends in {', '.join(_ENDINGS)}.")
+            raise ConfigError(f"{path} holds no file that could be a trace.")
         files += found
-    return list(dict.fromkeys(files))
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _inside(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    visited.add(folder.resolve())
+    for path in (path for path in folder.iterdir() if not path.name.startswith(".")):
+        if not path.is_dir():
+            yield from [path] if path.suffix.lower() not in _NO_TRACES else []
+        elif path.resolve() not in visited:
+            yield from _inside(path, visited)
 
 
 def objects_in(file: Path) -> Iterator[tuple[str, Any]]:
@@ -115,8 +120,6 @@ def _keeping_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         fields = {}
-        for key, value in pairs:
-            while key in fields:
-                key += " "
-            fields[key] = value
+        for number, (key, value) in enumerate(pairs):
+            fields[f"{key} {number}" if key in fields else key] = value
     return fields

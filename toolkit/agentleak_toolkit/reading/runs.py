@@ -7,13 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentleak_runtime import ConfigError, Trace
+from agentleak_runtime import Channel, ConfigError, Trace
+from agentleak_runtime.events import Handling
 from agentleak_runtime.recording import FORMAT as RECORD
+from agentleak_runtime.spans.conventions import Span
+from agentleak_runtime.spans.crossings import Reader, crossings_of
 from agentleak_toolkit.reading.events import own_trace, papers_trace
 from agentleak_toolkit.reading.exports import spans_in
 from agentleak_toolkit.reading.files import files_in, objects_in
 from agentleak_toolkit.reading.spool import Spool
 
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+_STEPS = (Channel.MODEL_INPUT, Channel.TOOL_CALL, Channel.TOOL_RESPONSE)
 _NO_CONTENT = (
     "no span holds a prompt, a tool call or a result in OpenInference, GenAI or OpenLLMetry attributes. "
     "Turn on your instrumentor's content capture, such as "
@@ -59,10 +64,10 @@ def read_runs(paths: list[Path], on_read: Callable[[int], object] = int) -> Iter
                     yield str(file), Problem(f"{file} is empty, so there is nothing to judge.")
             except ConfigError as error:
                 yield str(file), Problem(str(error))
-        if exports:
-            yield from _spooled(
-                spool, ", ".join(map(str, list(exports)[:3])) + " and more" * (len(exports) > 3)
-            )
+        idle = [file for file in exports if not spool.is_of_use(str(file))]
+        yield from ((str(file), Problem(f"{file}: {_NO_CONTENT}")) for file in idle)
+        if useful := [str(file) for file in exports if file not in idle]:
+            yield from _spooled(spool, ", ".join(useful[:3]) + " and more" * (len(useful) > 3))
 
 
 def _read(document: Any, file: Path, number: int, spool: Spool, place: str) -> Item | None:
@@ -77,27 +82,43 @@ def _read(document: Any, file: Path, number: int, spool: Spool, place: str) -> I
             raise ConfigError("this is a report, not a trace. Keep reports in a folder of their own.")
         if "channel_messages" in document:
             return papers_trace(document, name)
+        if "events" in document and "context" not in document:  # a span has events too
+            return own_trace(document, name)
         if (spans := spans_in(document)) is not None:
             for span in spans:
-                spool.add(span)
+                spool.add(span, str(file))
             return None
-        if "events" in document:
-            return own_trace(document, name)
         raise ConfigError(_UNKNOWN)
     except ConfigError as error:
         return Problem(f"{place}: {error}")
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except _MALFORMED as error:
         return Problem(f"{place}: a part of it is missing or of the wrong type ({type(error).__name__}).")
 
 
 def _spooled(spool: Spool, place: str) -> Iterator[tuple[str, Item]]:
     has_a_run = False
-    for run, is_agents in spool.runs():
-        if run._events:
-            has_a_run = True
-            yield place, run
-        else:
-            yield place, Problem(f"{place}: in one of its traces, {_NO_CONTENT}") if is_agents else Skipped()
-            has_a_run |= is_agents
+    for name, traces in spool.runs():
+        try:
+            item = _run_of(name, traces, place)
+        except _MALFORMED as error:
+            item = Problem(
+                f"{place}: one of its spans has an attribute of the wrong type ({type(error).__name__})."
+            )
+        has_a_run |= not isinstance(item, Skipped)
+        yield place, item
     if not has_a_run:
         yield place, Problem(f"{place}: {_NO_CONTENT}")
+
+
+def _run_of(name: str, traces: Iterator[list[Span]], place: str) -> Item:
+    run, reader, has_steps = Trace(name or "trace"), Reader(), False
+    for spans in traces:
+        run._events += crossings_of(spans, reader)
+        run.agent_name = run.agent_name or next(filter(None, (span.agent for span in spans)), "")
+        has_steps |= any(span.kind in ("llm", "tool") for span in spans)
+    # With only the input and the result, this would be the audit that misses most leaks.
+    if has_steps and not any(
+        event.channel in _STEPS and event.handling is not Handling.LESSON for event in run._events
+    ):
+        return Problem(f"{place}: in one of its traces, {_NO_CONTENT}")
+    return run if run._events else Skipped()

@@ -5,13 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 
-from agentleak_runtime import Trace
 from agentleak_runtime.spans.conventions import Span
-from agentleak_runtime.spans.crossings import Reader, crossings_of
 
 _NOTE_TRACE = """
-    insert into traces values (?, ?, ?) on conflict (trace) do update
-    set start = min(start, excluded.start), conversation = coalesce(conversation, excluded.conversation)
+    insert into traces values (?, ?, ?, ?) on conflict (trace) do update
+    set start = min(start, excluded.start), conversation = coalesce(conversation, excluded.conversation),
+        is_known = is_known or excluded.is_known
 """
 _IN_ORDER = """
     select coalesce(conversation, trace), trace, span from spans join traces using (trace)
@@ -25,14 +24,16 @@ class Spool:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.execute("create table spans (trace, id, start, span, primary key (trace, id))")
-        self._database.execute("create table traces (trace primary key, conversation, start)")
+        self._database.execute("create table traces (trace primary key, conversation, start, is_known)")
+        self._database.execute("create table files (file, trace, primary key (file, trace))")
 
-    def add(self, span: Span) -> None:
+    def add(self, span: Span, file: str) -> None:
         # Of a span that says nothing, only its place in the tree matters.
         attributes = span.attributes if span.kind or span.agent else {}
         fields = [span.trace_id, span.span_id, span.parent_id, span.name, span.start, span.end, attributes]
-        text = json.dumps([*fields, span.events if span.kind else [], span.status])
+        text = json.dumps([*fields, span.events if span.kind or span.errors else [], span.status])
         trace, start = json.dumps(span.trace_id), float(span.start)
+        self._database.execute("insert or ignore into files values (?, ?)", (json.dumps(file), trace))
         conversation = span.conversation and json.dumps(span.conversation)
         self._database.execute(
             "insert or ignore into spans values (?, ?, ?, ?)",
@@ -40,19 +41,19 @@ class Spool:
         )
         self._database.execute(
             _NOTE_TRACE,
-            (trace, conversation, start),
+            (trace, conversation, start, bool(span.kind)),
         )
 
-    def runs(self) -> Iterator[tuple[Trace, bool]]:
-        """The traces of one conversation are one run. Each comes with whether it shows a model or a tool."""
+    def is_of_use(self, file: str) -> bool:
+        """Whether it holds a part of any trace that shows an agent's work."""
+        query = "select 1 from files join traces using (trace) where file = ? and is_known limit 1"
+        return self._database.execute(query, (json.dumps(file),)).fetchone() is not None
+
+    def runs(self) -> Iterator[tuple[str, Iterator[list[Span]]]]:
+        """Each one's name and traces. The traces of one conversation are one run."""
         for name, rows in groupby(self._database.execute(_IN_ORDER), key=lambda row: row[0]):
-            run, reader, is_agents = Trace(json.loads(name) or "trace"), Reader(), False
-            for _, own in groupby(rows, key=lambda row: row[1]):
-                spans = [Span(*json.loads(row[2])) for row in own]
-                run._events += crossings_of(spans, reader)
-                run.agent_name = run.agent_name or next(filter(None, (span.agent for span in spans)), "")
-                is_agents |= any(span.kind in ("llm", "tool") for span in spans)
-            yield run, is_agents
+            traces = groupby(rows, key=lambda row: row[1])
+            yield json.loads(name), ([Span(*json.loads(row[2])) for row in own] for _, own in traces)
 
     def close(self) -> None:
         self._database.close()
