@@ -98,7 +98,8 @@ class Patches:
             elif hook.attribute:
                 self._replace(owner, name, _WrappedAttribute(name, hook.wrapper))
             else:
-                self._wrap(owner, name, hook.wrapper)
+                for place in (owner, *_holders_of_a_copy(owner, name)):
+                    self._wrap(place, name, hook.wrapper)
         for base, methods in inherited.items():
             self._watch(base, methods)
             for cls in _family(base):
@@ -198,3 +199,15 @@ def _family(base: type) -> list[type]:
     for cls in family:
         family += type.__subclasses__(cls)
     return family
+
+
+def _holders_of_a_copy(owner: Any, name: str) -> list[type]:
+    """A library that patches a method where it is only inherited leaves a copy there, which passes us by."""
+    if not isinstance(owner, type):
+        return []
+    original = inspect.unwrap(getattr(owner, name))
+    return [
+        cls
+        for cls in dict.fromkeys(_family(owner)[1:])
+        if name in vars(cls) and inspect.unwrap(getattr(cls, name)) == original
+    ]

@@ -174,7 +174,8 @@ def test_fifty_runs_at_once_stay_apart(server, runtimes, kind, way):
     if "tool_call" in kind.channels:
         sent = sorted(text for app in apps for text in app.sinks["tool_call"])
         assert sent == [f"Ref {story.MARK} today, not {story.number(2 * n + 1)}" for n in range(50)]
-    per_session = Counter(finding.session_id for finding in findings if finding.violation)
+    # Beside the next patient's Q7-ODD, any two short numbers in a log may spell this one's by chance.
+    per_session = Counter(f.session_id for f in findings if f.violation and f.spelling != "pieces")
     assert len(per_session) == 50 and len(set(per_session.values())) == 1
 
 

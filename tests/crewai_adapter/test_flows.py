@@ -7,6 +7,7 @@ import pytest
 from crewai.flow import Flow, listen, persist, start
 from crewai.flow.persistence import SQLiteFlowPersistence
 from crewai.state.checkpoint_config import CheckpointConfig
+from openinference.instrumentation.crewai import CrewAIInstrumentor
 
 from agentleak import LeakBlocked
 from agentleak_runtime.testing import call
@@ -228,3 +229,19 @@ def test_state_whose_repr_logs(guard, caplog):
     guard(flow := one_step(work))
     assert flow.kickoff() == "done"
     assert Noisy.printed < 50 and SSN not in caplog.text
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_an_instrumentor_that_came_first_and_patched_a_subclass(guard, tracing, is_undone):
+    theirs, received = CrewAIInstrumentor(), []
+    theirs.instrument(tracer_provider=tracing, skip_dep_check=True)
+    try:
+        if is_undone:
+            theirs.uninstrument()
+        flow = two_steps(fetch_into_state, lambda flow, given: received.append(given))()
+        with guard(flow) as runtime:
+            flow.kickoff()
+    finally:
+        if not is_undone:
+            theirs.uninstrument()
+    assert received == [f"Ref {MARK}"] and len(runtime.report().violations) == 1
