@@ -145,7 +145,8 @@ def test_one_reply_by_itself(guard, desk):
 
 @pytest.mark.parametrize("is_async", [False, True])
 def test_what_a_human_types_is_the_users(guard, desk, monkeypatch, is_async):
-    typed = iter([f"Mail {EMAIL}", "", "exit"])
+    skips = 2 if IS_OLD and is_async else 1  # there it asks twice before it runs a tool
+    typed = iter([f"Mail {EMAIL}", *[""] * skips, "exit"])
     monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
     user, clerk = pair(
         desk, "To whom?", call("send", text=EMAIL), "Done.", proxy={"human_input_mode": "ALWAYS"}
