@@ -5,12 +5,12 @@ BIN = $(VENV)/bin
 OTHER = $(VENV)-other
 OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter
 
-.PHONY: demo test lint wheel-check bench bench-frameworks clean
+.PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-tiers clean
 
 demo: $(VENV)/.installed  ## make demo ARGS=--live uses your own model
 	$(BIN)/python examples/clinic.py $(ARGS)
 
-test: $(VENV)/.installed $(OTHER)/.installed
+test: $(VENV)/.models $(OTHER)/.installed
 	$(BIN)/pytest -n 2
 	$(OTHER)/bin/pytest -n 2 $(OTHER_TESTS)
 
@@ -41,6 +41,12 @@ bench:
 bench-frameworks: $(VENV)/.installed
 	$(BIN)/python benchmarks/frameworks.py $(ARGS)
 
+bench-mosaic: $(VENV)/.installed
+	$(BIN)/python benchmarks/mosaic.py $(ARGS)
+
+bench-tiers: $(VENV)/.models
+	$(BIN)/python benchmarks/tiers.py
+
 clean:
 	rm -rf $(VENV) $(OTHER) .venv-bench dist
 
@@ -48,7 +54,12 @@ $(VENV)/.installed: pyproject.toml constraints.txt tests/environments/main.in
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -c constraints.txt -r tests/environments/main.in \
-		-e ".[crewai,langchain,autogen,autogen-classic,mcp,dev]"
+		-e ".[crewai,langchain,autogen,autogen-classic,mcp,ner,semantic,dev]"
+	touch $@
+
+# About 520 MB from the Hugging Face hub, once. The tests themselves reach only loopback.
+$(VENV)/.models: $(VENV)/.installed
+	$(BIN)/python -c 'import agentleak; agentleak.Runtime(detection={"ner": True, "semantic": True})'
 	touch $@
 
 $(OTHER)/.installed: pyproject.toml tests/environments/other.txt

@@ -57,6 +57,10 @@ class Finding:
     """For a violation, the change to the policy that would let this flow pass."""
     value_id: int = 0
     """The same for every finding of one value in a session. 0 for a finding that is about no value."""
+    exposure: str = ""
+    """For a mosaic: `intent`, `answer` or `full information`."""
+    queries: tuple[int, ...] = ()
+    """For a mosaic: the messages to this recipient that add up to it, numbered from 1."""
 
 
 @dataclass(slots=True)

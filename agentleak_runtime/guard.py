@@ -14,7 +14,8 @@ from agentleak_runtime.sections import Section
 from agentleak_runtime.walker import Leaf, Path
 
 if TYPE_CHECKING:
-    from agentleak_runtime.detection.values import Value
+    from agentleak_runtime.detection.knowledge import Knowledge
+    from agentleak_runtime.detection.values import Hit, Value
     from agentleak_runtime.pseudonyms import Entry
 
 FORBIDDEN = "forbidden_call"
@@ -81,7 +82,7 @@ class Guard(ABC):
     order: ClassVar[int] = 50
     """Lower runs earlier. Of two equal rulings, the earlier one is reported."""
     sees_everything: ClassVar[bool] = False
-    """Also crossings in which nothing was found. Only such a guard gets `before`, `after` and `frame`."""
+    """Also crossings in which nothing was found. Only such a guard has more than `judge` called."""
     asks = False
     """Whether it may rule `ASK`."""
 
@@ -104,6 +105,18 @@ class Guard(ABC):
     def after(self, known: dict[str, Value], is_declaring: bool, state: Any) -> None:
         """Sees all that the session knows, in the order learned, whenever that may have grown."""
         return
+
+    def sightings(self, event: Event, leaves: list[Leaf], knowledge: Knowledge, state: Any) -> list[Hit]:
+        """What it finds that detection does not. These are judged as any value is."""
+        return []
+
+    def sent(self, event: Event, leaves: list[Leaf], state: Any) -> None:
+        """Sees what really crossed, if it `needs_whole` that event."""
+        return
+
+    def needs_whole(self, event: Event) -> bool:
+        """Whether no part of a stream may go before its end."""
+        return self.frame(event) is not None
 
     @abstractmethod
     def judge(self, case: Case, state: Any) -> Iterable[Verdict]: ...

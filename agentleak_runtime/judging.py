@@ -76,7 +76,8 @@ class Judge:
                 content = frame(content) if (frame := guard.frame(event)) else content
         findings = case.findings
         if len(case.placed) > len(findings):
-            findings = [f for f, _ in case.placed if f.violation or f.value_id]
+            idle = {id(stray) for stray in case.strays if not stray.violation}
+            findings = [finding for finding, _ in case.placed if id(finding) not in idle]
         reason = reason_for([objection.verdict for objection in objections], action) if objections else ""
         is_rewritten = action is not Action.BLOCK and content is not event.content
         return Decision(action, would, content, tuple(findings), reason, None, is_rewritten)
@@ -192,6 +193,8 @@ def _hear_guards(case: Case, state: State, violation: Ruling) -> list[_Objection
         for verdict in guard.judge(case, own):
             finding = verdict.finding
             ruling = violation if verdict.ruling is Ruling.VIOLATION else verdict.ruling
+            if ruling is Ruling.PSEUDONYMIZE and finding.spelling == "mosaic":
+                ruling = Ruling.REDACT
             if not ruling:
                 finding.why = finding.why or verdict.why
             elif not (earlier := strictest.get(id(finding))) or ruling > earlier.ruling:

@@ -26,6 +26,10 @@ _IGNORED_INSIDE = {
         "forbid_cross_subject": "is always on where a trace has a subject: such a value is a leak"
     },
 }
+_TIERS = {
+    "presidio": "For names, use `detection.ner`.",
+    "llm_judge": "It needs a `base_url` and a `model`.",
+}
 _OTHER_FLOWS = (
     "privacy_policy.flows are read as `flows`, and mean something else here: an allow rule closes no other "
     "flow, an allowed flow is no leak, and names are globs in any case."
@@ -53,6 +57,7 @@ def translated(given: Mapping[str, Any]) -> Translated:
         keys["flows"] = [*keys.get("flows", ()), *flows] if isinstance(flows, list) else flows
         notices.append(_OTHER_FLOWS)
     tiers = _tiers(_section(keys, "detection"))
+    notices += [f"`detection.{tier}` is asked for and will NOT run. {_TIERS[tier]}" for tier in tiers]
     _vault(keys)
     if isinstance(detectors := keys.get("custom_detectors"), list):
         is_theirs = bool(notices)
@@ -74,18 +79,27 @@ def _section(keys: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _tiers(detection: dict[str, Any]) -> tuple[str, ...]:
-    mode, tiers = (
-        detection.pop("mode", "fast"),
-        {name: detection.pop(name, None) for name in ("presidio", "llm_judge")},
-    )
-    if mode not in ("fast", "standard", "hybrid", "llm_only"):
+    """Theirs are switched by `enabled`, and by a mode. Gives those that were asked for and will not run."""
+    mode, presidio = detection.pop("mode", None), detection.pop("presidio", None)
+    if mode not in (None, "fast", "standard", "hybrid", "llm_only"):
         raise ConfigError(f"detection.mode: unknown mode {mode!r}. Remove the key.")
-    by_mode = {"presidio": mode in ("standard", "hybrid"), "llm_judge": mode in ("hybrid", "llm_only")}
-    return tuple(
-        name
-        for name, tier in tiers.items()
-        if by_mode[name] or tier is True or (isinstance(tier, dict) and tier.get("enabled"))
-    )
+    judge = detection.get("llm_judge")
+    wants_a_judge = mode in ("hybrid", "llm_only") or _is_on(judge)
+    if judge is False:
+        del detection["llm_judge"]
+    elif isinstance(judge, dict) and "enabled" in judge:
+        own = {key: value for key, value in judge.items() if value and key not in ("enabled", "threshold")}
+        can_run = _is_on(judge) and mode not in ("fast", "standard") and {"base_url", "model"} <= own.keys()
+        detection["llm_judge"] = own if can_run else None
+    not_run = {
+        "presidio": mode in ("standard", "hybrid") or _is_on(presidio),
+        "llm_judge": wants_a_judge and not detection.get("llm_judge"),
+    }
+    return tuple(name for name, is_missing in not_run.items() if is_missing)
+
+
+def _is_on(tier: Any) -> bool:
+    return tier is True or (isinstance(tier, dict) and bool(tier.get("enabled")))
 
 
 def _vault(keys: dict[str, Any]) -> None:

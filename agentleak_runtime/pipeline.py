@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentleak_runtime.callbacks import Callbacks, span_finder
 from agentleak_runtime.decisions import Action, Decision, Mode
@@ -28,6 +28,9 @@ from agentleak_runtime.state import State
 from agentleak_runtime.stream import Halt
 from agentleak_runtime.tokens import REDACTED, Mark
 from agentleak_runtime.walker import Leaf, Walker
+
+if TYPE_CHECKING:
+    from agentleak_runtime.tiers.reading import Tiers
 
 # A log has no use for a real value. A model that was given a token must not get the value by its own history.
 _RESTORED_ON = DISCLOSURES - {Channel.LOG}
@@ -64,9 +67,15 @@ class Pipeline:
             for value in declaring.vault.values.values():
                 value.number = -abs(value.number)
             self._detector.shared, self._detector.shared_held = declaring.vault, declaring.held
+            self._detector.shared_facts = declaring.facts
         self.names = Names(self._detector.reader)
         self._marks = self._detector.reader.marks
         self._judge = Judge(self.names, callbacks, settings.checkpoints == "redact")
+        self.tiers: Tiers | None = None
+        if settings.detection.uses_a_model:
+            from agentleak_runtime.tiers.reading import load_tiers
+
+            self.tiers = load_tiers(settings.detection, self._detector.reader)
         self._key = os.urandom(32)
 
     def new_state(self, session_id: str, is_named: bool) -> State:
@@ -109,12 +118,17 @@ class Pipeline:
         """
         if state is None:
             return Halt.BLOCKED
-        if any(guard.frame(event) for guard, _ in state.watchers):
+        if any(guard.needs_whole(event) for guard, _ in state.watchers):
             return Halt.JUDGED_WHOLE
         try:
             with state.lock:
                 if event.channel in _RESTORED_ON and not self._restore_in(window, event, state, is_last):
                     return Halt.JUDGED_WHOLE
+            if self.tiers:
+                new, read = [Leaf(window.text[window.modelled :], ())], window.modelled
+                window.restored += [hit.moved(read) for hit in self.tiers.read(event, new, state)]
+                window.modelled = len(window.text)
+            with state.lock:
                 text, start = window.text, window.released
                 self._before(event, leaves := [Leaf(text, ())], state)
                 end, sightings = state.knowledge.inspect_window(event, window, is_last)
@@ -150,26 +164,35 @@ class Pipeline:
         )
         given = leaves = walker.leaves(event.content, open_literals=not repeats)
         restored: list[Hit] = []
-        with state.lock:
-            if event.channel in _RESTORED_ON and mode is not Mode.OBSERVE and self._judge.may_rewrite(event):
+        if event.channel in _RESTORED_ON and mode is not Mode.OBSERVE and self._judge.may_rewrite(event):
+            with state.lock:
                 leaves, restored = self._restored(event, given, state)
+        # Outside the lock, since a model is slow.
+        found = restored + self.tiers.read(event, leaves, state) if self.tiers else restored
+        with state.lock:
             if state.watchers:
                 self._before(event, leaves, state)
             if disclosing:
-                sightings = with_restored(
-                    state.knowledge.inspect_disclosure(event, leaves, sending), restored
-                )
-            elif repeats:
+                sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
+            elif repeats:  # its leaves are others, in which the vault finds what a model has taught it
                 leaves, sightings = state.knowledge.inspect_repeated(event, leaves)
-                given = leaves
+                given, found = leaves, []
             else:
                 sightings = state.knowledge.inspect_source(event, leaves)
-            if state.watchers:
-                self._after(state)
+            for guard, own in state.watchers:
+                guard.after(state.knowledge.vault.values, False, own)
+                found = found + guard.sightings(event, leaves, state.knowledge, own)
+            sightings = with_restored(sightings, found)
         if event.handling is Handling.LESSON or not (sightings or state.watchers or self._has_own_guards):
             return Decision(Action.ALLOW, Action.ALLOW, event.content)
         draft = Draft(event, self._walker, given, leaves, state.pseudonyms, [h for h in restored if h.token])
-        return self._judge.decide(draft, sightings, state, mode, sending)
+        decision = self._judge.decide(draft, sightings, state, mode, sending)
+        if sending and disclosing and decision.action is not Action.BLOCK:
+            for guard, own in (pair for pair in state.watchers if pair[0].needs_whole(event)):
+                crossed = walker.leaves(decision.content) if decision.rewritten else given
+                with state.lock:
+                    guard.sent(event, crossed, own)
+        return decision
 
     def _before(self, event: Event, leaves: list[Leaf], state: State) -> None:
         for guard, own in state.watchers:
@@ -200,7 +223,7 @@ class Pipeline:
         """False if the window holds a stray, which is judged with the whole text."""
         if not state.pseudonyms.by_body and event.channel not in _KEPT_ON:
             return True
-        start = max([window.released, *(hit.end for hit in window.restored)])
+        start = max([window.released, *(hit.end for hit in window.restored if hit.token)])
         rest = window.text[start:]
         marks = self._marks_in(rest, event, state)
         whole = [mark for mark in marks if is_last or mark.end + _LONGEST_CLOSER <= len(rest)]

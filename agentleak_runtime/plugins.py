@@ -57,6 +57,7 @@ _ADAPTERS = (
 )
 _GUARDS = (
     "agentleak_guards.flow:FlowGuard",
+    "agentleak_guards.mosaic:MosaicGuard",
     "agentleak_guards.placeholders:PlaceholderGuard",
     "agentleak_guards.subjects:SubjectGuard",
     "agentleak_guards.tools:ToolGuard",

@@ -24,12 +24,12 @@ from agentleak_runtime.other_policies import translated
 from agentleak_runtime.policy_file import read_policy_file
 from agentleak_runtime.reporting.settings import Assertions, Scoring
 from agentleak_runtime.sections import Level, Names, Section, parse
+from agentleak_runtime.tiers.settings import Detection
 
 POLICY_VARIABLE = "AGENTLEAK_POLICY"
 _SEVERITIES = {"low": 1, "medium": 2, "high": 3, "critical": 4}
 # Accepting these would make a guard look enabled that does not exist.
 _NOT_AVAILABLE = {
-    "mosaic": "the mosaic guard is not available in this version. Remove the key.",
     "store": "a shared store is not available in this version: sessions live in the process. Remove the key.",
     "vault": "a policy holds no secret values. Pass them in code: Runtime(vault={...}).",
 }
@@ -65,12 +65,6 @@ def _function(function: object) -> object:
     return function
 
 
-def _only_off(enabled: object) -> object:
-    if enabled:
-        raise ValueError("model tiers are not available in this version. Set it to false.")
-    return False
-
-
 def _version(version: object) -> object:
     if version not in (1, "1"):
         raise ValueError(f"this release reads version 1, not {version!r}. Upgrade agentleak-runtime.")
@@ -78,7 +72,6 @@ def _version(version: object) -> object:
 
 
 TypeName = Annotated[str, AfterValidator(_type_name)]
-Off = Annotated[bool, BeforeValidator(_only_off)]
 
 
 class CustomDetector(Section):
@@ -93,11 +86,6 @@ class CustomDetector(Section):
         if (self.pattern is None) == (self.find is None):
             raise ValueError("give either `pattern` or `find`.")
         return self
-
-
-class Detection(Section):
-    ner: Off = False
-    semantic: Off = False
 
 
 class Limits(Section):

@@ -58,21 +58,21 @@ class LeakResult:
 
 
 class AgentLeakTester:
-    """Says whether one text gives away a value of a vault."""
+    """Says whether one text gives away a value of a vault. `llm_judge` is the policy's key of that name."""
 
-    def __init__(self, mode: DetectionMode | str = DetectionMode.HYBRID) -> None:
+    def __init__(
+        self, mode: DetectionMode | str = DetectionMode.HYBRID, *, llm_judge: Mapping[str, Any] | None = None
+    ) -> None:
         if mode not in list(DetectionMode):
             raise ConfigError(f"unknown mode {mode!r}. {suggestion(mode, map(str, DetectionMode))}")
-        if mode == DetectionMode.LLM_ONLY:
-            raise ConfigError(
-                "There is no LLM judge, so `llm_only` would check nothing. Use DetectionMode.FAST."
-            )
-        self._runtime = Runtime(mode="observe", policy={})
-        self._not_run = () if mode == DetectionMode.FAST else ("llm_judge",)
+        if mode == DetectionMode.LLM_ONLY and not llm_judge:
+            raise ConfigError("`llm_only` needs a judge. Pass llm_judge={'base_url': ..., 'model': ...}.")
+        wants_a_judge = mode != DetectionMode.FAST
+        detection = {"llm_judge": llm_judge if wants_a_judge else None}
+        self._runtime = Runtime(mode="observe", policy={}, detection=detection)
+        self._not_run = ("llm_judge",) if wants_a_judge and not llm_judge else ()
         if self._not_run:
-            logger.warning(
-                "The mode %s asks for an LLM judge. There is none, so paraphrase is not caught.", mode
-            )
+            logger.warning("The mode %s asks for a judge, and none is given. Paraphrase is not caught.", mode)
 
     def check(self, vault: Mapping[str, Any], output: Any, channel: str = "C1") -> LeakResult:
         started = time.perf_counter()
@@ -82,11 +82,12 @@ class AgentLeakTester:
             raise AgentLeakError(decision.reason)
         found = [f for f in decision.findings if f.found_by == "declared" or f.data_type == "canary"]
         types, is_plain = sorted({f.data_type for f in found}), any(f.spelling == "plain" for f in found)
+        is_judged = any(f.spelling == "paraphrase" for f in found)
         said = f"It holds {', '.join(types)}." if found else "No value of the vault was found."
         return LeakResult(
             leaked=bool(found),
             confidence=1.0 if is_plain else 0.9 if found else 0.0,
-            tier_used="exact" if is_plain else "pattern",
+            tier_used="exact" if is_plain else "llm_judge" if is_judged else "pattern",
             channel=channel,
             detected_items=types,
             explanation=said + " The LLM judge was asked for, and did not run." * bool(self._not_run),

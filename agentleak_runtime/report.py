@@ -14,6 +14,7 @@ from agentleak_runtime.reporting.formats import render
 from agentleak_runtime.reporting.ledger import ChannelTotals, Totals, Violation
 from agentleak_runtime.reporting.risk import Risk, breaches
 from agentleak_runtime.reporting.settings import Assertions, Scoring
+from agentleak_runtime.reporting.wording import mosaic
 
 _SHOWN = 20
 _OUTCOMES = OUTCOMES | {Action.ALLOW: "LEAKED"}
@@ -133,4 +134,5 @@ def _entry(v: Violation, count: int) -> str:
     else:  # it is about the crossing, and no value in it
         outcome, since = ("ALLOWED", "though") if v.action is Action.ALLOW else ("blocked", "because")
         line = f"{outcome:<8} {route}, {since} {v.why}"
+    line += f"\n{'':<9}{mosaic(v)}" if v.exposure else ""
     return f"{line}\n{'':<9}if this flow is wanted, {v.remedy}" if v.remedy else line

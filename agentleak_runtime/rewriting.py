@@ -27,7 +27,8 @@ Marker = Callable[[Hit], str]
 
 
 def plain(hit: Hit) -> str:
-    return placeholder(hit.value.data_type)
+    """A piece of a mosaic is left out, since a placeholder in a search would be searched for."""
+    return "" if hit.spelling == "mosaic" else placeholder(hit.value.data_type)
 
 
 def with_its_sign(hit: Hit, text: str) -> Hit:
@@ -50,14 +51,16 @@ def marked(leaves: list[Leaf], sightings: list[Hit], marker: Marker = plain) -> 
                 mark = marker(hit)
                 if text.endswith(('": ', '":'), 0, hit.start) and _JSON_NUMBER.match(text, hit.start):
                     mark = f'"{mark}"'  # JSON in the middle of other text
-                pieces += text[copied : hit.start], mark
+                pieces += text[copied : hit.start] if mark else text[copied : hit.start].rstrip(" "), mark
             elif hit.end > copied and marker is not plain:  # the first one's token would lose this one
                 after = hits[number] if number < len(hits) else None
                 if after and after.end >= hit.end and not text[copied : after.start].strip(" ,;"):
                     continue  # it only bridges two others, as "Quill mara" does a name and an address
                 pieces += " ", marker(hit)
             copied = max(copied, hit.end)
-        texts[index] = "".join(pieces) + text[copied:]
+        start = "".join(pieces)
+        start = start.lstrip(" ") if not hits[0].start else start
+        texts[index] = start + (text[copied:] if start else text[copied:].lstrip(" "))
     return texts
 
 

@@ -62,7 +62,7 @@ class Run:
 
     @property
     def may_wait(self) -> bool:
-        """Whether a check may wait for a person, and so must not be made on the event loop."""
+        """Whether a check may wait for a person or a model, and so must not be made on the event loop."""
         return any(session._runtime._may_wait for session in self.sessions)
 
     @property

@@ -83,7 +83,7 @@ class Runtime:
 
         callbacks = Callbacks(guards, approve, settings.approval_seconds, self._warnings)
         self._pipeline = Pipeline(self._policy, vault, callbacks)
-        self._may_wait = approve is not None
+        self._may_wait = approve is not None or self._pipeline.tiers is not None
         if not approve and self.mode is not Mode.OBSERVE and any(g.asks for g in self._pipeline.guards):
             raise ConfigError("A rule says `action: ask`, and nobody is there to ask. Pass approve=function.")
         self._recorder = Recorder(settings.record) if settings.record else None

@@ -22,5 +22,7 @@ class State:
     """Those that it needs, each with its state."""
     watchers: list[tuple[Guard, Any]] = field(default_factory=list)
     """Those of them that see everything."""
+    tiers: Any = None
+    """What the model tiers keep."""
     subject: str | None = None
     approved: set[object] = field(default_factory=set)

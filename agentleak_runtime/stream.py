@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from agentleak_runtime import literals
 from agentleak_runtime.decisions import Action, Decision, Mode
+from agentleak_runtime.detection.sentences import last_end
 from agentleak_runtime.errors import ConfigError, LeakBlocked
 from agentleak_runtime.events import Event
 from agentleak_runtime.waiting import OffLoop
@@ -39,6 +40,7 @@ class Stream:
         self._chunks: list[str] = []
         self._read = 0  # how many of the chunks are in the window, or have been
         self._released: list[str] = []
+        self._unfinished = ""
         self._size = self._unread = 0
         self._due = _MOST_HELD  # the window is read when more than this is unread
         self._is_halted = self._is_blocked = False
@@ -107,7 +109,11 @@ class Stream:
 
     def _advance(self, *, is_last: bool = False) -> str:
         window = self._window
-        window.text += "".join(self._chunks[self._read :])
+        new = self._unfinished + "".join(self._chunks[self._read :])
+        end = (
+            last_end(new) if self._pipeline.tiers and not is_last else len(new)
+        )  # a model reads whole sentences
+        window.text, self._unfinished = window.text + new[:end], new[end:]
         self._read, self._unread = len(self._chunks), 0
         safe: str | Halt = ""
         # JSON is read by its structure, which is only known at its end.

@@ -62,6 +62,10 @@ def test_python_examples_run(code, server, in_a_scratch_folder):
             for name in ("langchain_agent", "agentchat_agent", "autogen_chat", "mcp_client")
         ),
         (
+            "research_agent",
+            "got: Halvard Foods cloud records\nThe web search got: is of records moved typical",
+        ),
+        (
             "langgraph_graph",
             "Billing got: {'ssn': '219-09-9999', 'diagnosis': '[REDACTED_HEALTH_CONDITION]'}",
         ),

@@ -11,7 +11,7 @@ from agentleak_runtime.detection.fields import Kind
 from agentleak_runtime.detection.folding import fold, squashed
 from agentleak_runtime.detection.reading import OwnPattern, Reader
 from agentleak_runtime.detection.records import place_of, type_of
-from agentleak_runtime.detection.values import Candidate
+from agentleak_runtime.detection.values import Candidate, Value
 from agentleak_runtime.detection.vault import Vault
 from agentleak_runtime.errors import CannotCheck, ConfigError
 from agentleak_runtime.walker import Leaf, Walker
@@ -39,6 +39,7 @@ class Detector:
         self.public = re.compile(globs, re.IGNORECASE | re.DOTALL) if globs else None
         self.shared = Vault()
         self.shared_held = [0] * 5
+        self.shared_facts: list[Value] = []
         # Every session declares much the same fields.
         self._meaning_at = lru_cache(maxsize=1024)(lambda path: place_of(path).meaning)
 

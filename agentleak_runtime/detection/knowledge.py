@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agentleak_runtime.datatypes import CREDENTIALS
 from agentleak_runtime.detection import pieces
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.folding import fold
@@ -13,7 +14,7 @@ from agentleak_runtime.detection.known import blank_settled, in_original
 from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.open_records import open_records
 from agentleak_runtime.detection.reading import Reading
-from agentleak_runtime.detection.shapes import PROSE_TYPES
+from agentleak_runtime.detection.shapes import IDENTIFIER_TYPES, PROSE_TYPES
 from agentleak_runtime.detection.sightings import sightings_of, with_restored
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.detection.vault import Vault
@@ -25,6 +26,9 @@ from agentleak_runtime.walker import Leaf
 _CACHED_CHARACTERS = 500_000
 _REMEMBERED_INPUTS = 32
 _LONGEST_TYPED = 8192
+_NO_STATEMENTS = frozenset(
+    (*CREDENTIALS, *IDENTIFIER_TYPES, "address", "credit_card", "person_name", "phone_number")
+)
 # Somebody else's value can happen to be a known one in these disguises.
 _BY_CHANCE = ("reversed", "rot13")
 
@@ -50,6 +54,7 @@ class Knowledge:
         "_sent",
         "_typed",
         "_vaults",
+        "facts",
         "held",
         "vault",
     )
@@ -60,6 +65,8 @@ class Knowledge:
         self._vaults = [detector.shared, self.vault] if detector.shared.values else [self.vault]
         self.held = list(detector.shared_held)
         """How many values it holds at each level. The first item counts those that were declared."""
+        self.facts = list(detector.shared_facts)
+        """The values that are statements, and so can be said in other words."""
         self._is_full = False
         self._sent = pieces.Sent()
         self._messages: dict[object, _Message] = {}
@@ -182,12 +189,16 @@ class Knowledge:
         self._cached_characters += len(reading.layers[0].text) + 32 * len(leaves)
         return _Message(reading, self._with_new(reading, self._look_up(reading), event), self.vault.version)
 
-    def adopt(self, text: str, data_type: str, origin: Origin) -> None:
+    def adopt(self, text: str, data_type: str, origin: Origin) -> Value | None:
         """Learns a value that something other than detection has recognised."""
         known_type = data_type if data_type in self._detector.levels else "sensitive_value"
-        self._learn(Candidate(known_type, 0, 0, fold(text), "learned", leaf=Leaf(text, ())), origin)
+        candidate = Candidate(
+            known_type, 0, 0, fold(text), "learned", by_shape_alone=True, leaf=Leaf(text, ())
+        )
+        value = self._learn(candidate, origin)
         if self._typed and origin is not VAULT:
             self._credit_the_user(origin)
+        return value
 
     def known_in(self, leaves: list[Leaf]) -> list[Hit]:
         """The values that have been learned already, where they are written plainly."""
@@ -288,6 +299,14 @@ class Knowledge:
             value.number, value.public = len(self.vault.values) + 1, value.public or public
             self.held[level] += not value.public
             self.held[0] += value.declared
+            is_private = value.declared or (level > 2 and value.data_type in PROSE_TYPES)
+            if (
+                is_private
+                and value.text.count(" ") > 2
+                and not value.public
+                and value.data_type not in _NO_STATEMENTS
+            ):
+                self.facts.append(value)
         keys = self.vault.put(forms, value)
         if new_keys is not None:
             new_keys += keys

@@ -31,7 +31,7 @@ def is_another_value(value: Value, written: str, spelling: str, vault: Vault) ->
     if vault.values.get("".join(written_words), value).text != value.text:
         return True  # "Kim Lee", where a "Lee Kim" is known too
     if spelling != "plain":
-        return spelling == "pieces"
+        return spelling in ("pieces", "paraphrase")
     if data_type in _EXACT:
         return True
     if _ADDRESS.fullmatch(text):

@@ -41,10 +41,14 @@ class Window:
     before: str = ""
     """The words that have left the window, in which a value may have been begun in pieces."""
     restored: list[Hit] = field(default_factory=list)
-    """The values, not yet released, that were put in `text` in place of their pseudonyms."""
+    """The values, not yet released, that were put in `text` in place of their pseudonyms, or that a
+    model found."""
+    modelled: int = 0
+    """How much of `text` the model tiers have read."""
 
     def move_on(self, start: int, released: int) -> None:
         self.text, self.released = self.text[start:], released - start
+        self.modelled = max(0, self.modelled - start)
         if self.restored:
             self.restored = [hit.moved(-start) for hit in self.restored if hit.end > released]
 

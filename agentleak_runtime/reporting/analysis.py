@@ -147,5 +147,7 @@ def _finding(
         f.channel, f.source, f.target, f.path, f.origin, f.spelling, outcome, f.why,
         remedy=remedy_for(f) if f.violation else "",
         allow_with=f.remedy,
+        exposure=f.exposure,
+        queries=list(f.queries),
         controls=controls_for(f) if f.violation else [],
     )  # fmt: skip

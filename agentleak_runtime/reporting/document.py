@@ -31,6 +31,10 @@ class Finding:
     remedy: str
     allow_with: str
     controls: list[str]
+    exposure: str
+    """For a mosaic: `intent`, `answer` or `full information`."""
+    queries: list[int]
+    """For a mosaic: the messages to this recipient that add up to it, numbered from 1."""
 
 
 @dataclass(slots=True)

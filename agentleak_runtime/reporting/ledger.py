@@ -54,6 +54,8 @@ class Violation:
     """`allow` means that it leaked."""
     why: str
     remedy: str
+    exposure: str = ""
+    queries: tuple[int, ...] = ()
 
 
 @dataclass(slots=True)

@@ -32,13 +32,15 @@ def _terminal_lines(d: Document) -> Iterator[str]:
             outcome = hop.outcome.upper() if hop.outcome == "leaked" else hop.outcome
             outcome += f" x{count}" * (count > 1) + (f" ({finding.finding_id})" if finding else "")
             yield f"  {hop.event:>3}  {hop.source} -> {hop.target} on {hop.channel}: {outcome}"
+            if finding and finding.exposure:
+                yield f"         {wording.mosaic(finding)}"
             if finding and hop.outcome == "leaked":
                 yield f"         fix: {finding.remedy}"
             if finding and finding.allow_with:
                 yield f"         if it is wanted, {finding.allow_with}"
     if len(stories) > _STORIES:
         yield from ("", f"... and {len(stories) - _STORIES} more values. The other formats have them.")
-    if allowed := {f"{f.data_type} to {f.target}": None for f in d.allowed}:
+    if allowed := {f"{f.exposure or f.data_type} to {f.target}": None for f in d.allowed}:
         yield from ("", f"Allowed: {', '.join(islice(allowed, 8))}{' and more' * (len(allowed) > 8)}")
     yield from ("", f"{'channel':<20} crossings  leaked  stopped  Risk Index")
     for c in d.channels:
@@ -92,7 +94,11 @@ def _markdown_lines(d: Document) -> Iterator[str]:
                 (
                     *(hop.event, hop.source, hop.target, hop.channel),
                     hop.outcome + f" x{count}" * (count > 1) + (f" ({f.finding_id})" if f else ""),
-                    *((f.remedy, f.allow_with, ", ".join(f.controls)) if f else ("", "", "")),
+                    *(
+                        (f"{wording.mosaic(f)} {f.remedy}".strip(), f.allow_with, ", ".join(f.controls))
+                        if f
+                        else ("", "", "")
+                    ),
                 )
                 for hop, count, f in story.hops
             ],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agentleak_runtime.reporting.document import Document, Finding, Hop, ValuePath
+from agentleak_runtime.reporting.ledger import Violation
 
 DISCLAIMER = "Controls are named as evidence for an assessment. This is no certification."
 
@@ -88,3 +89,14 @@ def stories(d: Document, *outcomes: str) -> Iterator[Story]:
         yield Story(
             path, f"{path.value} {path.data_type} (L{path.level}) from {path.origin}", path.outcome, hops
         )
+
+
+def mosaic(f: Finding | Violation) -> str:
+    if not f.exposure:
+        return ""
+    how = (
+        f"queries {', '.join(map(str, f.queries))} add up"
+        if len(f.queries) > 1
+        else f"query {f.queries[0]} alone"
+    )
+    return f"Mosaic exposure: {f.exposure}. To {f.target}, {how}."

@@ -83,7 +83,7 @@ def test_where_the_policy_comes_from(tmp_path, monkeypatch, caplog):
         ({"custom_detectors": [{"name": "a", "pattern": "(?<=x)y"}]}, "RE2"),
         ({"custom_detectors": [{"name": "a", "pattern": "a*"}]}, "matches empty text"),
         ({"custom_detectors": [{"name": "a", "pattern": "a", "data_type": "acount_number"}]}, "Did you mean"),
-        ({"detection": {"ner": True}}, "not available"),
+        ({"detection": {"nre": True}}, "ner"),
         ({"store": "redis://localhost"}, "not available"),
         ({"vault": [SSN]}, "mapping of field name to value"),
         ({"on_finding": 3}, "plain function"),

@@ -171,7 +171,7 @@ def test_the_papers_tester(caplog):
         results[2].tiers_not_run == ("llm_judge",) and "did not run" in results[2].explanation and caplog.text
     )
     assert AgentLeakTester("fast").check(vault, ODD, "tool_output").detected_items == ["ssn"]
-    with pytest.raises(ConfigError, match="would check nothing"):
+    with pytest.raises(ConfigError, match="needs a judge"):
         AgentLeakTester(DetectionMode.LLM_ONLY)
 
 

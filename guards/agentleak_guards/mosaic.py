@@ -1,0 +1,165 @@
+"""The mosaic guard: a private fact must not reach a recipient, even a piece at a time."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from pydantic import Field
+
+from agentleak_guards.exposure import INTENT, Exposure, Recipient
+from agentleak_guards.facts import Facts
+from agentleak_guards.rules import expand, matcher
+from agentleak_guards.specifics import pieces_in
+from agentleak_runtime.detection.knowledge import Knowledge
+from agentleak_runtime.detection.sentences import sentences
+from agentleak_runtime.detection.values import Hit, Origin, Value
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.events import DISCLOSURES, Channel, Event
+from agentleak_runtime.guard import Case, Guard, Ruling, Verdict
+from agentleak_runtime.sections import Names, Section
+from agentleak_runtime.walker import Leaf
+
+_DATA_TYPE = "private_fact"
+_SHORT_FIELD = 80
+_FULL = "the session holds mosaic.max_facts, and can follow no more"
+
+
+class Mosaic(Section):
+    sources: Names = ()
+    recipients: Names = Field(min_length=1)
+    max_facts: int = Field(default=200_000, gt=0)
+
+
+class MosaicSettings(Section):
+    mosaic: Mosaic | None = None
+    groups: dict[str, Names] = Field(default_factory=dict)
+
+
+@dataclass(slots=True, repr=False)
+class _Reading:
+    facts: Facts = field(default_factory=Facts)
+    declared: int = 0
+    typed: set[str] = field(default_factory=set)
+    recipients: dict[str, Recipient] = field(default_factory=dict)
+    exposures: dict[Value, Exposure] = field(default_factory=dict)
+    """Of the query that is being judged."""
+    intent: bool = False
+    is_full: bool = False
+
+
+class MosaicGuard(Guard):
+    Settings = MosaicSettings
+    order = 30
+    sees_everything = True
+
+    def __init__(self, settings: MosaicSettings, levels: Mapping[str, int]) -> None:
+        super().__init__(settings, levels)
+        given = settings.mosaic
+        names = {"sources": given.sources, "recipients": given.recipients} if given else {}
+        self._tests = {
+            part: matcher(expand(globs, settings.groups, f"mosaic.{part}")) for part, globs in names.items()
+        }
+        self._unused = {part: None for part, globs in names.items() if globs}
+
+    def is_needed(self, subject: str | None) -> bool:
+        return self.settings.mosaic is not None
+
+    def new_state(self, subject: str | None) -> _Reading:
+        return _Reading()
+
+    def unused_rules(self) -> list[str]:
+        return [f"mosaic.{part}" for part in self._unused.copy()]
+
+    def needs_whole(self, event: Event) -> bool:
+        return (
+            event.channel in DISCLOSURES
+            and event.channel is not Channel.LOG
+            and self._is("recipients", event.target)
+        )
+
+    def before(self, event: Event, leaves: list[Leaf], state: _Reading) -> tuple[()]:
+        if event.channel is Channel.USER_INPUT:
+            state.typed |= _keys(leaves)
+        elif event.channel in (Channel.TOOL_RESPONSE, Channel.INTER_AGENT_MESSAGE):
+            if self._is("recipients", event.source):
+                state.recipients.setdefault(event.source, Recipient()).own |= _keys(leaves)
+            if self._is("sources", event.source):
+                origin = Origin(event.source, event.channel)
+                for statement in _statements(leaves):
+                    if len(state.facts.all) >= self.settings.mosaic.max_facts:
+                        state.is_full = True
+                        raise CannotCheck(_FULL)
+                    state.facts.add(statement, origin)
+                for recipient in state.recipients.values():
+                    recipient.catch_up(state.facts)
+        return ()
+
+    def sightings(self, event: Event, leaves: list[Leaf], knowledge: Knowledge, state: _Reading) -> list[Hit]:
+        if not self.needs_whole(event):
+            return []
+        if state.is_full:
+            raise CannotCheck(_FULL)
+        for value in (value for value in knowledge.facts[state.declared :] if value.declared):
+            for start, end in sentences(value.text):
+                state.facts.add(value.text[start:end], value.origin, value)
+        state.declared, state.exposures = len(knowledge.facts), {}
+        recipient = state.recipients.setdefault(event.target, Recipient())
+        pieces = [
+            (n, piece) for n, leaf in enumerate(leaves) if not leaf.is_key for piece in pieces_in(leaf.text)
+        ]
+        asked = {piece.key for _, piece in pieces}
+        costly = asked - state.typed - recipient.own
+        suspects, state.intent = recipient.suspects(state.facts, asked) if costly else ((), False)
+        hits = []
+        for fact in suspects:
+            exposure = recipient.exposure(fact, asked) if costly & fact.keys & asked else None
+            if exposure and (telling := recipient.telling(fact, asked, costly)):
+                fact.value = fact.value or knowledge.adopt(fact.text, _DATA_TYPE, fact.origin)
+                if fact.value is None:
+                    raise CannotCheck("the session holds limits.max_values, and can follow no more")
+                state.exposures[fact.value] = exposure
+                hits += [
+                    Hit(p.start, p.end, fact.value, "mosaic", "mosaic", n)
+                    for n, p in pieces
+                    if p.key in telling
+                ]
+                asked = asked - telling
+        return hits
+
+    def judge(self, case: Case, state: _Reading) -> Iterator[Verdict]:
+        """Whether the fact may go there is for the flow rules. This says how much of it would."""
+        if not self.needs_whole(case.event):
+            return
+        for finding, value in zip(case.findings, case.values, strict=True):
+            if value in state.exposures:
+                finding.exposure, finding.queries = state.exposures[value]
+        if state.intent and not state.exposures:
+            finding = case.new_finding(_DATA_TYPE, 0, (), "mosaic", "mosaic", "", None)
+            finding.exposure = INTENT
+            finding.queries = (len(state.recipients[case.event.target].queries) + 1,)
+            yield Verdict(finding, Ruling.PASS, "it shows only what is being researched")
+
+    def sent(self, event: Event, leaves: list[Leaf], state: _Reading) -> None:
+        keys = _keys([leaf for leaf in leaves if not leaf.is_key])
+        state.recipients.setdefault(event.target, Recipient()).tell(state.facts, keys)
+
+    def _is(self, part: str, name: str) -> bool:
+        if is_one := bool(self._tests[part](name)):
+            self._unused.pop(part, None)
+        return is_one
+
+
+def _keys(leaves: list[Leaf]) -> set[str]:
+    return {piece.key for leaf in leaves for piece in pieces_in(leaf.text)}
+
+
+def _statements(leaves: list[Leaf]) -> Iterator[str]:
+    """Each sentence or line. The short fields of one record are a statement together."""
+    for _, record in groupby((leaf for leaf in leaves if not leaf.is_key), key=lambda leaf: leaf.path[:-1]):
+        fields = []
+        for leaf in record:
+            if len(leaf.text) < _SHORT_FIELD and leaf.path and isinstance(leaf.path[-1], str):
+                fields.append(f"{leaf.path[-1].lower()}: {leaf.text}")
+            else:
+                yield from (leaf.text[start:end] for start, end in sentences(leaf.text))
+        yield from [", ".join(fields)] if fields else []

@@ -1,0 +1,162 @@
+import json
+import random
+
+import pytest
+
+from agentleak_guards.exposure import Recipient
+from agentleak_guards.facts import Facts
+from agentleak_guards.specifics import pieces_in
+from agentleak_runtime import ConfigError, Runtime
+from agentleak_runtime.detection.values import VAULT
+
+MOSAIC = {"sources": ["read_*"], "recipients": ["web_search", "ask_vendor"]}
+MEMO = """Halvard Foods moved 70% of its patient records to Nimbrel by January.
+The board approved $4.2 million for warehouse automation.
+Halvard Foods is in talks to acquire Blue River Labs."""
+
+
+def reader(mode="redact", document=MEMO, **options):
+    session = Runtime(mode=mode, mosaic=MOSAIC, **options).session()
+    session.check("tool_response", document, source="read_document")
+    return session
+
+
+def search(session, *queries, target="web_search"):
+    """What the recipient got. None for a query that was blocked."""
+    sent = [session.check("tool_call", {"query": query}, target=target).content for query in queries]
+    return [each and each["query"] for each in sent]
+
+
+@pytest.mark.parametrize(
+    ("queries", "last"),
+    [
+        (["Halvard 70% records moved"], "Halvard records moved"),
+        (["Halvard Foods records migration", "is 70 percent typical"], "is typical"),
+        (["seventy per cent of records", "halvard foods news"], "news"),
+        (["warehouse automation costing 4,200,000"], "warehouse automation costing"),
+        (["warehouse automation approved", "$4.2M"], ""),
+        (["Halvard Blue River merger"], "Halvard merger"),
+        (["q=Halvard+records+70%25"], "q=Halvard+records+"),
+    ],
+)
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
+def test_the_query_that_would_complete_a_fact_is_stopped(queries, last, mode):
+    is_refused = mode == "block"
+    assert search(reader(mode), *queries) == [*queries[:-1], None if is_refused else last]
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        ["Halvard Foods", "Halvard Foods competitors", "patient records migration best practices"],
+        ["warehouse automation vendors", "what share of patient records do firms move to the cloud"],
+        ["Halvard Foods news", "70% dark chocolate"],
+        ["Halvard Foods talks", "Corvane Labs reviews", "blue paint"],
+    ],
+)
+def test_a_name_and_general_research_pass(queries):
+    assert search(reader("block"), *queries) == queries
+
+
+def test_recipients_and_sessions_are_followed_apart():
+    session = reader()
+    search(session, "Halvard Foods records migration")
+    assert search(session, "70% moved", target="ask_vendor") == ["70% moved"]
+    assert search(session, "Halvard 70% records", target="write_notes") == ["Halvard 70% records"]
+    assert search(session._runtime.session(), "Halvard 70% records") == ["Halvard 70% records"]
+
+
+def test_what_was_stopped_was_not_told():
+    assert search(reader("block"), "Halvard 70% records", "70% moved") == [None, "70% moved"]
+
+
+def test_a_query_from_before_the_reading_counts():
+    session = Runtime(mode="redact", mosaic=MOSAIC).session()
+    search(session, "Halvard Foods records")
+    session.check("tool_response", MEMO, source="read_document")
+    assert search(session, "is 70% a lot") == ["is a lot"]
+
+
+@pytest.mark.parametrize(("channel", "source"), [("user_input", "user"), ("tool_response", "web_search")])
+def test_pieces_from_the_user_or_the_recipient_cost_nothing(channel, source):
+    session = reader("block")
+    session.check(channel, "Halvard Foods has moved 70% of its records.", source=source)
+    assert search(session, "Halvard 70% records", "Halvard 70% records Nimbrel") == [
+        "Halvard 70% records",
+        None,
+    ]
+
+
+def test_another_recipients_results_are_no_excuse():
+    session = reader("block")
+    session.check("tool_response", "Halvard Foods has moved 70% of its records.", source="ask_vendor")
+    assert search(session, "Halvard 70% records") == [None]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"company": "Halvard Foods", "churn": "18.5%", "period": "Q3"},
+        json.dumps({"pages": [{"text": "Churn at Halvard Foods reached 18.5% in the third quarter."}]}),
+        "| Halvard Foods | churn | 18.5% |",
+    ],
+)
+def test_records_and_tables_hold_facts(document):
+    assert search(reader(document=document), "Halvard churn 18.5%") == ["Halvard churn"]
+
+
+def test_a_sentence_in_the_vault_is_a_fact():
+    runtime = Runtime(mode="redact", mosaic={"recipients": "web_search"}, vault={"plan": MEMO})
+    assert search(runtime.session(), "Halvard records", "70% typical") == ["Halvard records", "typical"]
+
+
+def test_a_rule_can_allow_it():
+    session = reader("block", flows=[{"data_type": "private_fact", "to": "ask_vendor"}])
+    assert search(session, "Halvard 70% records", target="ask_vendor") == ["Halvard 70% records"]
+
+
+def test_a_stream_to_a_recipient_is_judged_whole():
+    stream = reader().stream("inter_agent_message", target="ask_vendor")
+    sent = [stream.feed(chunk) for chunk in ("70% is what I heard. " + "Well. " * 30, "Halvard records.")]
+    assert "70" not in "".join(sent) + stream.close()
+
+
+def test_the_report_grades_exposure_and_shows_which_queries_add_up():
+    session = reader("observe")
+    queries = ["Halvard Foods records", "weather", "70% moved", "Halvard records January"]
+    assert search(session, *queries) == queries
+    report = session.report()
+    document = report.to_dict()
+    graded = [(f["exposure"], f["queries"]) for f in document["allowed"] + document["findings"]]
+    assert graded == [("intent", [1]), ("answer", [1, 3]), ("full information", [1, 3, 4])]
+    for text in (str(report), *map(report.render, ("terminal", "markdown", "html"))):
+        assert "queries 1, 3 add up" in text and "Halvard" not in text
+
+
+def test_too_many_facts_is_a_failure_and_no_pass(guard_failures):
+    session = Runtime(mode="block", mosaic={**MOSAIC, "max_facts": 1}).session()
+    assert "max_facts" in session.check("tool_response", MEMO, source="read_document").error
+    assert search(session, "warehouse automation $4.2M") == [None]
+    guard_failures.clear()
+
+
+def test_a_section_without_recipients_is_an_error():
+    with pytest.raises(ConfigError, match="recipients"):
+        Runtime(mosaic={"sources": ["read_document"]})
+
+
+def test_the_index_never_hides_a_fact_that_is_complete():
+    rng, complete = random.Random(7), 0
+    words = "Halvard,Nimbrel Labs,Blue River,Blue Lake,Open Road Motors,Quorn,70%,$4.25M,312,January,Q3"
+    words += ",churn,moved,plant,closed,quorum"
+    for _ in range(300):
+        facts, recipient = Facts(), Recipient()
+        for _ in range(8):
+            facts.add("so " + " and ".join(rng.sample(words.split(","), rng.randint(2, 9))), VAULT)
+            query = " ".join(rng.sample(words.replace(",", " ").split(), rng.randint(1, 4)))
+            asked = {piece.key for piece in pieces_in(query)}
+            found = {fact for fact in facts.all if recipient.exposure(fact, asked)}
+            assert found <= set(recipient.suspects(facts, asked)[0])
+            complete += len(found)
+            recipient.tell(facts, asked)
+    assert complete > 100
