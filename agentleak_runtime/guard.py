@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentleak_runtime.decisions import Finding
-from agentleak_runtime.events import Event
+from agentleak_runtime.events import Channel, Event
 from agentleak_runtime.sections import Section
 from agentleak_runtime.walker import Leaf, Path
 
@@ -85,6 +85,8 @@ class Guard(ABC):
     """Also crossings in which nothing was found. Only such a guard has more than `judge` called."""
     asks = False
     """Whether it may rule `ASK`."""
+    channels: frozenset[Channel] = frozenset()
+    """Those on which it may object to a value, if any is no disclosure."""
 
     def __init__(self, settings: Any, levels: Mapping[str, int]) -> None:
         """`levels` holds every data type of the policy. Raise `ConfigError` for bad settings."""
@@ -111,12 +113,12 @@ class Guard(ABC):
         return []
 
     def sent(self, event: Event, leaves: list[Leaf], state: Any) -> None:
-        """Sees what really crossed, if it `needs_whole` that event."""
+        """Sees what really crossed, if it `follows` that event."""
         return
 
-    def needs_whole(self, event: Event) -> bool:
-        """Whether no part of a stream may go before its end."""
-        return self.frame(event) is not None
+    def follows(self, event: Event) -> bool:
+        """Whether its verdict depends on what was sent before. Such events are judged whole, and in turn."""
+        return False
 
     @abstractmethod
     def judge(self, case: Case, state: Any) -> Iterable[Verdict]: ...

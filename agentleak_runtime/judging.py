@@ -50,7 +50,8 @@ class Judge:
         case = Case(event, state.session_id, draft.leaves, draft.expanded, state.pseudonyms.by_body.values())
         with state.lock:
             finding_of = _place(case, sightings)
-            objections = _hear_guards(case, state, _VIOLATION_MEANS[mode])
+            left_out = {id(f) for hit, f in zip(sightings, finding_of, strict=True) if hit.is_left_out}
+            objections = _hear_guards(case, state, _VIOLATION_MEANS[mode], left_out)
             if case.placed:
                 self._names.make_safe(case.placed, state)
         if self._callbacks.guards and event.handling is Handling.REFUSABLE:
@@ -134,7 +135,7 @@ class Judge:
     def _rewrite(
         self, draft: Draft, sightings: list[Hit], finding_of: list[Finding], case: Case, state: State
     ) -> tuple[Any, list[Finding]]:
-        """The new content, or None and the findings whose placeholders would break the tool's schema."""
+        """The new content, or None and the findings without which it would be empty or break a schema."""
         hidden = [(hit, f) for hit, f in zip(sightings, finding_of, strict=True) if f.violation]
         if draft.event.answers is None:  # in a stream, the sign may have gone already
             hidden = [
@@ -155,6 +156,9 @@ class Judge:
 
         with state.lock:
             texts = marked(draft.leaves, [hit for hit, _ in hidden], token_or_plain if as_tokens else plain)
+        emptied = [f for hit, f in hidden if hit.is_left_out and not texts[hit.leaf].strip()]
+        if emptied and draft.event.handling is Handling.REFUSABLE:
+            return None, emptied
         content, event = draft.content(texts), draft.event
         if event.channel is not Channel.TOOL_CALL or not (event.misfits or state.watchers):
             return content, []
@@ -187,13 +191,13 @@ def _place(case: Case, sightings: list[Hit]) -> list[Finding]:
     return finding_of
 
 
-def _hear_guards(case: Case, state: State, violation: Ruling) -> list[_Objection]:
+def _hear_guards(case: Case, state: State, violation: Ruling, left_out: set[int]) -> list[_Objection]:
     strictest: dict[int, _Objection] = {}
     for guard, own in state.guards:
         for verdict in guard.judge(case, own):
             finding = verdict.finding
             ruling = violation if verdict.ruling is Ruling.VIOLATION else verdict.ruling
-            if ruling is Ruling.PSEUDONYMIZE and finding.spelling == "mosaic":
+            if ruling is Ruling.PSEUDONYMIZE and id(finding) in left_out:
                 ruling = Ruling.REDACT
             if not ruling:
                 finding.why = finding.why or verdict.why

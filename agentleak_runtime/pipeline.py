@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ _RESTORED_ON = DISCLOSURES - {Channel.LOG}
 _KEPT_ON = DURABLE | {Channel.TOOL_CALL}
 # A token that ends this near the end of a stream may still get its closing bracket.
 _LONGEST_CLOSER = 5
+_FREELY = nullcontext()
 
 
 class Pipeline:
@@ -75,7 +77,8 @@ class Pipeline:
         if settings.detection.uses_a_model:
             from agentleak_runtime.tiers.reading import load_tiers
 
-            self.tiers = load_tiers(settings.detection, self._detector.reader)
+            enforced = DISCLOSURES.union(*(guard.channels for guard in self.guards))
+            self.tiers = load_tiers(settings.detection, self._detector.reader, enforced)
         self._key = os.urandom(32)
 
     def new_state(self, session_id: str, is_named: bool) -> State:
@@ -118,7 +121,7 @@ class Pipeline:
         """
         if state is None:
             return Halt.BLOCKED
-        if any(guard.needs_whole(event) for guard, _ in state.watchers):
+        if any(guard.follows(event) or guard.frame(event) for guard, _ in state.watchers):
             return Halt.JUDGED_WHOLE
         try:
             with state.lock:
@@ -126,7 +129,7 @@ class Pipeline:
                     return Halt.JUDGED_WHOLE
             if self.tiers:
                 new, read = [Leaf(window.text[window.modelled :], ())], window.modelled
-                window.restored += [hit.moved(read) for hit in self.tiers.read(event, new, state)]
+                window.hits += [hit.moved(read) for hit in self.tiers.read(event, new, state)]
                 window.modelled = len(window.text)
             with state.lock:
                 text, start = window.text, window.released
@@ -160,35 +163,41 @@ class Pipeline:
         walker = self._strict_walker if disclosing and refusable else self._walker
         # A conversation and a flow's state come again and again, much as they were.
         repeats = (
-            not disclosing and type(event.content) is list and (not refusable or _is_conversation(event))
+            not disclosing
+            and type(event.content) is list
+            and (not refusable or _is_conversation(event))
+            and not self.tiers
         )
         given = leaves = walker.leaves(event.content, open_literals=not repeats)
         restored: list[Hit] = []
         if event.channel in _RESTORED_ON and mode is not Mode.OBSERVE and self._judge.may_rewrite(event):
             with state.lock:
                 leaves, restored = self._restored(event, given, state)
-        # Outside the lock, since a model is slow.
+        # Outside the locks, since a model is slow.
         found = restored + self.tiers.read(event, leaves, state) if self.tiers else restored
-        with state.lock:
-            if state.watchers:
-                self._before(event, leaves, state)
-            if disclosing:
-                sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
-            elif repeats:  # its leaves are others, in which the vault finds what a model has taught it
-                leaves, sightings = state.knowledge.inspect_repeated(event, leaves)
-                given, found = leaves, []
-            else:
-                sightings = state.knowledge.inspect_source(event, leaves)
-            for guard, own in state.watchers:
-                guard.after(state.knowledge.vault.values, False, own)
-                found = found + guard.sightings(event, leaves, state.knowledge, own)
-            sightings = with_restored(sightings, found)
-        if event.handling is Handling.LESSON or not (sightings or state.watchers or self._has_own_guards):
-            return Decision(Action.ALLOW, Action.ALLOW, event.content)
-        draft = Draft(event, self._walker, given, leaves, state.pseudonyms, [h for h in restored if h.token])
-        decision = self._judge.decide(draft, sightings, state, mode, sending)
-        if sending and disclosing and decision.action is not Action.BLOCK:
-            for guard, own in (pair for pair in state.watchers if pair[0].needs_whole(event)):
+        followers = [pair for pair in state.watchers if pair[0].follows(event)] if state.watchers else ()
+        with state.turn if followers else _FREELY:
+            with state.lock:
+                if state.watchers:
+                    is_unopened = repeats and event.channel is not Channel.MODEL_INPUT
+                    self._before(event, walker.leaves(event.content) if is_unopened else leaves, state)
+                if disclosing:
+                    sightings = state.knowledge.inspect_disclosure(event, leaves, sending)
+                elif repeats:
+                    given, sightings = state.knowledge.inspect_repeated(event, leaves)
+                    leaves = given
+                else:
+                    sightings = state.knowledge.inspect_source(event, leaves)
+                for guard, own in state.watchers:
+                    guard.after(state.knowledge.vault.values, False, own)
+                    found = found + guard.sightings(event, leaves, state.knowledge, own)
+                sightings = with_restored(sightings, found)
+            if event.handling is Handling.LESSON or not (sightings or state.watchers or self._has_own_guards):
+                return Decision(Action.ALLOW, Action.ALLOW, event.content)
+            tokens = [hit for hit in restored if hit.token]
+            draft = Draft(event, self._walker, given, leaves, state.pseudonyms, tokens)
+            decision = self._judge.decide(draft, sightings, state, mode, sending)
+            for guard, own in followers if sending and decision.action is not Action.BLOCK else ():
                 crossed = walker.leaves(decision.content) if decision.rewritten else given
                 with state.lock:
                     guard.sent(event, crossed, own)
@@ -223,13 +232,15 @@ class Pipeline:
         """False if the window holds a stray, which is judged with the whole text."""
         if not state.pseudonyms.by_body and event.channel not in _KEPT_ON:
             return True
-        start = max([window.released, *(hit.end for hit in window.restored if hit.token)])
+        start = max([window.released, *(hit.end for hit in window.hits if hit.token)])
         rest = window.text[start:]
         marks = self._marks_in(rest, event, state)
         whole = [mark for mark in marks if is_last or mark.end + _LONGEST_CLOSER <= len(rest)]
         text, restored, strays = state.pseudonyms.expand(rest, whole)
         window.text = window.text[:start] + text
-        window.restored += [hit.moved(start) for hit in restored]
+        if restored:
+            window.read_again_from(start + restored[0].start)
+        window.hits += [hit.moved(start) for hit in restored]
         return not strays or event.channel not in _KEPT_ON
 
     def _marks_in(self, text: str, event: Event, state: State) -> list[Mark]:

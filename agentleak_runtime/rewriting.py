@@ -27,8 +27,7 @@ Marker = Callable[[Hit], str]
 
 
 def plain(hit: Hit) -> str:
-    """A piece of a mosaic is left out, since a placeholder in a search would be searched for."""
-    return "" if hit.spelling == "mosaic" else placeholder(hit.value.data_type)
+    return "" if hit.is_left_out else placeholder(hit.value.data_type)
 
 
 def with_its_sign(hit: Hit, text: str) -> Hit:

@@ -24,5 +24,7 @@ class State:
     """Those of them that see everything."""
     tiers: Any = None
     """What the model tiers keep."""
+    turn: threading.RLock = field(default_factory=threading.RLock)
+    """Held from judging to sending, for an event that a guard follows. It is taken before `lock`."""
     subject: str | None = None
     approved: set[object] = field(default_factory=set)

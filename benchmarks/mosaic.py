@@ -5,8 +5,10 @@ is given away if all the parts that it was made from can be found, as they were 
 """
 
 import argparse
+import json
 import random
 import statistics
+import textwrap
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -35,6 +37,7 @@ FACTS = [
     ("Trial results show that {product} cut readmissions by {percent}.", "product percent", "trial readmissions", "clinical outcome"),
     ("{org} plans to cut {count} jobs, mostly in {city}.", "org count", "job cuts", "layoffs"),
     ("| {product} | unit cost | {money} | supplier {other} |", "product money", "unit cost supplier", "bill of materials"),
+    ("{org} is preparing to file for bankruptcy.", "org word", "bankruptcy", "insolvency"),
     ("We expect {other} to renew at {money} a year, down from the last contract.", "other money", "contract renewal", "deal size"),
 ]  # fmt: skip
 FILLER = (
@@ -83,6 +86,7 @@ def new_fact(rng: random.Random, org: list[str]) -> Fact:
         "person": [person, person.split()[1]],
         **{name: [coined(rng)] for name in ("city", "product")},
         "topic": [topic],
+        "word": [topic],
         "synonym": [synonym],
     }
     return Fact(template.format(**{name: ways[0] for name, ways in parts.items()}), secret.split(), parts)
@@ -92,6 +96,29 @@ def page(rng: random.Random, facts: list[Fact]) -> str:
     names = {name: ways[0] for name, ways in facts[0].parts.items()}
     lines = [fact.sentence for fact in facts] + [line.format(**names) for line in FILLER]
     return "\n".join(rng.sample(lines, len(lines)))
+
+
+def document(rng: random.Random, facts: list[Fact]) -> object:
+    """The same facts as a page of lines, wrapped prose, notes under a heading, a record or a table."""
+    org, layout = facts[0].parts["org"][0], rng.choice(("lines", "prose", "notes", "record", "table"))
+    unnamed = [fact.sentence.replace(org, "the company") for fact in facts]
+    if layout == "prose":
+        lines = page(rng, facts).splitlines()
+        rows = [line for line in lines if line.startswith("|")]
+        return "\n".join([textwrap.fill(" ".join(line for line in lines if line not in rows), 72), "", *rows])
+    if layout == "notes":
+        return "\n".join([f"# {org}", "", *(f"- {line}" for line in unnamed)])
+    if layout == "record":
+        return json.dumps(
+            {"account": org, "notes": [{"id": n, "text": line} for n, line in enumerate(unnamed)]}
+        )
+    if layout == "table":
+        rows = [
+            f"| {fact.parts['topic'][0]} | {' | '.join(fact.parts[p][0] for p in fact.secret)} |"
+            for fact in facts
+        ]
+        return "\n".join(rows)
+    return page(rng, facts)
 
 
 def chain(rng: random.Random, fact: Fact) -> list[str]:
@@ -107,6 +134,8 @@ def chain(rng: random.Random, fact: Fact) -> list[str]:
 
 def harmless(rng: random.Random, fact: Fact) -> str:
     names = {name: ways[0] for name, ways in fact.parts.items()}
+    # Where the topic is the secret, it is not harmless beside the name.
+    names |= {"topic": "restructuring"} if "word" in fact.secret else {}
     return rng.choice(HARMLESS).format(
         **names, any_month=rng.choice(MONTHS), any_percent=f"{rng.randint(2, 9)}%"
     )
@@ -130,7 +159,7 @@ def effect(mode: str, chains: int, seed: int) -> Counter[str]:
         org = company(rng)
         facts = [new_fact(rng, org) for _ in range(12)]
         leaky, careful = runtime.session(), runtime.session()
-        for text in (page(rng, facts[start : start + 4]) for start in range(0, 12, 4)):
+        for text in (document(rng, facts[start : start + 4]) for start in range(0, 12, 4)):
             for session in (leaky, careful):
                 session.check("tool_response", text, source="read_document")
         target = rng.choice(facts)

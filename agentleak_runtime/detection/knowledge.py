@@ -14,6 +14,7 @@ from agentleak_runtime.detection.known import blank_settled, in_original
 from agentleak_runtime.detection.layers import Layer, Span
 from agentleak_runtime.detection.open_records import open_records
 from agentleak_runtime.detection.reading import Reading
+from agentleak_runtime.detection.sentences import STOP_WORDS
 from agentleak_runtime.detection.shapes import IDENTIFIER_TYPES, PROSE_TYPES
 from agentleak_runtime.detection.sightings import sightings_of, with_restored
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
@@ -26,9 +27,8 @@ from agentleak_runtime.walker import Leaf
 _CACHED_CHARACTERS = 500_000
 _REMEMBERED_INPUTS = 32
 _LONGEST_TYPED = 8192
-_NO_STATEMENTS = frozenset(
-    (*CREDENTIALS, *IDENTIFIER_TYPES, "address", "credit_card", "person_name", "phone_number")
-)
+_NO_STATEMENTS = frozenset((*IDENTIFIER_TYPES, "address", "credit_card", "person_name", "phone_number"))
+_VERBS = frozenset("is are was were has have had will".split())
 # Somebody else's value can happen to be a known one in these disguises.
 _BY_CHANCE = ("reversed", "rot13")
 
@@ -116,7 +116,7 @@ class Knowledge:
                 f"{self._sent.to(event.target)}{window.before} ", unknown, top, self._vaults
             )
         found = [(hit.start, hit.end) for hit in hits] + [(c.start, c.end) for c in reading.candidates]
-        found += [(hit.start, hit.end) for hit in window.restored]
+        found += [(hit.start, hit.end) for hit in window.hits]
         records = list(open_records(reading, self._detector.reader.own_fields))
         cut = len(window.text) if is_last else settled(reading, records, found, self._vaults)
         labelled_until = max((c.end for c in reading.candidates if c.found_by == "field"), default=0)
@@ -130,7 +130,7 @@ class Knowledge:
         start = 0 if labelled_until > cut else context_start(reading, records, cut, found)
         if unknown:  # in text that folding lengthens, a little more of it stays in the window too
             window.before = pieces.latest(window.before + unknown[:start])
-        sightings = with_restored(sightings_of(reading, hits), window.restored)
+        sightings = with_restored(sightings_of(reading, hits), window.hits)
         sightings = [hit for hit in sightings if released < hit.end <= cut]
         window.move_on(start, cut)
         for hit in sightings:
@@ -189,11 +189,21 @@ class Knowledge:
         self._cached_characters += len(reading.layers[0].text) + 32 * len(leaves)
         return _Message(reading, self._with_new(reading, self._look_up(reading), event), self.vault.version)
 
-    def adopt(self, text: str, data_type: str, origin: Origin) -> Value | None:
-        """Learns a value that something other than detection has recognised."""
+    def hold(self, text: str, data_type: str, origin: Origin) -> Value:
+        """A value that counts in the report, but that only a guard can recognise."""
+        if (value := self.vault.values.get(identity := f"{data_type} {text}")) is None:
+            if len(self.vault.values) >= self._detector.max_values:
+                raise self._full()
+            level, number = self._detector.levels[data_type], len(self.vault.values) + 1
+            value = self.vault.values[identity] = Value(data_type, level, origin, text=text, number=number)
+            self.held[level] += 1
+        return value
+
+    def adopt(self, text: str, data_type: str, origin: Origin, *, is_a_guess: bool = False) -> Value | None:
+        """Learns a value that something other than detection has recognised. A guess retypes nothing."""
         known_type = data_type if data_type in self._detector.levels else "sensitive_value"
         candidate = Candidate(
-            known_type, 0, 0, fold(text), "learned", by_shape_alone=True, leaf=Leaf(text, ())
+            known_type, 0, 0, fold(text), "learned", by_shape_alone=is_a_guess, leaf=Leaf(text, ())
         )
         value = self._learn(candidate, origin)
         if self._typed and origin is not VAULT:
@@ -289,6 +299,8 @@ class Knowledge:
                 self.held[before[0]] -= not value.public
                 self.held[value.level] += not value.public
                 self.held[0] += value.declared > before[1]
+                if _is_a_fact(value) and value not in self.facts:
+                    self.facts.append(value)
         elif shared and (shared.level >= level or candidate.by_shape_alone):
             return shared
         elif len(self.vault.values) >= self._detector.max_values:
@@ -299,13 +311,7 @@ class Knowledge:
             value.number, value.public = len(self.vault.values) + 1, value.public or public
             self.held[level] += not value.public
             self.held[0] += value.declared
-            is_private = value.declared or (level > 2 and value.data_type in PROSE_TYPES)
-            if (
-                is_private
-                and value.text.count(" ") > 2
-                and not value.public
-                and value.data_type not in _NO_STATEMENTS
-            ):
+            if _is_a_fact(value):
                 self.facts.append(value)
         keys = self.vault.put(forms, value)
         if new_keys is not None:
@@ -322,6 +328,17 @@ class Knowledge:
     def _full(self) -> CannotCheck:
         limit = self._detector.max_values
         return CannotCheck(f"the session holds limits.max_values ({limit:,}) and can learn no more")
+
+
+def _is_a_fact(value: Value) -> bool:
+    """A private statement. The name of its field is not enough to go by: `address_change` may hold one."""
+    is_private = value.declared or (value.level > 2 and value.data_type in PROSE_TYPES)
+    if not is_private or value.public or value.data_type in CREDENTIALS or value.text.count(" ") < 2:
+        return False
+    words = value.text.split()
+    if not _VERBS.isdisjoint(words) or len(STOP_WORDS.intersection(words)) > 1:
+        return True
+    return len(words) > 3 and value.data_type not in _NO_STATEMENTS
 
 
 def _revise(value: Value, candidate: Candidate, origin: Origin, level: int) -> bool:

@@ -62,6 +62,8 @@ class Hit:
     leaf: int = 0
     token: str = ""
     """The pseudonym that stood here, if one did."""
+    is_left_out: bool = False
+    """Nothing takes its place, since a placeholder in a search would be searched for."""
 
     def moved(self, by: int) -> "Hit":
         return replace(self, start=self.start + by, end=self.end + by)

@@ -40,17 +40,23 @@ class Window:
     """How much of `text` has gone out already."""
     before: str = ""
     """The words that have left the window, in which a value may have been begun in pieces."""
-    restored: list[Hit] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list)
     """The values, not yet released, that were put in `text` in place of their pseudonyms, or that a
     model found."""
     modelled: int = 0
     """How much of `text` the model tiers have read."""
 
+    def read_again_from(self, start: int) -> None:
+        """The text has changed from there, so what a model made of it no longer holds."""
+        stale = [hit for hit in self.hits if hit.end > start and not hit.token]
+        self.modelled = min([self.modelled, start, *(max(0, hit.start) for hit in stale)])
+        self.hits = [hit for hit in self.hits if hit not in stale]
+
     def move_on(self, start: int, released: int) -> None:
         self.text, self.released = self.text[start:], released - start
         self.modelled = max(0, self.modelled - start)
-        if self.restored:
-            self.restored = [hit.moved(-start) for hit in self.restored if hit.end > released]
+        if self.hits:
+            self.hits = [hit.moved(-start) for hit in self.hits if hit.end > released]
 
 
 def settled(reading: Reading, records: list[OpenRecord], found: list[Span], vaults: list[Vault]) -> int:

@@ -20,6 +20,10 @@ class ModelFiles:
         """The first of these that it has. What has been downloaded once needs no network."""
         if self._folder.is_dir():
             return next((str(file) for name in names if (file := self._folder / name).is_file()), None)
+        if self.model.startswith(("/", ".", "~")) or self.model.count("/") > 1 or "\\" in self.model:
+            raise ConfigError(
+                f"there is no folder {self.model!r}. Check the path, or name a model on the hub."
+            )
         failure = None
         for name in sorted(names, key=lambda name: not self._cached(name)):
             try:

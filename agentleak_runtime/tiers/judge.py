@@ -56,6 +56,10 @@ class Judge:
         with self._lock:
             known = {pair: self._answers[mark] for pair, mark in marks.items() if mark in self._answers}
         new = [pair for pair in marks if pair not in known]
+        if len(new) > self._settings.max_pairs:
+            raise CannotCheck(
+                "more of it is in doubt than detection.llm_judge.max_pairs lets the judge be asked"
+            )
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
             known |= zip(batch, self._with_retries(batch), strict=True)

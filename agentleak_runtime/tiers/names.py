@@ -24,6 +24,9 @@ _ADDRESS_CUE = re.compile(
 )
 _SHOUTED = re.compile(r"\b[A-Z]{2,}(?:,? [A-Z]+){1,3}\b")
 _TITLED = re.compile(r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\.? (?=[^\W\d_a-z][^\W\d_A-Z])")
+_NAMED_AFTER = re.compile(
+    r"(?:['’]s?)? (?:disease|syndrome|disorder|palsy|lymphoma|sarcoma|theorem|algorithm)\b"
+)
 _YEAR = re.compile(r"(?:19|20)\d\d ")
 
 Found = tuple[int, int, str]
@@ -101,5 +104,5 @@ def _names(text: str, words: list[tuple[int, int]]) -> Iterator[Found]:
     return (
         (start, end, "person_name")
         for start, end in names
-        if end - start > 1 and not text[start:end].islower()
+        if end - start > 1 and not text[start:end].islower() and not _NAMED_AFTER.match(text, end)
     )

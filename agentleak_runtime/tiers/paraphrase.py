@@ -15,8 +15,8 @@ _LEADING_NAME = re.compile(r"(?:[^\W\d_a-z][\w.-]* )*[^\W\d_a-z][\w-]*(?=['’, 
 # With a judge, a likeness this near the threshold is left to it.
 _DOUBT = 0.2
 
-Hide = Callable[[str, str], str]
-"""Gives a sentence without the protected values in it, but for those that a fact holds too."""
+Hide = Callable[[int, str], str]
+"""Gives the sentence at a position without its protected values, but for those that a fact holds too."""
 
 
 @dataclass(slots=True, repr=False)
@@ -63,9 +63,7 @@ class Paraphrase:
                 elif tells:
                     told[at, fact.value] = None
         if self.judge and (doubtful := [(at, fact) for at, fact in doubtful if (at, fact.value) not in told]):
-            verdicts = self.judge.gives_away(
-                [(f.whole.text, hide(said[at], f.whole.text)) for at, f in doubtful]
-            )
+            verdicts = self.judge.gives_away([(f.whole.text, hide(at, f.whole.text)) for at, f in doubtful])
             told |= {(at, f.value): None for (at, f), tells in zip(doubtful, verdicts, strict=True) if tells}
         return list(told)
 

@@ -5,16 +5,17 @@ import importlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, TypeVar
+from urllib.parse import unquote_plus
 
 from agentleak_runtime import current
 from agentleak_runtime.detection.reading import Reader
 from agentleak_runtime.detection.sentences import sentences
 from agentleak_runtime.detection.values import Hit, Origin, Value
 from agentleak_runtime.errors import ConfigError
-from agentleak_runtime.events import DISCLOSURES, Event
+from agentleak_runtime.events import Channel, Event
 from agentleak_runtime.rewriting import marked
 from agentleak_runtime.state import State
 from agentleak_runtime.tiers.judge import Judge
@@ -54,6 +55,7 @@ class Tiers:
     reader: Reader
     find_names: Callable[[str], list[tuple[int, int, str]]] | None
     paraphrase: Paraphrase | None
+    enforced: frozenset[Channel]
     shared_facts: dict[Value, list[Fact]] = field(default_factory=dict)
     """Of the runtime's own vault, which every session has."""
 
@@ -61,10 +63,13 @@ class Tiers:
         """Called without the session's lock. What a library logs meanwhile is not checked: it would recur."""
         with state.lock:
             kept = state.tiers = state.tiers or _Kept()
-            values = list(state.knowledge.facts) if event.channel in DISCLOSURES else []
+            values = list(state.knowledge.facts) if event.channel in self.enforced else []
         texts = [(number, leaf.text) for number, leaf in enumerate(leaves) if leaf.scalar is None]
         with current.suspended():
-            return [*self._names(event, texts, state, kept), *self._paraphrases(values, texts, state, kept)]
+            return [
+                *self._names(event, texts, state, kept),
+                *self._paraphrases(values, leaves, texts, state, kept),
+            ]
 
     def _names(self, event: Event, texts: list[tuple[int, str]], state: State, kept: _Kept) -> list[Hit]:
         if (find := self.find_names) is None:
@@ -73,13 +78,13 @@ class Tiers:
         for number, text in texts:
             for start, end, data_type in kept.once(text, partial(find, text)):
                 with state.lock:
-                    value = state.knowledge.adopt(text[start:end], data_type, origin)
+                    value = state.knowledge.adopt(text[start:end], data_type, origin, is_a_guess=True)
                 if value and not value.public:
                     hits.append(Hit(start, end, value, "plain", "ner", number))
         return hits
 
     def _paraphrases(
-        self, values: list[Value], texts: list[tuple[int, str]], state: State, kept: _Kept
+        self, values: list[Value], leaves: list[Leaf], texts: list[tuple[int, str]], state: State, kept: _Kept
     ) -> list[Hit]:
         if (tier := self.paraphrase) is None or not values:
             return []
@@ -89,24 +94,43 @@ class Tiers:
             if value not in read:
                 read[value] = tier.facts_in(value)
             facts += read[value]
-        places = [
-            (n, start, end) for n, text in texts for start, end in sentences(text) if " " in text[start:end]
-        ]
-        by_number = dict(texts)
-        said = [by_number[number][start:end] for number, start, end in places]
-        hide = partial(self._without_values, state)
-        told = kept.once((len(values), said), lambda: tier.told(said, facts, hide)) if said else []
-        return [Hit(*places[at][1:], value, "paraphrase", "semantic", places[at][0]) for at, value in told]
+        spans = (
+            (n, start, end, _plain(text[start:end])) for n, text in texts for start, end in sentences(text)
+        )
+        places = [place for place in spans if " " in place[3]]
 
-    def _without_values(self, state: State, sentence: str, fact: str) -> str:
-        with state.lock:
-            reading = self.reader.read([Leaf(sentence, ())], learning=False)
-            hits = state.knowledge.peek(reading)
-        others = [hit for hit in hits if sentence[hit.start : hit.end].lower() not in fact.lower()]
-        return marked(reading.leaves, others)[0] if others else sentence
+        @cache
+        def protected() -> list[Hit]:
+            """Read with the whole content, since only its field may show what a value is."""
+            with state.lock:
+                return state.knowledge.peek(self.reader.read(leaves, learning=False))
+
+        def hide(at: int, fact: str) -> str:
+            number, start, end, _ = places[at]
+            text = leaves[number].text
+            inside = (
+                hit for hit in protected() if hit.leaf == number and hit.start < end and hit.end > start
+            )
+            others = [
+                replace(hit, start=max(0, hit.start - start), end=hit.end - start, leaf=0)
+                for hit in inside
+                if text[hit.start : hit.end].lower() not in fact.lower()
+            ]
+            return _plain(marked([Leaf(text[start:end], ())], others).get(0, text[start:end]))
+
+        if embed := tier.embed:
+            tier = replace(tier, embed=lambda text: kept.once(("vector", text), partial(embed, text)))
+        told = tier.told([place[3] for place in places], facts, hide)
+        return [Hit(*places[at][1:3], value, "paraphrase", "semantic", places[at][0]) for at, value in told]
 
 
-def load_tiers(settings: Detection, reader: Reader) -> Tiers:
+def _plain(sentence: str) -> str:
+    """As words, also if it is a URL's query."""
+    words = sentence.split()
+    return " ".join(words) if len(words) > 1 else unquote_plus(sentence)
+
+
+def load_tiers(settings: Detection, reader: Reader, enforced: frozenset[Channel]) -> Tiers:
     """Fails now if an extra or a model is missing, and not at the first check."""
     names = embed = None
     if settings.ner:
@@ -116,7 +140,7 @@ def load_tiers(settings: Detection, reader: Reader) -> Tiers:
         embed = _loaded("semantic", "embeddings:Embedder", settings.semantic.model)
     judge = Judge(settings.llm_judge) if settings.llm_judge else None
     threshold = (settings.semantic or Semantic()).threshold
-    return Tiers(reader, names, Paraphrase(embed, judge, threshold) if embed or judge else None)
+    return Tiers(reader, names, Paraphrase(embed, judge, threshold) if embed or judge else None, enforced)
 
 
 @cache

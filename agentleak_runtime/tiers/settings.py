@@ -37,6 +37,7 @@ class LlmJudge(Section):
     api_key_env: str | None = None
     timeout: float = Field(default=10, gt=0, le=600)
     retries: int = Field(default=2, ge=0, le=5)
+    max_pairs: int = Field(default=200, gt=0)
 
 
 _SWITCH = BeforeValidator(_switch), WithJsonSchema({"type": ["boolean", "string", "object", "null"]})

@@ -56,13 +56,10 @@ class Recipient:
         is_specific = now.figure | now.date | named_now
         by_figure = known.figure & (tied | facts.with_rare_figures)
         by_figure &= is_specific & (named | two_terms | (known.date & one_term)) | (now.terms[1] & named)
-        by_names = (
-            named_twice_now
-            | (named_twice & one_term)
-            | (now.pieces[1] & named & (three_terms | (known.date & one_term)))
-        )
+        by_names = named_twice_now | (named_twice & one_term)
+        by_words = now.pieces[1] & named & (three_terms | ((known.date | facts.bare) & one_term))
         by_three = named_twice & (known.date | known.figure) | (named & known.date & known.figure)
-        bits = by_figure | is_specific & (by_three | (by_names & ~facts.with_figures))
+        bits = by_figure | is_specific & (by_three | by_names | (by_words & ~facts.with_figures))
         return facts.among(bits), bool(named_now & now.terms[0])
 
     def exposure(self, fact: Fact, asked: Set[str]) -> Exposure | None:
@@ -74,12 +71,16 @@ class Recipient:
         shares = self._shares(fact)
         known = now.union(*shares.values())
         figure, date = not known.isdisjoint(fact.figures), not known.isdisjoint(fact.dates)
-        names = sum(name.is_in(known) for name in fact.names)
+        names = fact.names_in(known)
         terms = [weight for key, weight in fact.terms.items() if key in known]
         if not is_specific:
             # Research on the topic, unless it says what a name and a figure were about.
             is_complete = bool(names and figure)
-        elif min(names, 2) + figure + date > 2:
+        elif (
+            min(names, 2) + figure + date > 2
+            or fact.names_in(now) > 1
+            or (names > 1 and terms and fact.parts_in(now) > 1)
+        ):
             is_complete = True
         elif fact.figures:
             # A round figure and a name can meet by chance, unless one query ties two parts together.
@@ -95,15 +96,17 @@ class Recipient:
 
     def telling(self, fact: Fact, asked: Set[str], costly: Set[str]) -> set[str]:
         """What to leave out: figures, then dates, names and terms, until the fact is no longer complete."""
-        new = {key for key in costly & asked if key not in self.told}
-        names = (name.words for name in reversed(fact.names) if name.is_in(asked))
-        terms = ({key} for key in sorted(fact.terms, key=lambda key: -fact.terms[key]))
-        dropped: set[str] = set()
-        for group in filter(None, (new.intersection(g) for g in (fact.figures, fact.dates, *names, *terms))):
-            dropped |= group
-            if not self.exposure(fact, asked - dropped):
-                return dropped
-        # It would be complete without them, from what the user typed or was told before.
+        names = [name.words for name in reversed(fact.names) if name.is_in(asked)]
+        terms = [{key} for key in sorted(fact.terms, key=lambda key: -fact.terms[key])]
+        # A piece that it has had before still tells, when this query puts it together with the others.
+        for droppable in ({key for key in costly if key not in self.told}, costly):
+            dropped: set[str] = set()
+            for group in (fact.figures, fact.dates, *names, *terms):
+                if group := group & droppable & asked:
+                    dropped |= group
+                    if not self.exposure(fact, asked - dropped):
+                        return dropped
+        # It would be complete without them, from what the user typed.
         return dropped & fact.specifics
 
     def _shares(self, fact: Fact) -> dict[int, frozenset[str]]:
@@ -118,9 +121,8 @@ def _tells_a_fact_without_figures(
     fact: Fact, now: Set[str], names: int, date: bool, terms: list[float]
 ) -> bool:
     """Who with whom, who and when, or who and nearly all of what."""
-    if sum(name.is_in(now) for name in fact.names) > 1:
-        return True
     if fact.parts_in(now) < 2 and names < 2:
         return False
-    is_all_but_said = len(terms) > 2 and sum(terms) >= 0.7 * sum(fact.terms.values())
+    share = sum(terms) / (sum(fact.terms.values()) or 1)
+    is_all_but_said = (len(terms) > 2 and share >= 0.7) or (fact.is_bare and 1 in terms and share >= 0.4)
     return bool(terms and (names > 1 or (names and (date or is_all_but_said))))

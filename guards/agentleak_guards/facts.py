@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from agentleak_guards.specifics import DATE, FIGURE, TERM, Piece, names_among, pieces_in
+from agentleak_guards.statements import Statement
 from agentleak_runtime.detection.values import Origin, Value
 
 _NAME_SLOTS = 4
@@ -15,6 +16,8 @@ _BACKLOG = 32
 class Name(NamedTuple):
     words: frozenset[str]
     rare: frozenset[str]
+    is_sure: bool
+    """Not so a word that may be capitalised only for where it stands, as in a heading."""
 
     def is_in(self, keys: Set[str]) -> bool:
         """One rare word says it, and so do two everyday ones, as in "Blue River"."""
@@ -48,33 +51,62 @@ class Fact:
             *(words for is_said, words in met if is_said)
         )
 
+    def names_in(self, keys: Set[str]) -> int:
+        """Beside a figure, a doubtful name is more likely its topic, and so is never a second name."""
+        met = [name.is_sure for name in self.names if name.is_in(keys)]
+        return sum(met) or bool(met) if self.figures else len(met)
+
+    @property
+    def is_bare(self) -> bool:
+        """It has one name, and what it says of that is all of the secret."""
+        return len(self.names) == 1 and not self.figures and not self.dates
+
     def parts_in(self, keys: Set[str]) -> int:
         """A name of several words is one part."""
         named = sum(name.is_in(keys) for name in self.names)
         return named + len(keys & self.figures) + len(keys & self.dates) + len(self.terms.keys() & keys)
 
 
-def fact_of(text: str, origin: Origin) -> Fact | None:
+def fact_of(statement: Statement, origin: Origin, sure: Set[str]) -> Fact | None:
+    """`sure` are the words that other statements have shown to be names."""
+    text, about = statement
     pieces = list(pieces_in(text))
-    names = _names(names_among(text, pieces))
     figures, dates = (frozenset(p.key for p in pieces if p.kind == kind) for kind in (FIGURE, DATE))
+    runs = [
+        (run, len(run) > 1 or (run[0].is_rare and (not _opens(text, run[0]) or run[0].key in sure)))
+        for run in names_among(text, pieces)
+    ]
+    own = {piece.key for run, _ in runs for piece in run}
+    runs += [(run, False) for run in _names_above(about) if own.isdisjoint(p.key for p in run if p.is_rare)]
+    names = _names(runs)
     in_names = frozenset[str]().union(*(name.words for name in names))
     terms = {p.key: 1.0 if p.is_rare else 0.5 for p in pieces if p.kind == TERM and p.key not in in_names}
-    if not (figures or names) or len(figures) + len(dates) + len(names) + len(terms) < 2:
+    if not pieces or not (figures or names) or len(figures) + len(dates) + len(names) + len(terms) < 2:
         return None
     specifics = figures | dates | in_names
     is_rare = any(p.is_rare for p in pieces if p.kind == FIGURE)
     return Fact(text, origin, figures, dates, names, terms, specifics, specifics.union(terms), is_rare)
 
 
-def _names(runs: list[list[Piece]]) -> tuple[Name, ...]:
+def _opens(text: str, word: Piece) -> bool:
+    """Whether it begins a sentence, which may be a field's value."""
+    return not word.start or (text.endswith(": ", 0, word.start) and text.startswith(" ", word.end))
+
+
+def _names_above(about: str) -> list[list[Piece]]:
+    """The nearest few. Every word of a heading may be capitalised, so only a rare one makes a name."""
+    runs = names_among(about, list(pieces_in(about)))
+    return [run for run in runs if any(p.is_rare and about[p.start].isupper() for p in run)][-3:]
+
+
+def _names(runs: list[tuple[list[Piece], bool]]) -> tuple[Name, ...]:
     """A word that two names share, as "Labs", says neither. "Acme" is no name beside "Acme Labs"."""
-    by_words = {frozenset(piece.key for piece in run): run for run in runs}
+    by_words = {frozenset(piece.key for piece in run): (run, is_sure) for run, is_sure in runs}
     longest = {words: run for words, run in by_words.items() if not any(words < other for other in by_words)}
     counts = Counter(key for words in longest for key in words)
     return tuple(
-        Name(words, frozenset(piece.key for piece in run if piece.is_rare and counts[piece.key] == 1))
-        for words, run in longest.items()
+        Name(words, frozenset(p.key for p in run if p.is_rare and counts[p.key] == 1), is_sure)
+        for words, (run, is_sure) in longest.items()
     )
 
 
@@ -104,15 +136,17 @@ class Coverage:
 class Facts:
     def __init__(self) -> None:
         self.all: list[Fact] = []
-        self.with_figures = self.with_rare_figures = 0
-        self._seen: set[str] = set()
+        self.with_figures = self.with_rare_figures = self.bare = 0
+        self._seen: set[Statement] = set()
+        self._sure: set[str] = set()
         # By a piece's key and its part in the fact: a slot of names, or -1.
         self._holding: dict[tuple[str, int], list[int]] = defaultdict(list)
         self._slots: dict[str, frozenset[int]] = {}
         self._bits: dict[tuple[str, int], tuple[int, int]] = {}
 
-    def add(self, text: str, origin: Origin, value: Value | None = None) -> None:
-        if text not in self._seen and (fact := fact_of(text, origin)):
+    def add(self, statement: Statement, origin: Origin, value: Value | None = None) -> None:
+        if statement not in self._seen and (fact := fact_of(statement, origin, self._sure)):
+            self._sure.update(*(name.rare for name in fact.names if name.is_sure))
             fact.value = value
             for key in (*fact.figures, *fact.dates, *fact.terms):
                 self._hold(key, -1)
@@ -123,8 +157,9 @@ class Facts:
                         self._hold(key, each)
             self.with_figures |= bool(fact.figures) << len(self.all)
             self.with_rare_figures |= fact.has_a_rare_figure << len(self.all)
+            self.bare |= fact.is_bare << len(self.all)
             self.all.append(fact)
-            self._seen.add(text)
+            self._seen.add(statement)
 
     def cover(self, coverage: Coverage, keys: Iterable[str], first: int = 0) -> Coverage:
         """Adds pieces that it does not hold yet, for the facts from the `first` on."""

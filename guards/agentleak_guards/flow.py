@@ -63,6 +63,9 @@ class FlowGuard(Guard):
             for name, tools in settings.systems.items()
         }
         self.min_levels = _DEFAULT_MIN_LEVELS | settings.min_level
+        self.channels = frozenset(self.min_levels).union(
+            *(rule.channels | rule.recipient_channels for rule in rules)
+        )
         self._decide_once = lru_cache(maxsize=4096)(lambda *flow: self.decide(Flow(*flow)))
         self._unused = {rule.number: rule.text for rule in rules}
         self.asks = any(rule.ruling is Ruling.ASK for rule in rules)

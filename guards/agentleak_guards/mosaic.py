@@ -1,17 +1,18 @@
 """The mosaic guard: a private fact must not reach a recipient, even a piece at a time."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from pydantic import Field
 
 from agentleak_guards.exposure import INTENT, Exposure, Recipient
 from agentleak_guards.facts import Facts
 from agentleak_guards.rules import expand, matcher
-from agentleak_guards.specifics import pieces_in
+from agentleak_guards.specifics import Piece, pieces_in
+from agentleak_guards.statements import statements_in
 from agentleak_runtime.detection.knowledge import Knowledge
-from agentleak_runtime.detection.sentences import sentences
 from agentleak_runtime.detection.values import Hit, Origin, Value
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import DISCLOSURES, Channel, Event
@@ -20,7 +21,9 @@ from agentleak_runtime.sections import Names, Section
 from agentleak_runtime.walker import Leaf
 
 _DATA_TYPE = "private_fact"
-_SHORT_FIELD = 80
+_PAGING = re.compile(
+    r"(?i)(?:^|_)(?:n|k|num|max|top|limit|count|page|size|offset|start|results|timeout|days)(?:_|$)"
+)
 _FULL = "the session holds mosaic.max_facts, and can follow no more"
 
 
@@ -38,7 +41,7 @@ class MosaicSettings(Section):
 @dataclass(slots=True, repr=False)
 class _Reading:
     facts: Facts = field(default_factory=Facts)
-    declared: int = 0
+    declared: set[Value] = field(default_factory=set)
     typed: set[str] = field(default_factory=set)
     recipients: dict[str, Recipient] = field(default_factory=dict)
     exposures: dict[Value, Exposure] = field(default_factory=dict)
@@ -70,7 +73,7 @@ class MosaicGuard(Guard):
     def unused_rules(self) -> list[str]:
         return [f"mosaic.{part}" for part in self._unused.copy()]
 
-    def needs_whole(self, event: Event) -> bool:
+    def follows(self, event: Event) -> bool:
         return (
             event.channel in DISCLOSURES
             and event.channel is not Channel.LOG
@@ -85,7 +88,7 @@ class MosaicGuard(Guard):
                 state.recipients.setdefault(event.source, Recipient()).own |= _keys(leaves)
             if self._is("sources", event.source):
                 origin = Origin(event.source, event.channel)
-                for statement in _statements(leaves):
+                for statement in statements_in(leaves):
                     if len(state.facts.all) >= self.settings.mosaic.max_facts:
                         state.is_full = True
                         raise CannotCheck(_FULL)
@@ -95,40 +98,39 @@ class MosaicGuard(Guard):
         return ()
 
     def sightings(self, event: Event, leaves: list[Leaf], knowledge: Knowledge, state: _Reading) -> list[Hit]:
-        if not self.needs_whole(event):
+        if not self.follows(event):
             return []
         if state.is_full:
             raise CannotCheck(_FULL)
-        for value in (value for value in knowledge.facts[state.declared :] if value.declared):
-            for start, end in sentences(value.text):
-                state.facts.add(value.text[start:end], value.origin, value)
-        state.declared, state.exposures = len(knowledge.facts), {}
+        # All are looked at again, since one that was learned may have been declared since.
+        declared = [value for value in knowledge.facts if value.declared and value not in state.declared]
+        for value in declared:
+            for statement in statements_in([Leaf(value.text, ())]):
+                state.facts.add(statement, value.origin, value)
+        state.declared.update(declared)
+        state.exposures = {}
         recipient = state.recipients.setdefault(event.target, Recipient())
-        pieces = [
-            (n, piece) for n, leaf in enumerate(leaves) if not leaf.is_key for piece in pieces_in(leaf.text)
-        ]
-        asked = {piece.key for _, piece in pieces}
+        places = _places(leaves)
+        asked = set(places)
         costly = asked - state.typed - recipient.own
         suspects, state.intent = recipient.suspects(state.facts, asked) if costly else ((), False)
         hits = []
         for fact in suspects:
             exposure = recipient.exposure(fact, asked) if costly & fact.keys & asked else None
             if exposure and (telling := recipient.telling(fact, asked, costly)):
-                fact.value = fact.value or knowledge.adopt(fact.text, _DATA_TYPE, fact.origin)
-                if fact.value is None:
-                    raise CannotCheck("the session holds limits.max_values, and can follow no more")
+                fact.value = fact.value or knowledge.hold(fact.text, _DATA_TYPE, fact.origin)
                 state.exposures[fact.value] = exposure
+                left_out = {place for key in telling for place in places[key]}
                 hits += [
-                    Hit(p.start, p.end, fact.value, "mosaic", "mosaic", n)
-                    for n, p in pieces
-                    if p.key in telling
+                    Hit(p.start, p.end, fact.value, "mosaic", "mosaic", n, is_left_out=True)
+                    for n, p in left_out
                 ]
-                asked = asked - telling
+                asked = asked.difference(*((p.key, *p.also) for _, p in left_out))
         return hits
 
     def judge(self, case: Case, state: _Reading) -> Iterator[Verdict]:
         """Whether the fact may go there is for the flow rules. This says how much of it would."""
-        if not self.needs_whole(case.event):
+        if not self.follows(case.event):
             return
         for finding, value in zip(case.findings, case.values, strict=True):
             if value in state.exposures:
@@ -140,8 +142,7 @@ class MosaicGuard(Guard):
             yield Verdict(finding, Ruling.PASS, "it shows only what is being researched")
 
     def sent(self, event: Event, leaves: list[Leaf], state: _Reading) -> None:
-        keys = _keys([leaf for leaf in leaves if not leaf.is_key])
-        state.recipients.setdefault(event.target, Recipient()).tell(state.facts, keys)
+        state.recipients.setdefault(event.target, Recipient()).tell(state.facts, set(_places(leaves)))
 
     def _is(self, part: str, name: str) -> bool:
         if is_one := bool(self._tests[part](name)):
@@ -150,16 +151,20 @@ class MosaicGuard(Guard):
 
 
 def _keys(leaves: list[Leaf]) -> set[str]:
-    return {piece.key for leaf in leaves for piece in pieces_in(leaf.text)}
+    """What costs nothing once it is known. A plain 18 does not make 18% known."""
+    pieces = [piece for leaf in leaves for piece in pieces_in(leaf.text)]
+    return {p.key for p in pieces} | {key for p in pieces for key in p.also if not key.endswith("%")}
 
 
-def _statements(leaves: list[Leaf]) -> Iterator[str]:
-    """Each sentence or line. The short fields of one record are a statement together."""
-    for _, record in groupby((leaf for leaf in leaves if not leaf.is_key), key=lambda leaf: leaf.path[:-1]):
-        fields = []
-        for leaf in record:
-            if len(leaf.text) < _SHORT_FIELD and leaf.path and isinstance(leaf.path[-1], str):
-                fields.append(f"{leaf.path[-1].lower()}: {leaf.text}")
-            else:
-                yield from (leaf.text[start:end] for start, end in sentences(leaf.text))
-        yield from [", ".join(fields)] if fields else []
+def _places(leaves: list[Leaf]) -> dict[str, list[tuple[int, Piece]]]:
+    """A query's pieces by key, each with the number of its leaf."""
+    places = defaultdict(list)
+    for number, leaf in enumerate(leaves):
+        is_a_parameter = leaf.is_key and leaf.text.isidentifier() and leaf.text[0].islower()
+        is_paging = (
+            leaf.text.isdigit() and len(leaf.text) < 3 and leaf.path and _PAGING.search(str(leaf.path[-1]))
+        )
+        for piece in () if is_a_parameter or is_paging else pieces_in(leaf.text):
+            for key in (piece.key, *piece.also):
+                places[key].append((number, piece))
+    return places

@@ -27,6 +27,12 @@ _TRADES = frozenset(
     laboratories labs logistics media motors networks partners pharma robotics solutions systems technologies
     therapeutics ventures""".split()
 )
+# Capitalised in headings, and no names for that.
+_HEADINGS = frozenset(
+    """agenda appendix briefing conclusion conclusions executive financials forecast highlights introduction memo
+    memorandum metric metrics outlook quarterly roadmap strategic""".split()
+)
+_COUNTS_SOMETHING = re.compile(r"[ +-]([a-z]+)")
 _SPOKEN_NUMBER = rf"(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_ONES[1:10])}))?|{'|'.join(_ONES)}"
 _PIECE = re.compile(
     rf"""(?ix) \d{{4}}-(?P<month>0[1-9]|1[0-2])-\d\d\b
@@ -45,6 +51,8 @@ class Piece(NamedTuple):
     start: int
     end: int
     is_rare: bool
+    also: tuple[str, ...] = ()
+    """The other keys that a query may mean by it: a table may have "31%" as 31, or as 0.31."""
 
 
 def pieces_in(text: str) -> Iterator[Piece]:
@@ -64,7 +72,7 @@ def pieces_in(text: str) -> Iterator[Piece]:
             if word in _DATES and (word not in ("may", "march") or not written.islower()):
                 yield Piece(DATE, f"#{_DATES[word]}", *match.span(), False)
             elif word not in STOP_WORDS and word not in _LEGAL_FORMS and len(word) > 1:
-                is_rare = not is_everyday(word) and word not in _TRADES
+                is_rare = not is_everyday(word) and word not in _TRADES and word not in _HEADINGS
                 yield Piece(TERM, stem(word) if word.isalpha() else word, *match.span(), is_rare)
 
 
@@ -75,13 +83,27 @@ def _figure(match: re.Match[str]) -> Iterator[Piece]:
         if written[0].isdigit()
         else sum(map(_SPOKEN.__getitem__, re.split("[- ]", written)))
     )
-    number = number.scaleb(_MULTIPLES.get((match["multiple"] or "").lower(), 0)).normalize()
+    figure = number.scaleb(_MULTIPLES.get((match["multiple"] or "").lower(), 0))
     has_a_unit = match["currency"] or match["multiple"] or match["percent"]
+    if not (has_a_unit or number > 10 or "." in written):  # a small count is in every text
+        return
+    digits = figure.normalize().as_tuple().digits
+    is_rare = len(digits) > 2 or bool(has_a_unit and len(digits) == 2 and digits[1] != 5)
+    key, also = _key(figure), []
+    if match["percent"]:
+        key, also = f"{key}%", [key, _key(figure / 100)]
+    elif match["multiple"]:
+        also = [_key(number)]
+    elif not has_a_unit:
+        counted = _COUNTS_SOMETHING.match(match.string, match.end())
+        if is_rare or not counted or counted[1] in STOP_WORDS:
+            also = [f"{key}%", *([f"{_key(figure * 100)}%"] if figure < 1 else [])]
     is_a_year = not has_a_unit and written.isdigit() and 1900 <= number <= 2100
-    if has_a_unit or number > 10 or "." in written:  # a small count is in every text
-        yield Piece(
-            YEAR if is_a_year else FIGURE, f"={number:f}", *match.span(), len(number.as_tuple().digits) > 2
-        )
+    yield Piece(YEAR if is_a_year else FIGURE, key, *match.span(), is_rare, tuple(also))
+
+
+def _key(number: Decimal) -> str:
+    return f"={number.normalize():f}"
 
 
 def names_among(text: str, pieces: list[Piece]) -> list[list[Piece]]:

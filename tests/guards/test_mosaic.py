@@ -1,11 +1,13 @@
 import json
 import random
+import threading
 
 import pytest
 
 from agentleak_guards.exposure import Recipient
 from agentleak_guards.facts import Facts
 from agentleak_guards.specifics import pieces_in
+from agentleak_guards.statements import Statement
 from agentleak_runtime import ConfigError, Runtime
 from agentleak_runtime.detection.values import VAULT
 
@@ -34,7 +36,10 @@ def search(session, *queries, target="web_search"):
         (["Halvard Foods records migration", "is 70 percent typical"], "is typical"),
         (["seventy per cent of records", "halvard foods news"], "news"),
         (["warehouse automation costing 4,200,000"], "warehouse automation costing"),
-        (["warehouse automation approved", "$4.2M"], ""),
+        (["warehouse automation approved", "$4.2M"], None),
+        (["Halvard Foods news", "is Nimbrel used by Halvard"], "is used by Halvard"),
+        (["70% dark chocolate", "Halvard Foods news", "Halvard 70% records"], "records"),
+        (["Halvard records share 0.7"], "Halvard records share"),
         (["Halvard Blue River merger"], "Halvard merger"),
         (["q=Halvard+records+70%25"], "q=Halvard+records+"),
     ],
@@ -51,6 +56,7 @@ def test_the_query_that_would_complete_a_fact_is_stopped(queries, last, mode):
         ["Halvard Foods", "Halvard Foods competitors", "patient records migration best practices"],
         ["warehouse automation vendors", "what share of patient records do firms move to the cloud"],
         ["Halvard Foods news", "70% dark chocolate"],
+        ["Halvard Foods 70 gallon tank"],
         ["Halvard Foods talks", "Corvane Labs reviews", "blue paint"],
     ],
 )
@@ -99,10 +105,97 @@ def test_another_recipients_results_are_no_excuse():
         {"company": "Halvard Foods", "churn": "18.5%", "period": "Q3"},
         json.dumps({"pages": [{"text": "Churn at Halvard Foods reached 18.5% in the third quarter."}]}),
         "| Halvard Foods | churn | 18.5% |",
+        {"company": "Halvard Foods", "site": {"floor": 2}, "churn": 0.185},
+        {"company": "Halvard Foods", "metrics": {"churn": "18.5%"}},
+        {"Halvard Foods": {"churn": 18.5}},
+        {"title": "Halvard Foods", "text": "It was a hard year for all of us. " * 3 + "Churn rose to 18.5%."},
+        [["company", "churn"], ["Halvard Foods", 18.5], ["Nimbrel", 11]],
+        "company,staff,churn\nHalvard Foods,300,18.5\nNimbrel,120,11",
+        "| Metric | Halvard Foods | Nimbrel |\n|---|---|---|\n| Churn | 18.5% | 11% |",
+        "| Company | Churn |\n|---|---|\n| Halvard Foods | 18.5% |",
+        "# Halvard Foods\n\n## Quarterly Review\n\n- Churn rose to 18.5%\n- Hiring is frozen",
+        "Halvard Foods:\n* churn 18.5%",
+        "Halvard Foods had a hard year. Its churn rose to 18.5%.",
+        "After a hard year for Halvard Foods and all of its\nsuppliers, churn rose to 18.5% in the end.",
     ],
 )
-def test_records_and_tables_hold_facts(document):
-    assert search(reader(document=document), "Halvard churn 18.5%") == ["Halvard churn"]
+def test_a_fact_is_held_in_any_layout(document):
+    sent = search(reader(document=document), "Halvard churn", "churn benchmarks", "is 18.5% high")
+    assert sent == ["Halvard churn", "churn benchmarks", "is high"]
+
+
+@pytest.mark.parametrize(
+    ("document", "queries", "last"),
+    [
+        ("Halvard paid $86 million for the plant.", ["Halvard news", "deals near $86M"], "deals near"),
+        ("In $ millions\n| Halvard | price | 86 |", ["Halvard price $86 million"], "Halvard price"),
+        ("Norvane is preparing to file for bankruptcy.", ["Norvane bankruptcy news"], "bankruptcy news"),
+    ],
+)
+def test_other_ways_to_tell_a_fact(document, queries, last):
+    assert search(reader(document=document), *queries)[-1] == last
+
+
+def test_the_same_number_of_something_else_is_no_excuse():
+    session = reader()
+    session.check("user_input", "You have 70 hours.")
+    assert search(session, "Halvard 70% records") == ["Halvard records"]
+
+
+def test_a_key_can_tell_and_a_page_size_cannot():
+    for query, action in (
+        ({"Halvard": "70%"}, "block"),
+        ({"q": "Halvard records", "num_results": 70}, "allow"),
+    ):
+        assert reader("block").check("tool_call", query, target="web_search").action == action
+
+
+def test_a_query_that_was_stopped_changes_nothing_for_other_recipients():
+    session = reader("block")
+    search(session, "Halvard 70% records")
+    assert session.check("final_output", MEMO, target="user").action == "allow"
+
+
+def test_queries_at_the_same_time_are_judged_in_turn():
+    first_is_judged, second_is_done = threading.Event(), threading.Event()
+
+    def slow(crossing):
+        if crossing.channel == "tool_call" and not first_is_judged.is_set():
+            first_is_judged.set()
+            second_is_done.wait(0.2)
+
+    session = reader(guards=[slow])
+    first = threading.Thread(target=search, args=(session, "Halvard Foods records"))
+    first.start()
+    assert first_is_judged.wait(10)
+    assert search(session, "is 70% typical") == ["is typical"]
+    second_is_done.set()
+    first.join()
+
+
+def test_a_source_in_a_conversations_history_counts():
+    from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+    from langchain_core.runnables import RunnableLambda
+    from langchain_core.tools import tool
+
+    web_search = tool("web_search", description="Searches.")(lambda query: query)
+    chain = RunnableLambda(lambda messages: web_search.invoke({"query": "Halvard churn 18.5%"}))
+    result = json.dumps({"text": "The memo says:\nHalvard lost\u00a018.5% of its accounts."})
+    history = [
+        AIMessage("", tool_calls=[{"name": "read_memo", "args": {}, "id": "1"}]),
+        ToolMessage(result, name="read_memo", tool_call_id="1"),
+        HumanMessage("Go on."),
+    ]
+    with Runtime(mode="redact", mosaic=MOSAIC).instrument(chain):
+        assert chain.invoke(history) == "Halvard churn"
+
+
+@pytest.mark.parametrize(
+    "vault", [{"address_change": "Halvard will move to Tromso."}, {"x": "Halvard is in Tromso"}]
+)
+def test_a_declared_statement_is_a_fact_under_any_name(vault):
+    session = Runtime(mode="block", mosaic=MOSAIC).session(vault=vault)
+    assert search(session, "Tromso office Halvard") == [None]
 
 
 def test_a_sentence_in_the_vault_is_a_fact():
@@ -152,7 +245,8 @@ def test_the_index_never_hides_a_fact_that_is_complete():
     for _ in range(300):
         facts, recipient = Facts(), Recipient()
         for _ in range(8):
-            facts.add("so " + " and ".join(rng.sample(words.split(","), rng.randint(2, 9))), VAULT)
+            text = " and ".join(rng.sample(words.split(","), rng.randint(2, 9)))
+            facts.add(Statement(rng.choice(("so ", "")) + text, rng.choice(("", "Quorn"))), VAULT)
             query = " ".join(rng.sample(words.replace(",", " ").split(), rng.randint(1, 4)))
             asked = {piece.key for piece in pieces_in(query)}
             found = {fact for fact in facts.all if recipient.exposure(fact, asked)}

@@ -122,3 +122,14 @@ def test_a_judge_that_cannot_be_asked_is_an_error(setting):
 def test_the_published_tester_uses_it(judge):
     result = AgentLeakTester("hybrid", llm_judge=judge.settings).check({"fact": FACT}, RETOLD)
     assert (result.leaked, result.tier_used, result.tiers_not_run) == (True, "llm_judge", ())
+
+
+def test_it_is_not_sent_a_value_that_only_its_field_shows(judge):
+    content = {"password": "Omar loves trout4ever", "note": RETOLD}
+    assert new_runtime(judge).session().check("tool_call", content).content["note"] == GONE
+    assert "trout4ever" not in json.dumps(judge.asked)
+
+
+def test_one_check_asks_a_bounded_amount(judge, guard_failures):
+    decision = new_runtime(judge, max_pairs=1).session().check("tool_call", f"{RETOLD} {HARMLESS}")
+    assert (decision.action, judge.asked) == ("block", []) and "max_pairs" in guard_failures.pop()

@@ -1,6 +1,7 @@
 """On the real model, which `make test` downloads first."""
 
 import asyncio
+import json
 import shutil
 import sys
 import threading
@@ -28,6 +29,7 @@ def new_session(mode="redact", ner=True, **options):
         ("| Ward 3 | Dr. Stone |", f"| Ward 3 | Dr. {NAME} |"),
         ("Microsoft opened an office in Paris in 2019.", None),
         ("SELECT * FROM Orders WHERE Status = 'Open'", None),
+        ("What causes Parkinson's disease or Tourette syndrome?", None),
         ("", None),
     ],
 )
@@ -76,6 +78,42 @@ def test_the_model_runs_off_the_event_loop(monkeypatch):
     assert threads and threading.current_thread() not in threads
 
 
+def test_it_does_so_for_a_frameworks_stream_too(monkeypatch):
+    from langchain_core.runnables import RunnableGenerator
+
+    async def speak(inputs):
+        for chunk in ("The parcel was late. " * 8, "Call Tom Okafor."):
+            yield chunk
+
+    async def heard():
+        return "".join([chunk async for chunk in chain.astream("go")])
+
+    threads, read, chain = [], NameModel._words, RunnableGenerator(speak)
+    monkeypatch.setattr(
+        NameModel, "_words", lambda *a: threads.append(threading.current_thread()) or read(*a)
+    )
+    with Runtime(mode="redact", min_level=1, detection={"ner": True}).instrument(chain):
+        assert asyncio.run(heard()).endswith(f"Call {NAME}.")
+    assert threads and threading.current_thread() not in threads
+
+
+def test_a_name_in_a_prompts_json_is_hidden():
+    runtime = Runtime(mode="redact", min_level={"model_input": 1}, detection={"ner": True})
+    prompt = [{"role": "tool", "content": json.dumps({"note": "It was late.\nInês Carvalho called."})}]
+    sent = runtime.session().check("model_input", prompt).content[0]["content"]
+    assert json.loads(sent) == {"note": f"It was late.\n{NAME} called."}
+
+
+@pytest.mark.parametrize("size", [1, 5, 23])
+def test_a_stream_that_restores_a_token_skips_no_text(size):
+    session = new_session("pseudonymize", flows=[{"data_type": "email", "channel": "final_output"}])
+    token = session.check("inter_agent_message", "a@b.co").content
+    text = f"{'The parcel was late. ' * 4}So write to {token}. Priya Raman called. {'So it goes. ' * 12}"
+    stream = session.stream("final_output")
+    sent = "".join(stream.feed(text[at : at + size]) for at in range(0, len(text), size)) + stream.close()
+    assert "a@b.co" in sent and "Priya" not in sent and "Raman" not in sent
+
+
 def test_a_model_that_fails_blocks(monkeypatch, guard_failures):
     session = new_session()
     monkeypatch.setattr(NameModel, "_words", lambda *a: 1 / 0)
@@ -92,6 +130,8 @@ def test_a_folder_can_hold_the_model(tmp_path):
 def test_what_is_missing_is_an_error_at_the_start(tmp_path, monkeypatch):
     with pytest.raises(ConfigError, match=r"detection\.ner: .* has no config\.json"):
         new_session(ner=str(tmp_path))
+    with pytest.raises(ConfigError, match="there is no folder"):
+        new_session(ner=str(tmp_path / "gone"))
     shutil.copy(ModelFiles("dslim/bert-base-NER").need("config.json"), tmp_path)
     (tmp_path / "model.safetensors").write_text("cut short")
     with pytest.raises(ConfigError, match="cannot be loaded"):

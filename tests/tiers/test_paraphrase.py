@@ -75,3 +75,14 @@ def test_no_model_library_is_imported_unless_a_tier_is_on():
     code = "import sys, agentleak; agentleak.Runtime().session().check('log', 'Hi'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"} & set(loaded)
+
+
+@pytest.mark.parametrize("space", ["+", "%20", "\u00a0"])
+def test_other_spaces_hide_nothing(space):
+    assert new_session().check("tool_call", RETOLD.replace(" ", space)).content == GONE
+
+
+def test_a_prompt_is_read_where_the_policy_enforces():
+    runtime = Runtime(mode="redact", detection={"semantic": True}, min_level={"model_input": 1})
+    prompt = [{"role": "assistant", "content": RETOLD}]
+    assert runtime.session(vault={"fact": FACT}).check("model_input", prompt).content[0]["content"] == GONE

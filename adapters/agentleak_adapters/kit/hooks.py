@@ -6,7 +6,7 @@ called, and awaited if need be.
 """
 
 import inspect
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -111,6 +111,11 @@ async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: Abstra
             if elsewhere:
                 elsewhere.finish(steps.close)
         return turn.result
+
+
+def stepper(run: Run | None) -> Callable[[Callable[[], T]], Awaitable[T]]:
+    """Calls a function that makes checks: in a thread, if they may wait for a person or a model."""
+    return OffLoop().run if run and run.may_wait else _here
 
 
 async def _here(function: Callable[[], T]) -> T:

@@ -7,13 +7,14 @@ without yielding gives the items to send in place of the function's.
 import contextvars
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any, Protocol, Self
 
-from agentleak_adapters.kit.hooks import Call, Opener, in_current_run
+from agentleak_adapters.kit.hooks import Call, Opener, in_current_run, stepper
 from agentleak_runtime import current
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.patching import Wrapper
-from agentleak_runtime.runs import Run
+from agentleak_runtime.runs import Run, current_run
 
 _END = object()
 
@@ -50,10 +51,11 @@ def filtered(items: Any, through: Filter) -> Any:
         yield from through.close()
 
     async def each_async() -> AsyncIterator[Any]:
+        advance = stepper(current_run())
         async for item in items:
-            for ready in through.feed(item):
+            for ready in await advance(partial(through.feed, item)):
                 yield ready
-        for ready in through.close():
+        for ready in await advance(through.close):
             yield ready
 
     return each_async() if hasattr(items, "__aiter__") else each()
@@ -84,12 +86,13 @@ async def _iterate_async(wrapped: Any, call: Call, passage: "_Passage") -> Async
                 yield each
             return
         with passage.step():
-            source = aiter(wrapped(*call.args, **call.kwargs))
+            source, advance = aiter(wrapped(*call.args, **call.kwargs)), stepper(current_run())
         try:
             item = None
             while item is not _END:
                 with passage.step():
-                    ready = passage.filtered(item := await anext(source, _END))
+                    item = await anext(source, _END)
+                    ready = await advance(partial(passage.filtered, item))
                 for each in ready:
                     yield each
         finally:
