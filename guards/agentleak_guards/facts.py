@@ -59,7 +59,8 @@ class Fact:
     @property
     def is_bare(self) -> bool:
         """It has one name, and what it says of that is all of the secret."""
-        return len(self.names) == 1 and not self.figures and not self.dates
+        is_of_one = len(self.names) == 1 or sum(name.is_sure for name in self.names) == 1
+        return is_of_one and not self.figures and not self.dates
 
     def parts_in(self, keys: Set[str]) -> int:
         """A name of several words is one part."""
@@ -69,7 +70,7 @@ class Fact:
 
 def fact_of(statement: Statement, origin: Origin, sure: Set[str]) -> Fact | None:
     """`sure` are the words that other statements have shown to be names."""
-    text, about = statement
+    text, about, before = statement
     pieces = list(pieces_in(text))
     figures, dates = (frozenset(p.key for p in pieces if p.kind == kind) for kind in (FIGURE, DATE))
     runs = [
@@ -77,7 +78,8 @@ def fact_of(statement: Statement, origin: Origin, sure: Set[str]) -> Fact | None
         for run in names_among(text, pieces)
     ]
     own = {piece.key for run, _ in runs for piece in run}
-    runs += [(run, False) for run in _names_above(about) if own.isdisjoint(p.key for p in run if p.is_rare)]
+    above = _names_above(about) + (_names_above(before) if figures and not own else [])
+    runs += [(run, False) for run in above if own.isdisjoint(p.key for p in run if p.is_rare)]
     names = _names(runs)
     in_names = frozenset[str]().union(*(name.words for name in names))
     terms = {p.key: 1.0 if p.is_rare else 0.5 for p in pieces if p.kind == TERM and p.key not in in_names}

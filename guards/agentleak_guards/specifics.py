@@ -39,7 +39,7 @@ _PIECE = re.compile(
     | (?P<quarter>{"|".join(_QUARTERS)})[- ]quarter\b
     | (?P<currency>[$€£¥])?(?P<number>\d{{1,3}}(?:,\d{{3}}){{1,5}}(?:\.\d+)?|\d{{1,18}}(?:\.\d{{1,9}})?|(?:{_SPOKEN_NUMBER})\b)
       (?:[ +-]?(?P<multiple>{"|".join(_MULTIPLES)})\b)?
-      (?:(?P<percent>%25|%(?![\da-f]{{2}}\w)|[ +-]?(?:%(?!\w)|per[ ]?cent|pct))|(?:st|nd|rd|th|x)\b|(?![^\W_]))
+      (?:(?P<percent>%25|%(?![\da-f]{{2}}\w)|[ +-]?(?:%(?!\w)|(?:per[ ]?cent(?:age[ ]points?)?|pct)\b))|(?:st|nd|rd|th|x)\b|(?![^\W_]))
     | %[\da-f]{{2}} | (?P<word>(?:[^\W_]|%[c-e][\da-f](?:%[89ab][\da-f]){{1,2}})+)"""
 )
 

@@ -18,13 +18,20 @@ _NUMBER = re.compile(r"[\s(~+$€£¥-]*\d[\d,.]*\s*(?:[%a-zA-Z]{0,8})\)?\s*")
 _REFERS_BACK = re.compile(
     r"(?:It|Its|They|Their|He|She|His|Her|Th(?:e|is|at) (?:company|firm|deal|vendor))\b"
 )
-_LABEL_LEVEL = 7
+_OWN_LINE = re.compile(r"\s*(?:\[|[\w-]+: )")
+# The values of these are capitalised, and name nobody.
+_KIND_OF = re.compile(
+    r"(?i)(?:job[ _])?(?:role|(?<=job.)title|position|department|sector|industry|status|category|type|stage)"
+)
+_TITLE_LEVEL, _LABEL_LEVEL, _LEAD_UP = 0, 7, 4
 
 
 class Statement(NamedTuple):
     text: str
     about: str = ""
     """What stands over it or around it, which may name its subject."""
+    before: str = ""
+    """For one with a number, what leads up to it in its paragraph."""
 
 
 def statements_in(leaves: list[Leaf]) -> Iterator[Statement]:
@@ -60,14 +67,18 @@ def statements_in(leaves: list[Leaf]) -> Iterator[Statement]:
 
 
 def _in_text(text: str, about: str) -> Iterator[Statement]:
-    headings = {0: about}
-    for width, group in groupby(_unwrapped(text.splitlines()), key=lambda line: len(_cells(line))):
+    headings, unwrapped = {-1: about}, list(_unwrapped(text.strip().splitlines()))
+    if len(unwrapped) > 1 and _is_a_title(unwrapped[0]):
+        headings[_TITLE_LEVEL] = unwrapped[0]
+    for width, group in groupby(unwrapped, key=lambda line: len(_cells(line))):
         lines = list(group)
         if width > 1 and (len(lines) > 1 or "|" in lines[0]):
             yield from _in_table([_cells(line) for line in lines], ", ".join(headings.values()))
             continue
+        paragraph: list[str] = []
         for line, following in zip(lines, [*lines[1:], ""], strict=True):
             if not line.strip():
+                paragraph = []
                 continue
             if level := _heading_level(line, following):
                 headings = {above: title for above, title in headings.items() if above < level}
@@ -75,10 +86,17 @@ def _in_text(text: str, about: str) -> Iterator[Statement]:
             for start, end in sentences(line):
                 sentence = line[start:end]
                 subject = subject if _REFERS_BACK.match(sentence) else ""
-                yield Statement(sentence, ", ".join((*headings.values(), subject)))
+                before = ". ".join(paragraph[-_LEAD_UP:]) if any(map(str.isdigit, sentence)) else ""
+                yield Statement(sentence, ", ".join((*headings.values(), subject)), before)
                 subject = subject or " ".join(sentence.split()[:4])
+                paragraph.append(sentence)
             if level:
                 headings[level] = line
+
+
+def _is_a_title(line: str) -> bool:
+    is_marked = _HEADING.match(line) or _ITEM.match(line) or len(_cells(line)) > 1
+    return len(line) < _SHORT and not line.rstrip().endswith((".", ",")) and not is_marked
 
 
 def _heading_level(line: str, following: str) -> int:
@@ -104,7 +122,11 @@ def _unwrapped(lines: list[str]) -> Iterator[str]:
 def _runs_on(line: str, following: str) -> bool:
     if len(line.strip()) < _WRAPPED_SOMETIMES or line[-1] in ".!?:" or not following.strip():
         return False
-    if _HEADING.match(line) or _HEADING.match(following) or _ITEM.match(following) or len(_cells(line)) > 1:
+    if (
+        _HEADING.match(line)
+        or len(_cells(line)) > 1
+        or any(p.match(following) for p in (_HEADING, _ITEM, _OWN_LINE))
+    ):
         return False
     is_unfinished = line[-1] == "," or line.split()[-1] in STOP_WORDS
     return is_unfinished or len(line) >= _WRAPPED_MOSTLY or not following.lstrip()[0].isupper()
@@ -137,7 +159,12 @@ def _in_row(headings: list[str], cells: list[str], about: str) -> Iterator[State
         elif _NUMBER.fullmatch(cell) and not heading.islower():
             numbers.append((heading, cell))
         else:
-            said.append(f"{heading.lower()}: {cell}")
+            is_a_kind = len(cells) > 2 and _KIND_OF.fullmatch(heading)
+            said.append(f"{heading.lower()}: {cell.lower() if is_a_kind else cell}")
+            if (
+                " " in cell and cell[0].islower() and not is_a_kind
+            ):  # a remark holds without the row's figures
+                yield Statement(f"{next((c for c in cells if c[:1].isupper()), '')[:_SHORT]} {cell}", about)
     rest = ", ".join(said)
     for heading, cell in numbers:
         yield Statement(f"{rest}, {heading.lower()}: {cell}", f"{about}, {heading}")

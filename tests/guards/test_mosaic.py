@@ -115,6 +115,9 @@ def test_another_recipients_results_are_no_excuse():
         "| Company | Churn |\n|---|---|\n| Halvard Foods | 18.5% |",
         "# Halvard Foods\n\n## Quarterly Review\n\n- Churn rose to 18.5%\n- Hiring is frozen",
         "Halvard Foods:\n* churn 18.5%",
+        "NOTES on Halvard Foods\n\nThe rate of churn was 18.5%.",
+        "id: 7\nclient: Halvard Foods\nrates:\n  churn: 18.5%",
+        "We met Halvard Foods. Sales were flat. That left churn at 18.5%.",
         "Halvard Foods had a hard year. Its churn rose to 18.5%.",
         "After a hard year for Halvard Foods and all of its\nsuppliers, churn rose to 18.5% in the end.",
     ],
@@ -129,6 +132,14 @@ def test_a_fact_is_held_in_any_layout(document):
     [
         ("Halvard paid $86 million for the plant.", ["Halvard news", "deals near $86M"], "deals near"),
         ("In $ millions\n| Halvard | price | 86 |", ["Halvard price $86 million"], "Halvard price"),
+        ("Halvard pays $287k.", ["Halvard $287k percentile"], "Halvard percentile"),
+        ("Norvane did badly. Its head, Ida Brekke, was dismissed.", ["Ida Brekke dismissed"], "dismissed"),
+        (
+            {"name": "Ida Brekke", "role": "Data Analyst", "office": "Tromso"},
+            ["data analyst Tromso"],
+            "data analyst Tromso",
+        ),
+        ({"firm": "Norvane", "seats": 120, "risk": "threatens a lawsuit"}, ["Norvane lawsuit"], "lawsuit"),
         ("Norvane is preparing to file for bankruptcy.", ["Norvane bankruptcy news"], "bankruptcy news"),
     ],
 )
