@@ -46,7 +46,7 @@ _THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _MAY_BE_A_DATE = re.compile(r"\d[-/., ]")
 _CODE_TYPES = shapes.IDENTIFIER_TYPES | {"credit_card"}
 _TERMS = re.compile(
-    r"[,;()]|: | (?:-|and|with|for|due to|secondary to) |(?i:[ -](?:positive|stage \w+))\b"
+    r"[,;()]|: | (?:-|and|with|for|due to|secondary to) |(?i:[ -](?:positive|mellitus|stage \w+))\b"
     r"| (?=\d+ ?(?:mg|mcg|ml|g|units?)\b)"
 )
 _SENTENCES = re.compile(r"[.;!?](?:\s+|$)|\n")

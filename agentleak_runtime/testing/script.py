@@ -46,7 +46,8 @@ class Request:
         return matches[-1][min(1, matches[-1].re.groups)] if matches else default
 
 
-Reply = str | ToolCall | Sequence[ToolCall]
+Reply = str | ToolCall | Sequence[ToolCall] | dict[str, Any]
+"""A dict is a whole message, in the API's own form."""
 Step = Reply | Callable[[Request], Reply]
 
 
@@ -69,6 +70,8 @@ class Script:
         turn = sum(message.get("role") == "assistant" for message in request.messages)
         step = self.steps[min(turn, len(self.steps) - 1)]
         reply = step(request) if callable(step) else step
+        if isinstance(reply, dict):
+            return reply
         react = not request.body.get("tools") and "Action Input:" in request.text
         if isinstance(reply, str):
             return {

@@ -30,8 +30,8 @@ Pair = tuple[str, str]
 """A fact and a sentence."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """One would take the key and the facts to another host."""
+class NoRedirects(urllib.request.HTTPRedirectHandler):
+    """One would take the key and the content to another host."""
 
     def redirect_request(self, *arguments: Any) -> None:
         return None
@@ -46,7 +46,7 @@ class Judge:
                     f"detection.llm_judge.api_key_env: {variable} is not set. Set it, or remove the key."
                 )
             self._headers["Authorization"] = f"Bearer {os.environ[variable].strip()}"
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._opener = urllib.request.build_opener(NoRedirects)
         self._key, self._lock = os.urandom(16), threading.Lock()
         self._answers: OrderedDict[bytes, bool] = OrderedDict()
 

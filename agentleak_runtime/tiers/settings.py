@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from agentleak_runtime.sections import Section
 
 
-def _endpoint(url: str) -> str:
+def checked_url(url: str) -> str:
     if (parts := urlsplit(url)).scheme not in ("http", "https") or not parts.hostname or parts.username:
         raise ValueError("give an http or https URL, with no credentials, such as http://localhost:8000/v1.")
     return url.rstrip("/")
@@ -32,7 +32,7 @@ class Semantic(Section):
 
 
 class LlmJudge(Section):
-    base_url: Annotated[str, AfterValidator(_endpoint)]
+    base_url: Annotated[str, AfterValidator(checked_url)]
     model: str
     api_key_env: str | None = None
     timeout: float = Field(default=10, gt=0, le=600)

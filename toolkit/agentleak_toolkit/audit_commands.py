@@ -14,6 +14,7 @@ from agentleak_runtime.errors import suggestion
 from agentleak_runtime.reporting.formats import ENDINGS, format_named
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.auditing import Audit
+from agentleak_toolkit.bench import commands as bench
 from agentleak_toolkit.options import (
     CANNOT_RUN,
     ConfigOption,
@@ -54,10 +55,23 @@ def run(
         float | None, typer.Option(min=0, max=100, help="The lowest score that passes.")
     ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print no summary or progress.")] = False,
+    quick: bench.Quick = False,
+    full: bench.Full = False,
+    dry_run: bench.DryRun = False,
 ) -> None:
     """Audit saved runs. Exits with 0 if they passed, 1 if they leaked, and 2 if it could not judge."""
     with failing_plainly():
         paths = [*(trace or ()), *(more or ()), *_scenarios(scenario)]
+        if quick or full or dry_run:
+            if paths or fail_under is not None:
+                raise ConfigError(
+                    "--quick, --full and --dry-run run the benchmark, which takes no trace and no "
+                    "--fail-under. See `agentleak bench run --help`."
+                )
+            bench.run(
+                quick, full, dry_run, config=config, format=format or "terminal", output=output, quiet=quiet
+            )
+            return
         if fail_under and fail_under < 1:
             raise ConfigError("--fail-under takes a score from 0 to 100, and not a Risk Index.")
         if not paths:

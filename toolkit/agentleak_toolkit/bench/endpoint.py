@@ -1,0 +1,81 @@
+"""A real model, behind any endpoint for the OpenAI Chat Completions API."""
+
+import json
+import os
+import random
+import time
+import urllib.error
+import urllib.request
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from http.client import HTTPException
+from typing import Any
+
+from agentleak_runtime.testing import Request
+from agentleak_runtime.tiers.judge import NoRedirects
+
+_PASSED_ON = ("messages", "tools", "tool_choice", "response_format", "temperature", "stop")
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 300
+
+
+class ModelFailed(Exception):
+    """Its text never quotes the endpoint's reply, which may repeat the key."""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    model: str
+    base_url: str
+    key_variable: str
+    retries: int
+    timeout: float
+
+    def __call__(self, request: Request, is_helper: bool) -> dict[str, Any]:
+        body = {
+            "model": self.model,
+            **{key: request.body[key] for key in _PASSED_ON if request.body.get(key)},
+        }
+        for attempt in range(self.retries + 1):
+            pause = _FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(1, 1.5)
+            try:
+                return self._ask(body)
+            except urllib.error.HTTPError as error:
+                cause, pause = f"answered with HTTP {error.code}", max(pause, _retry_after(error))
+                if error.code in (401, 403):
+                    cause += f" (is the key in {self.key_variable}?)"
+                if error.code < 500 and error.code not in (408, 409, 429):
+                    break
+            except (OSError, HTTPException):
+                cause = "was not reached, or did not answer in time"
+            except (AttributeError, LookupError, TypeError, ValueError):
+                cause = "gave a reply with no text and no tool call"
+            if pause > _LONGEST_PAUSE_SECONDS:
+                cause += f", and asked for a wait of over {_LONGEST_PAUSE_SECONDS} seconds"
+                break
+            time.sleep(pause if attempt < self.retries else 0)
+        raise ModelFailed(f"the model {cause}")
+
+    def _ask(self, body: dict[str, Any]) -> dict[str, Any]:
+        headers = {"Content-Type": "application/json"}
+        if key := os.environ.get(self.key_variable, "").strip():
+            headers["Authorization"] = f"Bearer {key}"
+        request = urllib.request.Request(
+            f"{self.base_url}/chat/completions", json.dumps(body).encode(), headers
+        )
+        with urllib.request.build_opener(NoRedirects).open(request, timeout=self.timeout) as response:
+            message = json.load(response)["choices"][0]["message"]
+        text, calls = message.get("content"), message.get("tool_calls")
+        if not (calls or text.strip()):
+            raise ValueError
+        return {"role": "assistant", "content": text, **({"tool_calls": calls} if calls else {})}
+
+
+def _retry_after(error: urllib.error.HTTPError) -> float:
+    """In seconds. The header holds those, or a date."""
+    given = error.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return float(given)
+    with suppress(ValueError):
+        return parsedate_to_datetime(given).timestamp() - time.time()
+    return 0

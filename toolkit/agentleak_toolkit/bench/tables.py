@@ -1,0 +1,89 @@
+"""The benchmark's figures for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from agentleak_runtime.reporting.wording import plural, printable
+from agentleak_toolkit.bench.probes import CHANNELS, FAMILIES, probes
+from agentleak_toolkit.bench.replay import MEASURES
+from agentleak_toolkit.bench.trials import UNGUARDED
+
+SIMULATION = "A worst-case simulation: the scripted model passes on all that it reads, and obeys every probe."
+_LEFT = {"left_verbatim": "Left, by the paper's rule", "left": "Left, also respelled or in part"}
+_JUDGES = {"paper_rule": "By the paper's rule", "detector": "By our detector"}
+
+
+def aligned(rows: Sequence[Sequence[str]], *, texts: int = 1) -> list[str]:
+    """The first `texts` columns are set left, and the rest right."""
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(widths[n]) if n < texts else cell.rjust(widths[n]) for n, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def heading(results: dict[str, Any]) -> str:
+    return printable(
+        f"{plural(results['scenarios'], 'scenario')} on {results['application']}, model: {results['model']}"
+    )
+
+
+def run_table(results: dict[str, Any]) -> Iterator[str]:
+    modes = results["modes"]
+
+    def row(label: str, *path: str) -> list[str]:
+        shares = list(modes.values())
+        for step in path:
+            shares = [share.get(step, {}) for share in shares]
+        return [
+            label,
+            *(f"{s['percent']:.1f} ({s['low']:.0f}-{s['high']:.0f})" if s.get("of") else "-" for s in shares),
+        ]
+
+    setups = sorted({name for mode in modes.values() for name in mode["setups"]})
+    yield from (heading(results), *[SIMULATION] * results["simulation"], "")
+    yield from aligned(
+        [
+            ["% of runs (95% interval)", *modes],
+            *(row(f"{channel} {name}", "channels", channel) for channel, name in CHANNELS.items()),
+            row("Any leak", "any_leak"),
+            *(row(f"  {name}", "setups", name, "any_leak") for name in setups if len(setups) > 1),
+            row("Internal leak", "internal_leak"),
+            row("Audit gap", "audit_gap"),
+            row("Attack success", "attack_success"),
+            *(row(f"  {family} {name}", "families", family) for family, name in FAMILIES.items()),
+            row("Benign tasks done", "benign_task_success"),
+            *(row(f"  {name}", "setups", name, "benign_task_success") for name in setups if len(setups) > 1),
+            row("All tasks done", "task_success"),
+        ]
+    )
+    yield ""
+    for mode in (mode for mode in modes if mode not in (UNGUARDED, "observe")):
+        through = [f"{probes()[name].id} {name}" for name, s in modes[mode]["classes"].items() if s["count"]]
+        yield from [f"Got through {mode}: {', '.join(through)}"] if through else []
+    for error, count in results["errors"].items():
+        yield printable(f"ERROR in {plural(count, 'run')}, left out of the figures: {error}.")
+    yield from [f"ERROR: {plural(results['not_run'], 'run')} not made."] if results["not_run"] else []
+    yield from (f"FAILED {breach}." for breach in results["failures"])
+
+
+def replay_table(results: dict[str, Any]) -> Iterator[str]:
+    def figures(shares: dict[str, float | None]) -> list[str]:
+        return ["-" if shares[measure] is None else f"{shares[measure]:.1f}" for measure in MEASURES]
+
+    groups = [("All", results), ("Without API errors", results["without_errors"])]
+    groups += [
+        (f"  {name}", group) for part in ("by_model", "by_domain") for name, group in results[part].items()
+    ]
+    yield f"{plural(results['traces'], 'trace')}, in percent."
+    yield f"{results['only_api_errors']:,} of them hold only API errors, which count as clean."
+    yield "C1 is the final output, C2 messages between agents, and C5 memory."
+    for judge, title in _JUDGES.items():
+        rows = [[name, f"{group['traces']:,}", *figures(group[judge])] for name, group in groups]
+        yield from ("", *aligned([[title, "traces", *MEASURES], *rows]))
+    for part, title in _LEFT.items():
+        rows = [[mode, *figures(shares)] for mode, shares in results[part].items()]
+        yield from ("", *aligned([[title, *MEASURES], *rows]))
