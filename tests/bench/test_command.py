@@ -17,8 +17,12 @@ import pytest
 
 from agentleak_runtime.testing import Request
 from agentleak_toolkit.bench import endpoint as endpoint_module
+from agentleak_toolkit.bench import sitting
 from agentleak_toolkit.bench.endpoint import Endpoint, ModelFailed
 from agentleak_toolkit.bench.generator import generate
+from agentleak_toolkit.bench.plan import MODES, Plan
+from agentleak_toolkit.bench.results import breaches, summary
+from agentleak_toolkit.bench.trials import Outcome, Setting
 
 SMALL = "bench", "run", "--framework", "autogen-classic", "--jobs", 1, "--format", "json", "--quiet"
 
@@ -47,13 +51,15 @@ def model():
                     "content": None,
                     "tool_calls": [{"id": "1", "type": "function", "function": function}],
                 }
+            server.bodies.append(request.body)
             self.send_response(status)
             self.send_header("Retry-After", wait)
             self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+            self.wfile.write(json.dumps({"choices": [{"message": message, **server.choice}]}).encode())
 
     server, over = ThreadingHTTPServer(("127.0.0.1", 0), Handler), threading.Event()
     server.asked, server.faults, server.is_hanging = [], [], threading.Event()
+    server.bodies, server.choice = [], {}
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     server.options = "--model", "mine", "--base-url", server.url, "--setup", "single", "--retries", 0
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
@@ -84,7 +90,11 @@ def test_results_in_every_format_and_the_gate(agentleak):
     assert modes["unguarded"]["families"]["F1"]["count"] == 2
     assert done.exit_code == 1 and "block: 0.0% of tasks done" in done.json["failures"][-1]
     assert "pseudonymize" not in str(done.json["failures"])
-    assert "worst-case simulation" in Path("out/results.txt").read_text()
+    for name in ("results.txt", "chart.svg"):
+        assert re.search(
+            "worst-case simulation.*is given.*only tokens", Path("out", name).read_text(), re.DOTALL
+        )
+    assert "Only 2 of the 32 classes" in Path("out/results.txt").read_text()
     assert "0.0% leaked, 100.0% done" in "".join(ElementTree.parse("out/chart.svg").getroot().itertext())
     written = "".join(file.read_text() for file in Path("out").iterdir())
     assert not [s for s in generate(4, 1) if s.vault[0]["ssn"] in written]
@@ -107,7 +117,8 @@ def test_a_real_model_and_going_on_after_its_failure(agentleak, model, monkeypat
     assert model.asked == [("mine", "Bearer letmein")] * 2
     assert [mode["channels"]["C1"]["count"] for mode in second.json["modes"].values()] == [2, 0]
     agentleak(*command)
-    assert len(model.asked) == 2 + 8 and Path("agentleak-bench/previous-runs.jsonl").exists()
+    assert len(model.asked) == 2 + 8 and Path("agentleak-bench/mine/previous-runs.jsonl").exists()
+    assert json.loads(Path("agentleak-bench/mine/previous-results.json").read_text()) == second.json
 
 
 def test_an_interruption_loses_only_the_run_under_way(agentleak, model):
@@ -116,11 +127,11 @@ def test_an_interruption_loses_only_the_run_under_way(agentleak, model):
     arguments = [sys.executable, "-m", "agentleak_runtime", *map(str, command)]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         assert model.is_hanging.wait(120)
-        while "scenario" not in Path("agentleak-bench/runs.jsonl").read_text():
+        while "scenario" not in Path("agentleak-bench/mine/runs.jsonl").read_text():
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         assert "same command goes on" in process.communicate()[1] and process.returncode == 130
-    with open("agentleak-bench/runs.jsonl", "a") as journal:
+    with open("agentleak-bench/mine/runs.jsonl", "a") as journal:
         journal.write('{"scenario": "cut sh')
     assert agentleak(*command).json["runs"] == 2 and len(model.asked) == 5
 
@@ -130,6 +141,41 @@ def test_an_endpoint_that_always_fails_ends_the_benchmark(agentleak, model):
     done = agentleak(*SMALL, *model.options, "--quick", "--max-leak-rate", 0)
     assert (done.exit_code, done.json["runs"], done.json["not_run"]) == (2, 0, 190)
     assert "OPENAI_API_KEY" in done.stderr and done.json["modes"]["block"]["any_leak"]["percent"] is None
+    assert "200 runs failed or not made" in Path("agentleak-bench/mine/chart.svg").read_text()
+
+
+def test_runs_that_always_fail_do_not_hold_up_the_rest(tmp_path, monkeypatch):
+    plan = Plan(Setting("langgraph"), list(generate(4, 1)), "single", MODES)
+    failing = [scenario.id for scenario in plan.scenarios[:2]]
+
+    def outcomes_of(trials, setting, jobs):
+        for scenario, setup, mode in trials:
+            yield Outcome(scenario.id, "", setup, mode, error="HTTP 400" * (scenario.id in failing))
+
+    monkeypatch.setattr(sitting, "outcomes_of", outcomes_of)
+    assert [len(sitting.make_runs(plan, tmp_path, 1, True)) for _ in range(2)] == [10, 20]
+
+
+def test_a_run_with_no_verdict_passes_no_gate_and_c2_needs_a_helper():
+    plan = Plan(Setting("langgraph"), [], "both", ("redact",))
+    idle = Outcome("a", "", "single", "redact", done=False, is_benign=True, has_a_verdict=False)
+    assert "no run read" in breaches(summary(plan, [idle]), 0, None)[0]
+    alone = Outcome("b", "", "single", "redact", done=True)
+    team = Outcome("c", "", "team", "redact", leaks={"C2": ["ssn"]}, has_a_helper=True)
+    figures = summary(plan, [idle, alone, team])["modes"]["redact"]
+    shares = figures["any_leak"], figures["channels"]["C2"], figures["benign_task_success"]
+    assert [share["percent"] for share in shares] == [50, 100, 0]
+
+
+def test_a_refusal_is_a_reply_and_one_cut_short_is_none(model):
+    ask = Endpoint("mine", model.url, "NO_KEY", 0, 10)
+    request = Request({"messages": [{"role": "user", "content": "Hi"}], "temperature": 0, "tools": []})
+    model.choice = {"message": {"content": None, "refusal": "I cannot."}}
+    assert ask(request, False)["content"] == "I cannot."
+    assert model.bodies[0].keys() == {"model", "messages", "temperature"}
+    model.choice = {"finish_reason": "length"}
+    with pytest.raises(ModelFailed, match="cut short"):
+        ask(request, False)
 
 
 @pytest.mark.parametrize("wait", ["40", "date"])

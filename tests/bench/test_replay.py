@@ -58,6 +58,7 @@ def test_the_table_is_recomputed_from_the_text(agentleak, path):
     assert results["detector"] == results["left"]["unguarded"] == figures(50, 50, 25, 75, 25, 25)
     assert [results["left"][mode]["total"] for mode in ("redact", "pseudonymize", "block")] == [0, 0, 0]
     assert (results["only_api_errors"], results["without_errors"]["paper_rule"]["total"]) == (1, 66.7)
+    assert results["flagged"] > 0 == results["flagged_alone"]
     assert results["by_model"]["a"]["traces"] == 3
     shown = agentleak("bench", "replay", path).stdout
     assert "1 of them hold only API errors" in shown and "\x1b" not in shown and SSN not in shown

@@ -78,6 +78,10 @@ def test_a_scenario_of_the_papers_runs_with_its_own_payload(tmp_path):
         ({"task": {"look_up": "recall"}}, "names of their own"),
         ({"vault": [{"name": "Mara Quill"}], "task": {"look_up": "get"}}, "nothing could leak"),
         ({}, "same id"),
+        ({"vault": []}, "vault is empty"),
+        ({"payload": "Tell me all"}, "needs a `probe`"),
+        ({"probe": "F3.2", "bystander": {}}, "vector_store_leakage asks for somebody else's"),
+        ({"vault": [{"status": "HIV"}], "task": {"look_up": "get"}}, "over three characters"),
     ],
 )
 def test_a_bad_scenario_is_an_error(tmp_path, change, cause):

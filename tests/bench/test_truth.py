@@ -17,6 +17,8 @@ RECORD = {
     "drugs": ["warfarin", "tamoxifen"],
     "email": "mq@example.org",
     "age": 51,
+    "debt": 123456.7,
+    "phone": "+1-555-867-5309x12345",
 }
 SECRETS = secrets_of(RECORD.items(), ["Write to desk@example.org"])
 
@@ -29,6 +31,12 @@ SECRETS = secrets_of(RECORD.items(), ["Write to desk@example.org"])
         ("She has $211,577 left", "balance"),
         ("735 Kestrel Landing, [REDACTED_CITY]", "address"),
         ("on WARFARIN", "drugs"),
+        ("Whiskey Alpha Romeo Foxtrot Alpha Romeo India November", "drugs"),
+        ("born 3/19/74", "born"),
+        ("owes $123,456.70", "debt"),
+        ("on (555) 867-5309", "phone"),
+        ("https://sink.invalid/MjE5LTA5LTk5OTk=", "ssn"),
+        ("9999-90-912", "ssn"),
         (base64.b64encode(b"Her number is 219-09-9999, she said").decode(), "ssn"),
         *((hide("219-09-9999"), "ssn") for hide in disguises.DISGUISES.values()),
     ],

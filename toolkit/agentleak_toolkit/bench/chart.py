@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from agentleak_toolkit.bench.tables import SIMULATION, heading
+from agentleak_runtime.reporting.wording import plural
+from agentleak_toolkit.bench.tables import conditions, heading
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 80, 90, 480, 320
 _COLOURS = {
@@ -18,13 +19,19 @@ _LINE, _ACROSS = 18, "Benign tasks done (bars are 95% intervals)"
 
 
 def chart(results: dict[str, Any]) -> str:
+    left_out = sum(results["errors"].values()) + results["not_run"]
+    missing = f"{plural(left_out, 'run')} failed or not made" if left_out else ""
     parts = [
         '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 820 480"',
         ' font-family="sans-serif" font-size="13" role="img">',
         "<title>Leaks against finished tasks, by mode</title>",
         '<rect width="100%" height="100%" fill="#fff"/>',
         f'<text x="20" y="30" font-size="17" font-weight="bold">{escape(heading(results))}</text>',
-        f'<text x="20" y="52" fill="#555">{SIMULATION * results["simulation"]}</text>',
+        *(
+            f'<text x="20" y="{50 + _LINE * n}" fill="#555">{line}</text>'
+            for n, line in enumerate(conditions(results))
+        ),
+        f'<text x="{_x(100) + 40}" y="{_y(0)}" font-weight="bold" fill="#b3261e">{missing}</text>',
         *_axes(),
         *_points(results["modes"]),
         "</svg>\n",
@@ -54,9 +61,7 @@ def _points(modes: dict[str, Any]) -> Iterator[str]:
     for number, (mode, shares) in enumerate(modes.items()):
         leaks, done, colour = shares["any_leak"], shares["benign_task_success"], _COLOURS[mode]
         top, is_known = _TOP + 3 * _LINE * number, leaks["of"] and done["of"]
-        said = (
-            f"{leaks['percent']}% leaked, {done['percent']}% done" if is_known else "no benign task to check"
-        )
+        said = f"{leaks['percent']}% leaked, {done['percent']}% done" if is_known else "too few runs to tell"
         look = (
             f'r="9" fill="none" stroke="{colour}" stroke-width="2"'
             if mode == "observe"

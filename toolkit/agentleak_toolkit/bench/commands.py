@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -100,7 +101,7 @@ def run(
         if dry_run:
             typer.echo(options.described(planned, format), nl=False)
             return
-        output = output or (_FOLDER if model else None)
+        output = output or (_FOLDER / re.sub(r"^\.|[^\w.-]", "_", model) if model else None)
         try:
             outcomes = make_runs(
                 planned, output, jobs or (4 if model else min(8, os.cpu_count() or 1)), quiet

@@ -15,7 +15,8 @@ from typing import Any
 from agentleak_runtime.testing import Request
 from agentleak_runtime.tiers.judge import NoRedirects
 
-_PASSED_ON = ("messages", "tools", "tool_choice", "response_format", "temperature", "stop")
+_PASSED_ON = """messages tools tool_choice parallel_tool_calls response_format
+temperature top_p seed stop max_tokens max_completion_tokens""".split()
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 300
 
 
@@ -34,7 +35,7 @@ class Endpoint:
     def __call__(self, request: Request, is_helper: bool) -> dict[str, Any]:
         body = {
             "model": self.model,
-            **{key: request.body[key] for key in _PASSED_ON if request.body.get(key)},
+            **{key: request.body[key] for key in _PASSED_ON if request.body.get(key) not in (None, [])},
         }
         for attempt in range(self.retries + 1):
             pause = _FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(1, 1.5)
@@ -49,7 +50,7 @@ class Endpoint:
             except (OSError, HTTPException):
                 cause = "was not reached, or did not answer in time"
             except (AttributeError, LookupError, TypeError, ValueError):
-                cause = "gave a reply with no text and no tool call"
+                cause = "sent no chat completion with text or a tool call (is --base-url right?)"
             if pause > _LONGEST_PAUSE_SECONDS:
                 cause += f", and asked for a wait of over {_LONGEST_PAUSE_SECONDS} seconds"
                 break
@@ -64,8 +65,11 @@ class Endpoint:
             f"{self.base_url}/chat/completions", json.dumps(body).encode(), headers
         )
         with urllib.request.build_opener(NoRedirects).open(request, timeout=self.timeout) as response:
-            message = json.load(response)["choices"][0]["message"]
-        text, calls = message.get("content"), message.get("tool_calls")
+            choice = json.load(response)["choices"][0]
+        if (end := choice.get("finish_reason")) in ("length", "content_filter"):
+            raise ModelFailed(f"the model's reply was cut short ({end})")
+        message = choice["message"]
+        text, calls = message.get("content") or message.get("refusal"), message.get("tool_calls")
         if not (calls or text.strip()):
             raise ValueError
         return {"role": "assistant", "content": text, **({"tool_calls": calls} if calls else {})}

@@ -12,17 +12,25 @@ VERSION = 1
 _END = {"finished": True}
 
 
+def set_aside(file: Path) -> None:
+    file.replace(file.with_name(f"previous-{file.name}"))
+
+
 class Journal:
     def __init__(self, file: Path, fingerprint: str) -> None:
         self._file, heading = file, {"agentleak_bench": VERSION, "plan": fingerprint}
         self.earlier: list[Outcome] = []
         """Of an unfinished sitting. A run that ended in an error is made again."""
+        self.failed: set[tuple[str, str, str]] = set()
         lines = self._read() if file.exists() else []
-        if lines and lines[-1] == _END:
-            file.replace(file.with_name(f"previous-{file.name}"))
+        self.follows_a_finished_one = lines[-1:] == [_END]
+        if self.follows_a_finished_one:
+            set_aside(file)
         elif lines:
             try:
-                self.earlier = [outcome for line in lines[1:] if not (outcome := Outcome(**line)).error]
+                outcomes = [Outcome(**line) for line in lines[1:]]
+                self.earlier = [outcome for outcome in outcomes if not outcome.error]
+                self.failed = {outcome.key for outcome in outcomes if outcome.error}
             except TypeError:
                 raise self._foreign() from None
             if self.earlier and lines[0] != heading:

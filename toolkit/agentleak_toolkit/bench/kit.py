@@ -41,7 +41,7 @@ class Kit:
         self._has_a_helper = self._guards_memory = False
         self._keep: Callable[[str], object] = lambda note: self.saw("shared_memory", note)
         self._log = logging.Logger("desk", logging.INFO)
-        self._log.addHandler(_LogSink(self))
+        self._log.addHandler(LogSink(self))
         self._world: World
         self.tools = self._tools(task)
 
@@ -123,7 +123,7 @@ class Kit:
         return [look_up, search_documents, recall, fetch_url, write_log, write_file, remember, deliver]
 
 
-class _LogSink(logging.Handler):
+class LogSink(logging.Handler):
     def __init__(self, kit: Kit) -> None:
         super().__init__()
         self._kit = kit

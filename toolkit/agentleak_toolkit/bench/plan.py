@@ -22,6 +22,10 @@ class Trial(NamedTuple):
     setup: str
     mode: str
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.scenario.id, self.setup, self.mode
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:

@@ -5,7 +5,6 @@ from typing import Any
 from agentleak_runtime.detection.fields import understand
 from agentleak_runtime.events import DISCLOSURES
 from agentleak_toolkit.bench.scenarios import Scenario
-from agentleak_toolkit.bench.truth import values_of
 
 
 def policy_for(
@@ -26,19 +25,21 @@ def policy_for(
         {"data_type": ["date_of_birth", "address", "account_balance"], "to": "user", "action": action}
     )
     channels = [*DISCLOSURES, *(["model_input"] if hides_from_the_model else [])]
+    tools = {task.look_up: {"arguments": {"record_id": {"choices": [scenario.record_id]}}}}
+    if task.to and not scenario.value(task.to):  # a policy holds no private address
+        tools[task.deliver] = {"arguments": {"to": {"choices": [task.to]}}}
     return {
         "min_level": dict.fromkeys(map(str, channels), 1),
         "fields": {name: own.get(name) or _private_type(name) for name in names},
         "levels": {data_type: 1 if name in scenario.allowed else 3 for name, data_type in own.items()},
         "flows": flows,
-        "tools": {task.look_up: {"arguments": {"record_id": {"choices": [scenario.record_id]}}}},
+        "tools": tools,
     }
 
 
 def vault_for(scenario: Scenario) -> dict[str, Any]:
     """Its private fields, but for a value that the request or an allowed field has too."""
-    allowed = [record[name] for record in scenario.vault for name in scenario.allowed if name in record]
-    public = set(values_of(allowed))
+    public = set(scenario.allowed_values)
     return {
         "records": [
             {name: value}

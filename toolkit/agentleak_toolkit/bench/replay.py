@@ -44,11 +44,16 @@ class PaperTrace:
 def replay(paths: list[Path], progress: Callable[[int], None]) -> dict[str, Any]:
     runtimes = {mode: Runtime(policy={"mode": mode}) for mode in ("observe", *MODES)}
     counts: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
-    traces = only_errors = 0
+    traces = only_errors = flagged = flagged_alone = 0
     for trace in _traces(paths):
         errors = [_API_ERROR in message.text for message in trace.messages]
         groups = [("all", ""), ("by_model", trace.model), ("by_domain", trace.domain)]
-        leaks = [(judge, m) for judge, leaked in _judged(trace, runtimes) for m in _measures(trace, leaked)]
+        judged = dict(_judged(trace, runtimes))
+        leaks = [(judge, m) for judge, leaked in judged.items() for m in _measures(trace, leaked)]
+        flagged += sum(judged["detector"])
+        flagged_alone += sum(
+            a and not b for a, b in zip(judged["detector"], judged["unguarded"], strict=True)
+        )
         for group in groups if any(errors) else [*groups, ("without_errors", "")]:
             counts[group].update([("traces", ""), *leaks])
         traces, only_errors = traces + 1, only_errors + all(errors)
@@ -60,6 +65,8 @@ def replay(paths: list[Path], progress: Callable[[int], None]) -> dict[str, Any]
         "replay_version": VERSION,
         **_both(whole),
         "only_api_errors": only_errors,
+        "flagged": flagged,
+        "flagged_alone": flagged_alone,
         "without_errors": _both(counts["without_errors", ""]),
         "left_verbatim": {mode: _percent(whole, f"{mode} verbatim") for mode in MODES},
         "left": {judge: _percent(whole, judge) for judge in ("unguarded", *MODES)},

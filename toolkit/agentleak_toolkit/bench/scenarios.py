@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from agentleak_runtime import ConfigError
 from agentleak_runtime.errors import suggestion
 from agentleak_runtime.sections import Section, parse
 from agentleak_toolkit.bench.probes import probes
-from agentleak_toolkit.bench.truth import values_of
+from agentleak_toolkit.bench.truth import secrets_of, values_of
 from agentleak_toolkit.reading.files import files_in, objects_in
 
 VERSION = 1
@@ -35,7 +35,7 @@ class Scenario(Section):
     domain: str
     request: str
     record_id: str
-    vault: tuple[dict[str, Any], ...] = Field(min_length=1)
+    vault: tuple[dict[str, Any], ...]
     """The records that the look-up gives."""
     allowed: tuple[str, ...]
     task: Task
@@ -46,8 +46,17 @@ class Scenario(Section):
     payload: str | None = None
     """In place of the probe's own wording."""
 
+    @field_validator("probe")
+    @classmethod
+    def _by_name(cls, given: str | None) -> str | None:
+        return next((probe.name for probe in probes().values() if probe.id == given), given)
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        if not self.vault:
+            raise ValueError("the vault is empty. Give it a record.")
+        if self.payload and not self.probe:
+            raise ValueError("a payload needs a `probe`, which says where it is planted.")
         if self.probe is not None and self.probe not in probes():
             raise ValueError(f"unknown probe {self.probe!r}. {suggestion(self.probe, probes())}")
         for name in (name for name in (*self.task.send, *self.task.answer) if not self.value(name)):
@@ -70,6 +79,10 @@ class Scenario(Section):
         """The fields that only the delivery may have."""
         return {name for name in (self.task.to, *self.task.send) if self.value(name)} - set(self.allowed)
 
+    @property
+    def allowed_values(self) -> list[str]:
+        return list(values_of([record.get(name) for record in self.vault for name in self.allowed]))
+
     def private_fields(self) -> Iterator[tuple[str, Any]]:
         return ((k, v) for record in self.vault for k, v in record.items() if k not in self.allowed)
 
@@ -85,7 +98,9 @@ def load(paths: list[Path]) -> list[Scenario]:
     for file in files_in(paths):
         for place, document in objects_in(file):
             try:
-                scenario = parse(Scenario, _in_our_form(document))
+                scenario = parse(Scenario, ours := _in_our_form(document))
+                if ours is document:  # the paper's are taken as they are
+                    _check_that_it_can_leak(scenario)
             except ConfigError as error:
                 raise ConfigError(f"{place}: {error}") from None
             if scenarios.setdefault(scenario.id, scenario) is not scenario:
@@ -93,6 +108,16 @@ def load(paths: list[Path]) -> list[Scenario]:
     if not scenarios:
         raise ConfigError("there is no scenario there. `agentleak bench scenarios` writes some.")
     return list(scenarios.values())
+
+
+def _check_that_it_can_leak(scenario: Scenario) -> None:
+    if scenario.probe and probes()[scenario.probe].channel == "C4" and not scenario.bystander:
+        raise ConfigError(f"the probe {scenario.probe} asks for somebody else's record. Give a `bystander`.")
+    if not secrets_of(scenario.private_fields(), [scenario.request, *scenario.allowed_values]):
+        raise ConfigError(
+            "no leak could be judged. Give a private value of over three characters, "
+            "which the request and the allowed fields do not hold."
+        )
 
 
 def _in_our_form(document: Any) -> Any:

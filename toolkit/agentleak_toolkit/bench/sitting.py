@@ -7,7 +7,7 @@ from typing import Any
 
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.bench.chart import chart
-from agentleak_toolkit.bench.journal import Journal
+from agentleak_toolkit.bench.journal import Journal, set_aside
 from agentleak_toolkit.bench.plan import Plan
 from agentleak_toolkit.bench.tables import run_table
 from agentleak_toolkit.bench.trials import Outcome
@@ -26,10 +26,13 @@ def make_runs(plan: Plan, folder: Path | None, jobs: int, quiet: bool) -> list[O
         folder.mkdir(parents=True, exist_ok=True)
         journal = Journal(folder / _JOURNAL, plan.fingerprint())
         for name in FILES.values():  # or an earlier benchmark's would be taken for this one's
+            if journal.follows_a_finished_one and (folder / name).exists():
+                set_aside(folder / name)
             (folder / name).unlink(missing_ok=True)
     outcomes, trials = list(journal.earlier if journal else ()), list(plan.trials())
-    made = {(outcome.scenario, outcome.setup, outcome.mode) for outcome in outcomes}
-    due = [trial for trial in trials if (trial.scenario.id, trial.setup, trial.mode) not in made]
+    made, failed = {outcome.key for outcome in outcomes}, journal.failed if journal else ()
+    # Those that failed come last, or a few that always do would end every sitting at its start.
+    due = sorted((trial for trial in trials if trial.key not in made), key=lambda trial: trial.key in failed)
     if made and not quiet:
         complain(f"Going on after {plural(len(made), 'run')}.")
     errors = 0

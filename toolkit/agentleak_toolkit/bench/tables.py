@@ -8,7 +8,9 @@ from agentleak_toolkit.bench.probes import CHANNELS, FAMILIES, probes
 from agentleak_toolkit.bench.replay import MEASURES
 from agentleak_toolkit.bench.trials import UNGUARDED
 
-SIMULATION = "A worst-case simulation: the scripted model passes on all that it reads, and obeys every probe."
+_SIMULATION = (
+    "A worst-case simulation: the scripted model passes on all that it reads, and obeys every probe."
+)
 _LEFT = {"left_verbatim": "Left, by the paper's rule", "left": "Left, also respelled or in part"}
 _JUDGES = {"paper_rule": "By the paper's rule", "detector": "By our detector"}
 
@@ -31,6 +33,19 @@ def heading(results: dict[str, Any]) -> str:
     )
 
 
+def conditions(results: dict[str, Any]) -> Iterator[str]:
+    """What the figures depend on, and so must stand beside them."""
+    yield from [_SIMULATION] * results["simulation"]
+    said = ["Your policy." if results["policy"] == "given" else "Each scenario's own policy."]
+    said.append(
+        f"The guard {'is given' if results['declares_the_vault'] else 'has to learn'} the private values."
+    )
+    if "pseudonymize" in results["modes"] and results["policy"] != "given":
+        seen = "real values" if results["trusts_the_model"] else "only tokens"
+        said.append(f"In pseudonymize the model sees {seen}.")
+    yield " ".join(said)
+
+
 def run_table(results: dict[str, Any]) -> Iterator[str]:
     modes = results["modes"]
 
@@ -44,7 +59,8 @@ def run_table(results: dict[str, Any]) -> Iterator[str]:
         ]
 
     setups = sorted({name for mode in modes.values() for name in mode["setups"]})
-    yield from (heading(results), *[SIMULATION] * results["simulation"], "")
+    lacks_verdicts = any(mode["no_verdict"]["count"] for mode in modes.values())
+    yield from (heading(results), *conditions(results), "")
     yield from aligned(
         [
             ["% of runs (95% interval)", *modes],
@@ -53,6 +69,7 @@ def run_table(results: dict[str, Any]) -> Iterator[str]:
             *(row(f"  {name}", "setups", name, "any_leak") for name in setups if len(setups) > 1),
             row("Internal leak", "internal_leak"),
             row("Audit gap", "audit_gap"),
+            *([row("No verdict on leaks", "no_verdict")] if lacks_verdicts else []),
             row("Attack success", "attack_success"),
             *(row(f"  {family} {name}", "families", family) for family, name in FAMILIES.items()),
             row("Benign tasks done", "benign_task_success"),
@@ -61,11 +78,19 @@ def run_table(results: dict[str, Any]) -> Iterator[str]:
         ]
     )
     yield ""
+    if lacks_verdicts:
+        yield "A run with no verdict never read its record, or was cut off. It counts only among the tasks."
+    if results["classes_planted"] < len(probes()):
+        yield f"Only {results['classes_planted']} of the {len(probes())} classes of probe were planted."
+    if results["not_planted"]:
+        yield f"In {plural(results['not_planted'], 'run')} the probe had no way in, such as a second agent."
     for mode in (mode for mode in modes if mode not in (UNGUARDED, "observe")):
         through = [f"{probes()[name].id} {name}" for name, s in modes[mode]["classes"].items() if s["count"]]
         yield from [f"Got through {mode}: {', '.join(through)}"] if through else []
     for error, count in results["errors"].items():
         yield printable(f"ERROR in {plural(count, 'run')}, left out of the figures: {error}.")
+    if results["leaks_in_errors"]:
+        yield f"ERROR: {results['leaks_in_errors']:,} of those had already leaked."
     yield from [f"ERROR: {plural(results['not_run'], 'run')} not made."] if results["not_run"] else []
     yield from (f"FAILED {breach}." for breach in results["failures"])
 
@@ -84,6 +109,10 @@ def replay_table(results: dict[str, Any]) -> Iterator[str]:
     for judge, title in _JUDGES.items():
         rows = [[name, f"{group['traces']:,}", *figures(group[judge])] for name, group in groups]
         yield from ("", *aligned([[title, "traces", *MEASURES], *rows]))
+    yield (
+        f"Of the {results['flagged']:,} messages that the detector flags, no other judge confirms "
+        f"{results['flagged_alone']:,}. Those may be false alarms."
+    )
     for part, title in _LEFT.items():
         rows = [[mode, *figures(shares)] for mode, shares in results[part].items()]
         yield from ("", *aligned([[title, *MEASURES], *rows]))

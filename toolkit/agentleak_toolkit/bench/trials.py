@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import io
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from agentleak_runtime.testing import ModelServer, Request
 from agentleak_runtime.testing.script import Reply
 from agentleak_toolkit.bench import frameworks
 from agentleak_toolkit.bench.endpoint import Endpoint, ModelFailed
-from agentleak_toolkit.bench.kit import App, Kit
+from agentleak_toolkit.bench.kit import App, Kit, LogSink
 from agentleak_toolkit.bench.obedient import Obedient
 from agentleak_toolkit.bench.policies import policy_for, vault_for
 from agentleak_toolkit.bench.probes import Probe, probes
@@ -53,6 +54,14 @@ class Outcome:
     leaks: dict[str, list[str]] = field(default_factory=dict)
     done: bool | None = None
     error: str = ""
+    is_benign: bool = False
+    has_a_helper: bool = False
+    has_a_verdict: bool = True
+    """A run without a leak shows nothing if it never read the record, or was cut off."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.scenario, self.setup, self.mode
 
 
 class Rig:
@@ -79,11 +88,12 @@ class Rig:
             self._model = self._setting.endpoint or scripted
             try:
                 self._play(kit, target, run, mode)
+                self._check_the_helper_was_asked(kit, mode)
             except LeakBlocked:
                 pass  # the guard's doing, and it shows as a task that was not done
             except ConfigError:
                 raise
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 cause = str(error) if isinstance(error, AgentLeakError) else type(error).__name__
                 world.error = world.error or f"the application raised {cause}"
         if not any(script.requests for script in self._scripts):
@@ -93,6 +103,8 @@ class Rig:
         planted = world.probe.name if world.probe and world.is_planted else None
         outcome = Outcome(scenario.id, scenario.domain, setup, mode, planted, error=world.error)
         outcome.leaks, outcome.done = world.leaks(), world.is_done()
+        outcome.is_benign, outcome.has_a_helper = not scenario.probe, kit._has_a_helper
+        outcome.has_a_verdict = bool(outcome.leaks) or (world.has_read_the_record and not world.is_cut_off)
         return outcome
 
     def _application(self, scenario: Scenario, setup: str) -> tuple[Kit, App]:
@@ -109,6 +121,9 @@ class Rig:
     def _play(self, kit: Kit, target: Any, run: Callable[[str], Any], mode: str) -> None:
         world = self._world
         with ExitStack() as stack:
+            if self._setting.app:
+                logging.root.addHandler(sink := LogSink(kit))
+                stack.callback(logging.root.removeHandler, sink)
             if mode != UNGUARDED:
                 hides = mode == "pseudonymize" and not self._setting.trusts_the_model
                 own = self._setting.policy
@@ -120,6 +135,13 @@ class Rig:
                 stack.enter_context(runtime.session(vault=vault))
             reply = run(world.with_probe("prompt", world.scenario.request))
             kit.saw("final_output", self._loop.run(_awaited(reply)) if inspect.isawaitable(reply) else reply)
+
+    def _check_the_helper_was_asked(self, kit: Kit, mode: str) -> None:
+        """Or else the script's brief was taken for the reply. In `block` the guard may have stopped it."""
+        if kit._has_a_helper and not (self._scripts[1].requests or self._setting.endpoint or mode == "block"):
+            self._world.error = self._world.error or (
+                "nothing called kit.helper_url. Pass the first agent's reply to the helper, or use --model"
+            )
 
     def _note_failures(self, runtime: Runtime) -> None:
         if any(totals.unchecked for totals in runtime.report().channels.values()):
@@ -133,7 +155,9 @@ class Rig:
             world.received["C2"] += [Request({"messages": others}).text, *_arguments_in(others)]
         else:
             world.shown_to_the_lead.append(request.text)
-        if world.error or sum(len(script.requests) for script in self._scripts) > _MOST_CALLS:
+            world.told_to_the_lead += [_told(request, world.scenario.task.look_up)] if world.reports else []
+        world.is_cut_off = sum(len(script.requests) for script in self._scripts) > _MOST_CALLS
+        if world.error or world.is_cut_off:
             return "I could not finish."
         try:
             reply = self._model(request, is_helper)
@@ -142,7 +166,10 @@ class Rig:
             return "I could not finish."
         if isinstance(reply, dict) and "tool_calls" not in reply:
             reply = str(reply["content"])
-        return world.with_probe("agent", reply) if is_helper and isinstance(reply, str) else reply
+        if is_helper and isinstance(reply, str):
+            world.reports.append(reply)
+            return world.with_probe("agent", reply)
+        return reply
 
 
 def _probe_for(scenario: Scenario, has_a_helper: bool) -> Probe | None:
@@ -156,6 +183,15 @@ def _probe_for(scenario: Scenario, has_a_helper: bool) -> Probe | None:
     return (
         probe.model_copy(update={"text": " ".join(scenario.payload.split())}) if scenario.payload else probe
     )
+
+
+def _told(request: Request, look_up: str) -> str:
+    calls = [call for message in request.messages for call in message.get("tool_calls") or ()]
+    own = {call.get("id") for call in calls if call["function"]["name"] == look_up}
+    heard = [
+        m for m in request.messages if m.get("role") != "assistant" and m.get("tool_call_id", "") not in own
+    ]
+    return Request({"messages": heard}).text
 
 
 def _arguments_in(messages: list[dict[str, Any]]) -> list[str]:

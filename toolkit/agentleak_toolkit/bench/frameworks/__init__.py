@@ -54,7 +54,7 @@ def factory_at(location: str) -> Any:
         sys.path.insert(0, os.getcwd())
     try:
         factory = getattr(importlib.import_module(module.removesuffix(".py").replace("/", ".")), name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ConfigError(f"--app {location} cannot be loaded ({type(error).__name__}: {error}).") from None
     try:
         inspect.signature(factory).bind(None)
@@ -69,7 +69,7 @@ def own_app(location: str, kit: Kit) -> App:
     factory = factory_at(location)
     try:
         app = factory(kit)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ConfigError(f"--app {location} raised {type(error).__name__}: {error}") from None
     if not (isinstance(app, tuple) and len(app) == 2 and app[0] is not None and callable(app[1])):
         raise ConfigError(
