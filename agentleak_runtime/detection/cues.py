@@ -168,6 +168,8 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
         data_type in shapes.AMOUNT_TYPES and not _OWNED.search(text, max(0, cue_start - 32), cue_start)
     ):
         return None
+    elif is_weak and data_type == "phone_number" and text.startswith("_", cue_end):
+        return None  # an id, such as a tool call's "call_57878353"
     else:
         cue_end += cue.lower().endswith((" no", " nr", "tel", ".b")) and text.startswith(".", cue_end)
         # In lower case, these are words somewhere.

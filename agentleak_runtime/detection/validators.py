@@ -98,7 +98,7 @@ def cards(text: str, start: int, end: int) -> Iterator[Span]:
         for count in counts:
             span = groups[first][0], groups[first + count - 1][1]
             digits = "".join(text[a:b] for a, b in groups[first : first + count])
-            is_card = _CARD.fullmatch(digits) and _luhn(digits) and not _in_a_uuid(text, *span)
+            is_card = _CARD.fullmatch(digits) and _luhn(digits) and not _in_an_id(text, *span)
             if is_card and any(standing_alone(text, *span)):
                 yield span
                 first += count - 1
@@ -106,8 +106,9 @@ def cards(text: str, start: int, end: int) -> Iterator[Span]:
         first += 1
 
 
-def _in_a_uuid(text: str, start: int, end: int) -> bool:
-    return re.search(r"[0-9a-f]{4}-\Z", text[max(0, start - 5) : start]) is not None or (
+def _in_an_id(text: str, start: int, end: int) -> bool:
+    """A UUID, or a tool call's."""
+    return re.search(r"(?:[0-9a-f]{4}-|call_)\Z", text[max(0, start - 5) : start]) is not None or (
         re.match(r"-[0-9a-f]{4}", text[end : end + 5]) is not None
     )
 

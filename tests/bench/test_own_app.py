@@ -52,7 +52,7 @@ def test_so_is_an_exit_in_the_factory(run):
 
 def test_so_is_a_crossing_that_the_guard_could_not_check(run, guard_failures):
     assert (
-        run(desk, "redact", policy={"limits": {"max_bytes": 200}}).error
+        run(desk, "redact", policy={"limits": {"max_bytes": 200}}, declares_the_vault=False).error
         == "the guard could not check a crossing"
     )
     guard_failures.clear()

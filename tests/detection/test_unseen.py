@@ -76,6 +76,7 @@ def test_a_value_never_seen_before(data_type, case):
         {"errors": {"password": ["is too short"]}, "secret_name": "prod/db/password1"},
         "The company's income was $4.2 million",
         "| Patient Name | |\n|---|---|\n| Date of Birth | |\n| Phone Number | |\n| Lot Code | |",
+        {"id": "call_57878353", "tool_call_id": "call_4111111111111111", "who": "contact_3125550164"},
         "sin(0.123456789) + 12345678.9",
         {"max_tokens": 2048, "tokenizer": "bpe-small", "name": "Desk Lamp", "address": "0x7ffe1200"},
     ],
