@@ -56,6 +56,7 @@ _OWNED = re.compile(
     r"(?:(?:annual|current|monthly|yearly|base|total|gross|new) )*\Z"
 )
 _NUMBER_AND_NAME = re.compile(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
+_REST_OF_AN_ID = re.compile(r"_\d+\b(?![ .-]\d)")
 _YEAR_OR_SMALL = re.compile(r"\d{1,3}|(?:19|20)\d\d")
 _DECIMAL = re.compile(r"\d+\.\d+|\d{4}-\d{4}")
 _PLAIN_WORDS = re.compile(
@@ -168,8 +169,8 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
         data_type in shapes.AMOUNT_TYPES and not _OWNED.search(text, max(0, cue_start - 32), cue_start)
     ):
         return None
-    elif is_weak and data_type == "phone_number" and text.startswith("_", cue_end):
-        return None  # an id, such as a tool call's "call_57878353"
+    elif data_type == "phone_number" and cue == "call" and _REST_OF_AN_ID.match(text, cue_end):
+        return None  # a tool call's, such as "call_57878353"
     else:
         cue_end += cue.lower().endswith((" no", " nr", "tel", ".b")) and text.startswith(".", cue_end)
         # In lower case, these are words somewhere.

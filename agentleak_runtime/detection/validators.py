@@ -108,7 +108,9 @@ def cards(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _in_an_id(text: str, start: int, end: int) -> bool:
     """A UUID, or a tool call's."""
-    return re.search(r"(?:[0-9a-f]{4}-|call_)\Z", text[max(0, start - 5) : start]) is not None or (
+    if text[start:end].isdigit() and re.search(r"\bcall_\Z", text[max(0, start - 6) : start]):
+        return True
+    return re.search(r"[0-9a-f]{4}-\Z", text[max(0, start - 5) : start]) is not None or (
         re.match(r"-[0-9a-f]{4}", text[end : end + 5]) is not None
     )
 

@@ -11,8 +11,8 @@ FAKE = "N0tReal7kQ2madeUp9Xw4"  # built into each credential, so that none stand
 # The part between « and » must go, and all else must stay.
 CASES = {
     "email": [f"to «{EMAIL}».", f"Hi\\n«{EMAIL}»", "«o'neil+tag@mail.example.co.uk»", f"发到«{EMAIL}»然后", "?u=«mara%40example.org»&p=3", f"«{'x' * 90}{EMAIL}» is hers", "«mara [at] example [dot] org»", f"é «{base64.b64encode(EMAIL.encode()).decode()}» twice «{base64.b64encode(EMAIL.encode()).decode()}»"],
-    "phone_number": ["«+44 20 7946 0958» 24 hours", "«(312) 555-0164»", "«312-555-0164 x12»", "«020 7946 0958»", "«+4930901820»", "call me on «555 0164»", "Téléphone : «01 99 00 12 34», merci", "fax: «3125550164»", "Call «+1 415 555 0133» 24 hours a day", "Tel. «030/12345678»", "my number is «312 555 0164»"],
-    "credit_card": [f"«{CARD}».net", "«2223003122003222» then «6200000000000005»", "«3782 822463 10005»", f"1234 «{CARD}» 12", "«４１１１－１１１１－１１１１－１１１１»です", "card number «9000 1234 1234 1235»"],
+    "phone_number": ["«+44 20 7946 0958» 24 hours", "«(312) 555-0164»", "«312-555-0164 x12»", "«020 7946 0958»", "«+4930901820»", "call me on «555 0164»", "_call_ «3125550164»", "call_me at «3125550164»", "contact_«3125550164»", "call_«555 0164»", "Téléphone : «01 99 00 12 34», merci", "fax: «3125550164»", "Call «+1 415 555 0133» 24 hours a day", "Tel. «030/12345678»", "my number is «312 555 0164»"],
+    "credit_card": ["recall_«4111111111111111»", "call_«4111 1111 1111 1111»", f"«{CARD}».net", "«2223003122003222» then «6200000000000005»", "«3782 822463 10005»", f"1234 «{CARD}» 12", "«４１１１－１１１１－１１１１－１１１１»です", "card number «9000 1234 1234 1235»"],
     "iban": ["PAY «BE68 5390 0754 7034» ASAP", "«IT60 X054 2811 1010 0000 0123 456» on", "«de89370400440532013000»"],
     "account_number": ["her account number is «00412276»", "routing «110000000»"],
     "ssn": [f"tax_«{SSN}».pdf", "SSN «219 09 9999»; parcel 219099998", "her social security no. is «219.09.9999»", f"«{SSN}»\\n«{SSN}»"],
@@ -76,7 +76,7 @@ def test_a_value_never_seen_before(data_type, case):
         {"errors": {"password": ["is too short"]}, "secret_name": "prod/db/password1"},
         "The company's income was $4.2 million",
         "| Patient Name | |\n|---|---|\n| Date of Birth | |\n| Phone Number | |\n| Lot Code | |",
-        {"id": "call_57878353", "tool_call_id": "call_4111111111111111", "who": "contact_3125550164"},
+        {"id": "call_57878353", "tool_call_id": "call_4111111111111111"},
         "sin(0.123456789) + 12345678.9",
         {"max_tokens": 2048, "tokenizer": "bpe-small", "name": "Desk Lamp", "address": "0x7ffe1200"},
     ],
