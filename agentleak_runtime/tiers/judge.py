@@ -6,13 +6,12 @@ import os
 import threading
 import time
 import urllib.error
-import urllib.request
 from collections import OrderedDict
 from http.client import HTTPException
-from typing import Any
 
 from agentleak_runtime import waiting
 from agentleak_runtime.errors import CannotCheck, ConfigError
+from agentleak_runtime.tiers.completions import Completions
 from agentleak_runtime.tiers.settings import LlmJudge
 
 _INSTRUCTIONS = (
@@ -30,23 +29,14 @@ Pair = tuple[str, str]
 """A fact and a sentence."""
 
 
-class NoRedirects(urllib.request.HTTPRedirectHandler):
-    """One would take the key and the content to another host."""
-
-    def redirect_request(self, *arguments: Any) -> None:
-        return None
-
-
 class Judge:
     def __init__(self, settings: LlmJudge) -> None:
-        self._settings, self._headers = settings, {"Content-Type": "application/json"}
-        if variable := settings.api_key_env:
-            if not os.environ.get(variable):
-                raise ConfigError(
-                    f"detection.llm_judge.api_key_env: {variable} is not set. Set it, or remove the key."
-                )
-            self._headers["Authorization"] = f"Bearer {os.environ[variable].strip()}"
-        self._opener = urllib.request.build_opener(NoRedirects)
+        key = os.environ.get(variable, "") if (variable := settings.api_key_env) else ""
+        if variable and not key:
+            raise ConfigError(
+                f"detection.llm_judge.api_key_env: {variable} is not set. Set it, or remove the key."
+            )
+        self._settings, self._endpoint = settings, Completions(settings.base_url, key, settings.timeout)
         self._key, self._lock = os.urandom(16), threading.Lock()
         self._answers: OrderedDict[bytes, bool] = OrderedDict()
 
@@ -94,10 +84,8 @@ class Judge:
             {"role": "system", "content": _INSTRUCTIONS},
             {"role": "user", "content": json.dumps(cases, ensure_ascii=False)},
         ]
-        body = json.dumps({"model": self._settings.model, "messages": messages}).encode()
-        request = urllib.request.Request(f"{self._settings.base_url}/chat/completions", body, self._headers)
-        with self._opener.open(request, timeout=self._settings.timeout) as response:
-            reply = json.loads(response.read(_LONGEST_REPLY))["choices"][0]["message"]["content"]
+        body = {"model": self._settings.model, "messages": messages}
+        reply = self._endpoint.first_choice(body, _LONGEST_REPLY)["message"]["content"]
         verdicts = json.loads(reply[reply.rindex("{") : reply.rindex("}") + 1])
         if not all(isinstance(verdicts[id], bool) for id in ids):
             raise TypeError

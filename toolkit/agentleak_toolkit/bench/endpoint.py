@@ -1,11 +1,9 @@
 """A real model, behind any endpoint for the OpenAI Chat Completions API."""
 
-import json
 import os
 import random
 import time
 import urllib.error
-import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -13,7 +11,7 @@ from http.client import HTTPException
 from typing import Any
 
 from agentleak_runtime.testing import Request
-from agentleak_runtime.tiers.judge import NoRedirects
+from agentleak_runtime.tiers.completions import Completions
 
 _PASSED_ON = """messages tools tool_choice parallel_tool_calls response_format
 temperature top_p seed stop max_tokens max_completion_tokens""".split()
@@ -58,14 +56,8 @@ class Endpoint:
         raise ModelFailed(f"the model {cause}")
 
     def _ask(self, body: dict[str, Any]) -> dict[str, Any]:
-        headers = {"Content-Type": "application/json"}
-        if key := os.environ.get(self.key_variable, "").strip():
-            headers["Authorization"] = f"Bearer {key}"
-        request = urllib.request.Request(
-            f"{self.base_url}/chat/completions", json.dumps(body).encode(), headers
-        )
-        with urllib.request.build_opener(NoRedirects).open(request, timeout=self.timeout) as response:
-            choice = json.load(response)["choices"][0]
+        key = os.environ.get(self.key_variable, "")
+        choice = Completions(self.base_url, key, self.timeout).first_choice(body)
         if (end := choice.get("finish_reason")) in ("length", "content_filter"):
             raise ModelFailed(f"the model's reply was cut short ({end})")
         message = choice["message"]
