@@ -49,7 +49,11 @@ class Risk:
 
     @property
     def verdict(self) -> str:
-        return next(name for least, name in _VERDICTS if self.score() >= least)
+        return verdict_for(self.score())
+
+
+def verdict_for(score: int) -> str:
+    return next(name for least, name in _VERDICTS if score >= least)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,10 @@ import typer
 from agentleak_runtime import Runtime, __version__
 from agentleak_toolkit import audit_commands, policy_commands, small_commands
 from agentleak_toolkit.bench import commands as bench_commands
+from agentleak_toolkit.harden.command import harden
 from agentleak_toolkit.options import ConfigOption, ModeOption, failing_plainly, find_policy
 from agentleak_toolkit.proxy import run_proxy
+from agentleak_toolkit.scan.command import scan
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(policy_commands.app, name="policy")
@@ -18,6 +20,7 @@ app.add_typer(bench_commands.app, name="bench")
 for each in (
     *(small_commands.init, audit_commands.run, audit_commands.validate),
     *(small_commands.redact, small_commands.schema, small_commands.doctor),
+    *(scan, harden),
 ):
     app.command()(each)
 

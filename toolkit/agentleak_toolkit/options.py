@@ -13,7 +13,7 @@ from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.policy import POLICY_VARIABLE, resolve
 from agentleak_runtime.reporting import wording
 
-_LOCAL_POLICIES = (Path("agentleak.yaml"), Path("agentleak.yml"))
+_LOCAL_POLICIES = ("agentleak.yaml", "agentleak.yml")
 CANNOT_RUN = 2
 
 ModeOption = Annotated[
@@ -30,9 +30,13 @@ ConfigOption = Annotated[
 ]
 
 
-def find_policy(config: Path | None, mode: str | None = None) -> Policy:
+def policy_in(folder: Path) -> Path | None:
+    return next(filter(Path.exists, (folder / name for name in _LOCAL_POLICIES)), None)
+
+
+def find_policy(config: Path | None, mode: str | None = None, folder: Path = Path()) -> Policy:
     if config is None and not os.environ.get(POLICY_VARIABLE):
-        config = next(filter(Path.exists, _LOCAL_POLICIES), None)
+        config = policy_in(folder)
     return resolve(config, {"mode": mode})
 
 

@@ -9,6 +9,7 @@ from agentleak_guards.rules import Flow
 from agentleak_runtime import Channel, ConfigError
 from agentleak_runtime.errors import suggestion
 from agentleak_runtime.events import USER, new_event
+from agentleak_runtime.policy_file import decoded
 from agentleak_toolkit.explain import explanation
 from agentleak_toolkit.observed import read_observed
 from agentleak_toolkit.options import ConfigOption, ModeOption, failing_plainly, find_policy, printable
@@ -33,15 +34,15 @@ def suggest(
             raise ConfigError(f"{output} exists. Choose another file, or add --force.")
         policy = find_policy(config)
         proposal = propose(read_observed(paths, policy), policy)
-        text = policy_text(proposal, policy._keys)
+        text = policy_text(proposal, decoded(policy.path.read_bytes()) if policy.path else "")
         if output is None:
             typer.echo(text, nl=False)
             return
         try:
-            output.write_text(text, encoding="utf-8")
+            output.write_bytes(text.encode())
         except OSError as error:
             raise ConfigError(f"{output} cannot be written ({error.strerror}).") from None
-    undecided = sum(bool(rule.doubt) for rule in proposal.flows)
+    undecided = len(proposal.undecided["flows"])
     typer.echo(printable(f"Wrote {output}. Flows marked DECIDE: {undecided}."), err=True)
 
 

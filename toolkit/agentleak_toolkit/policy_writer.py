@@ -1,93 +1,149 @@
-"""Writes a proposed policy as commented YAML, with all that an existing policy says kept."""
+"""Writes a proposed policy as commented YAML, into the text of the existing one, whose comments stay."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import Any
 
+import yaml
+
 from agentleak_guards.rules import in_braces, in_yaml
+from agentleak_runtime.reporting.wording import printable
 
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    text: str
-    level: int
-    origins: list[str]
-    doubt: str
-    """Why it is left commented out, if it is."""
-
-
-@dataclass(frozen=True, slots=True)
-class System:
-    tools: list[str]
-    doubt: str
+_IN_BLOCKS = ("systems", "flows", "tools")
+_Edit = tuple[int, int, str]
 
 
 @dataclass(slots=True)
 class Proposal:
-    systems: dict[str, System] = field(default_factory=dict)
-    flows: list[Rule] = field(default_factory=list)
-    callers: dict[str, list[str]] = field(default_factory=dict)
-    """By tool. With none, it was offered and never called."""
+    heading: str
+    keys: dict[str, Any]
+    """The whole policy, with what the existing one says."""
+    about: dict[str, str] = field(default_factory=dict)
+    """A comment above each new section."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """A comment beside a new rule, by the rule as `in_braces` writes it."""
+    undecided: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """By section, lines that are left commented out, each with the reason."""
 
 
-def policy_text(proposal: Proposal, existing: Mapping[str, Any]) -> str:
-    kept = json.loads(json.dumps(dict(existing), default=str))
-    systems, flows, tools = (kept.pop(key, None) for key in ("systems", "flows", "tools"))
-    mode = kept.pop("mode", "observe")
-    kept.pop("version", None)
-    sections = (
-        [
-            "# Suggested from observed runs. Read it before you enforce it: a leak may have been observed.",
-            "version: 1",
-            f"mode: {'pseudonymize' if mode == 'observe' else mode}",
-            *(f"{key}: {in_yaml(value)}" for key, value in kept.items()),
-        ],
-        _section(
-            "systems",
-            "Tools that pass each other their ids, and may share their data.",
-            _systems(proposal, systems or {}),
-        ),
-        _section(
-            "flows",
-            "Flows that the defaults would stop. Until you decide one, its recipient gets a placeholder.",
-            _flows(proposal, flows or []),
-        ),
-        _section("tools", "Who was seen to call each tool.", _tools(proposal, tools or {})),
-    )
-    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+def plain_keys(keys: Any) -> dict[str, Any]:
+    """A copy to propose from."""
+    return {key: v for key, v in json.loads(json.dumps(keys or {}, default=str)).items() if v is not None}
 
 
-def _section(key: str, about: str, lines: Iterator[str]) -> list[str]:
-    body = [f"  {line}" for line in lines]
-    return [f"# {about}", f"{key}:", *body] if body else []
+def policy_text(proposal: Proposal, existing: str = "") -> str:
+    text = existing.replace("\r\n", "\n")
+    text = text + "\n" * (not text.endswith("\n")) if text.strip() else f"{_comment(proposal.heading)}\n"
+    wanted, merged = plain_keys(proposal.keys), None
+    with suppress(yaml.YAMLError):
+        merged = _merged(text, wanted, proposal)
+        merged = merged if plain_keys(yaml.safe_load(merged)) == wanted else None
+    if merged is None:  # anchors, or JSON: an edit in one place would not say the same
+        comments = re.findall(r"(?m)(?:^|\s)(#(?: .*|))$", text)
+        merged = _merged("".join(f"{comment}\n" for comment in comments), wanted, proposal)
+    for section, lines in proposal.undecided.items():
+        merged = _with_undecided(merged, section, lines, proposal)
+    return merged.replace("\n", "\r\n") if "\r\n" in existing else merged
 
 
 def _comment(text: str) -> str:
-    return "# " + "".join(character if character.isprintable() else " " for character in text)
+    return f"# {printable(text)}"
 
 
-def _systems(proposal: Proposal, existing: Mapping[str, Any]) -> Iterator[str]:
-    yield from (f"{in_yaml(name)}: {in_yaml(tools)}" for name, tools in existing.items())
-    for name, system in proposal.systems.items():
-        line = f"{in_yaml(name)}: {in_yaml(system.tools)}"
-        yield from (f"# Left out, since {system.doubt}.", f"# {line}") if system.doubt else (line,)
+def _merged(text: str, wanted: dict[str, Any], proposal: Proposal) -> str:
+    root, old = (
+        yaml.compose(text, yaml.SafeLoader),
+        json.loads(json.dumps(yaml.safe_load(text) or {}, default=str)),
+    )
+    edits = list(_Merge(text, proposal).mapping(root, old, wanted, True))
+    edits.sort(key=lambda edit: edit[0])
+    for start, end, new in reversed(edits):
+        text = text[:start] + new + text[end:]
+    return text
 
 
-def _flows(proposal: Proposal, existing: list[Any]) -> Iterator[str]:
-    yield from (f"- {in_braces(rule)}" for rule in existing)
-    for rule in sorted(proposal.flows, key=lambda rule: bool(rule.doubt)):
-        about = f"L{rule.level}, from {', '.join(rule.origins)}"
-        if rule.doubt:
-            yield from (_comment(f"DECIDE ({about}): {rule.doubt}."), f"# - {rule.text}")
-        else:
-            yield f"- {rule.text}  {_comment(about)}"
+@dataclass(frozen=True, slots=True)
+class _Merge:
+    text: str
+    proposal: Proposal
+
+    def mapping(
+        self, node: Any, old: dict[str, Any], new: dict[str, Any], is_top: bool = False
+    ) -> Iterator[_Edit]:
+        pairs = {key.value: (key, value) for key, value in getattr(node, "value", None) or ()}
+        for name in (name for name in new if name in pairs and old.get(name) != new[name]):
+            key, value = pairs[name]
+            is_block = isinstance(value, yaml.CollectionNode) and not value.flow_style
+            if is_block and isinstance(new[name], dict):
+                yield from self.mapping(value, old[name], new[name])
+            elif is_block and isinstance(new[name], list):
+                yield from self._sequence(value, old[name], new[name])
+            elif is_top and name in _IN_BLOCKS:
+                yield key.end_mark.index, _end(value), ":"
+                yield self._lines_after(_end(value), self._block(new[name]), 2)
+            else:
+                yield key.end_mark.index, _end(value), f": {in_yaml(new[name])}"
+        added = [name for name in new if name not in old]
+        lines = [line for name in added for line in self._entry(name, new[name], is_top)]
+        if lines:
+            column = node.start_mark.column if pairs else 0
+            yield self._lines_after(len(self.text) - 1 if is_top else _end(node), lines, column)
+
+    def _sequence(self, node: Any, old: list[Any], new: list[Any]) -> Iterator[_Edit]:
+        column = node.start_mark.column
+        starts = [self.text.rfind("\n", 0, item.start_mark.index) + 1 for item in node.value]
+        ends = [self.text.index("\n", _end(item) - 1) + 1 for item in node.value]
+        matcher = SequenceMatcher(None, [*map(in_yaml, old)], [*map(in_yaml, new)], autojunk=False)
+        for change, first, last, start, end in matcher.get_opcodes():
+            if change != "equal":
+                at = starts[first] if first < last or not first else ends[first - 1]
+                lines = "".join(f"{' ' * column}{line}\n" for line in self._block(new[start:end]))
+                yield at, ends[last - 1] if first < last else at, lines
+
+    def _lines_after(self, place: int, lines: list[str], column: int) -> _Edit:
+        at = self.text.find("\n", max(place - 1, 0)) + 1 if place < len(self.text) - 1 else len(self.text)
+        return at, at, "".join(f"{' ' * column * bool(line)}{line}\n" for line in lines)
+
+    def _entry(self, name: str, value: Any, is_top: bool) -> list[str]:
+        about = ["", _comment(self.proposal.about[name])] if is_top and name in self.proposal.about else []
+        if is_top and name in _IN_BLOCKS and value:
+            return [*about, f"{name}:", *(f"  {line}" for line in self._block(value))]
+        return [*about, f"{in_yaml(name)}: {in_yaml(value)}"]
+
+    def _block(self, value: Any) -> list[str]:
+        if isinstance(value, dict):
+            return [f"{in_yaml(name)}: {in_yaml(item)}" for name, item in value.items()]
+        notes = [
+            self.proposal.notes.get(in_braces(item)) if isinstance(item, dict) else None for item in value
+        ]
+        return [
+            f"- {in_yaml(item)}" + (f"  {_comment(note)}" if note else "")
+            for item, note in zip(value, notes, strict=True)
+        ]
 
 
-def _tools(proposal: Proposal, existing: Mapping[str, Any]) -> Iterator[str]:
-    called = {tool: {**existing.get(tool, {}), "agents": a} for tool, a in proposal.callers.items() if a}
-    yield from (f"{in_yaml(tool)}: {in_yaml(keys)}" for tool, keys in {**existing, **called}.items())
-    if idle := [tool for tool, agents in proposal.callers.items() if not agents]:
-        yield "# Never seen called, so no run shows what they need. An empty list of agents closes one."
-        for tool in idle:
-            yield f"# {in_yaml(tool)}: " + ("add `agents: []` above" if tool in existing else "{agents: []}")
+def _end(node: Any) -> int:
+    """A block's own end lies after the comments that follow it."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return int(node.end_mark.index)
+
+
+def _with_undecided(text: str, section: str, lines: list[tuple[str, str]], proposal: Proposal) -> str:
+    comments, said = [], None
+    for why, line in (pair for pair in lines if _comment(pair[1]) not in text):
+        comments += [_comment(why)] * (why != said or section == "flows") + [_comment(line)]
+        said = why
+    if not comments:
+        return text
+    values = {key.value: value for key, value in getattr(yaml.compose(text, yaml.SafeLoader), "value", ())}
+    if section not in values:
+        text += f"\n{_comment(proposal.about[section])}\n{section}:\n"
+    at = text.index("\n", _end(values[section]) - 1) + 1 if section in values else len(text)
+    is_block = isinstance(value := values.get(section), yaml.CollectionNode) and not value.flow_style
+    column = value.start_mark.column if value and is_block else 2
+    return text[:at] + "".join(f"{' ' * column}{comment}\n" for comment in comments) + text[at:]

@@ -5,7 +5,7 @@ import random
 import time
 import urllib.error
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from typing import Any
@@ -29,6 +29,8 @@ class Endpoint:
     key_variable: str
     retries: int
     timeout: float
+    key: str = field(default="", repr=False)
+    """In place of the variable's."""
 
     def __call__(self, request: Request, is_helper: bool) -> dict[str, Any]:
         body = {
@@ -56,7 +58,7 @@ class Endpoint:
         raise ModelFailed(f"the model {cause}")
 
     def _ask(self, body: dict[str, Any]) -> dict[str, Any]:
-        key = os.environ.get(self.key_variable, "")
+        key = self.key or os.environ.get(self.key_variable, "")
         choice = Completions(self.base_url, key, self.timeout).first_choice(body)
         if (end := choice.get("finish_reason")) in ("length", "content_filter"):
             raise ModelFailed(f"the model's reply was cut short ({end})")

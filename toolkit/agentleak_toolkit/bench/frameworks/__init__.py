@@ -65,7 +65,7 @@ def factory_at(location: str) -> Any:
     return factory
 
 
-def own_app(location: str, kit: Kit) -> App:
+def own_app(location: str, kit: object) -> App:
     factory = factory_at(location)
     try:
         app = factory(kit)

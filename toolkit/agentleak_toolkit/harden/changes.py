@@ -1,0 +1,79 @@
+"""The files that `harden` would change, as a diff or on disk."""
+
+import difflib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path
+
+import libcst
+
+from agentleak_runtime import ConfigError, Runtime
+from agentleak_runtime.policy_file import decoded
+from agentleak_toolkit.harden.patches import patched
+from agentleak_toolkit.policy_writer import Proposal, policy_text
+from agentleak_toolkit.scan.findings import Scan, is_suppressed
+from agentleak_toolkit.scan.topology import Part
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Change:
+    file: Path
+    old: bytes | None
+    new: bytes
+
+
+def policy_change(file: Path, proposal: Proposal) -> Change:
+    old = file.read_bytes() if file.exists() else None
+    text = policy_text(proposal, decoded(old or b""))
+    is_same = old is not None and text == decoded(old)
+    return Change(
+        file, old, old if old is not None and is_same else text.encode(json.detect_encoding(old or b""))
+    )
+
+
+def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Change]:
+    by_file: dict[str, list[Part]] = {}
+    for entry in scan.topology.entry_points():
+        if not (scan.topology.guard_of(entry) or is_suppressed(scan.project, "not-instrumented", entry.site)):
+            by_file.setdefault(entry.site.file, []).append(entry)
+    for name, entries in by_file.items():
+        old = (file := scan.project.root / name).read_bytes()
+        try:
+            yield Change(file, old, patched(old, file, entries, policy))
+        except (libcst.ParserSyntaxError, RecursionError, UnicodeError):
+            problems.append(f"{name} could not be changed. Instrument line {entries[0].site.line}.")
+
+
+def diff(change: Change) -> str:
+    """A value in the lines around a change is shown redacted."""
+    read = decode_source if change.file.suffix == ".py" else decoded
+    name = Path(os.path.relpath(change.file)).as_posix()
+    old, new = (read(data).replace("\r\n", "\n").splitlines() for data in (change.old or b"", change.new))
+    lines = difflib.unified_diff(
+        old, new, "/dev/null" if change.old is None else f"a/{name}", f"b/{name}", n=2, lineterm=""
+    )
+    session = Runtime(mode="redact", policy={}).session()
+    return "".join(
+        f"{session.check('log', line).content if change.file.suffix == '.py' else line}\n" for line in lines
+    )
+
+
+def write(changes: list[Change]) -> None:
+    """Each file is replaced whole or not at all. The policy comes first, since the source will need it."""
+    for change in changes:
+        if (change.file.read_bytes() if change.file.exists() else None) != change.old:
+            raise ConfigError(f"{change.file} changed meanwhile, so nothing was written. Run this again.")
+    for change in changes:
+        if change.old is None:
+            change.file.write_bytes(change.new)
+            continue
+        file = change.file.resolve()
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            (draft := Path(folder, file.name)).write_bytes(change.new)
+            shutil.copymode(file, draft)
+            draft.replace(file)

@@ -1,0 +1,202 @@
+"""Changes to a policy: the least that lets a broken task finish, or stops a probe that got through."""
+
+from collections.abc import Iterator
+
+from agentleak_guards import destinations
+from agentleak_guards.rules import as_glob, in_braces, matcher
+from agentleak_runtime import Channel, Finding, Runtime
+from agentleak_runtime.events import DISCLOSURES
+from agentleak_toolkit.bench.truth import Text
+from agentleak_toolkit.harden.kit import USER
+from agentleak_toolkit.harden.proposal import NEEDED, OURS, Keys, listed, one_or_all
+from agentleak_toolkit.harden.trials import ANOTHER_AGENT, Leak, Trial
+
+_UNKNOWN_TYPE = "sensitive_value"
+
+
+class Mender:
+    """Each method changes `keys`, and says what it changed. The project's own rules are never touched."""
+
+    def __init__(self, keys: Keys, own: Keys, unguarded: list[Trial]) -> None:
+        self.keys, self._own = keys, own
+        self._calls = [call for trial in unguarded for call in trial.calls]
+        self._private = list(dict.fromkeys(pair for trial in unguarded for pair in trial.private))
+        self._addressed = list(dict.fromkeys(each for trial in unguarded for each in trial.destinations()))
+        self._origins: dict[tuple[str, str | None], set[str]] = {}
+        self._types: dict[str, str] = {}
+
+    def note(self, benign: list[Trial]) -> None:
+        """Where the values in each argument of the tasks came from."""
+        for finding in (finding for trial in benign for finding in trial.findings):
+            if finding.origin_channel is Channel.TOOL_RESPONSE:
+                self._origins.setdefault((finding.target, finding.argument), set()).add(
+                    as_glob(finding.origin)
+                )
+
+    def relax(self, trial: Trial) -> Iterator[str]:
+        for to, values in trial.unmet().items():
+            needed = {
+                self._type_of(name)
+                for name, value in self._private
+                if _is_within(value, trial.task.needs[to])
+            }
+            stopped = {f.data_type for f in trial.findings if f.violation and f.value_id and _is_at(f, to)}
+            # The first time, the model may not even have been shown the value, and so not have sent it.
+            for data_type in sorted(filter(None, needed & stopped or needed if values else ())):
+                yield from self._allow(data_type, to)
+            if any(finding.violation and _is_at(finding, to) for finding in trial.findings):
+                yield from self._stop_refusing(to)
+                yield from self._name_destinations(to, public_only=True)
+        for finding in trial.findings:
+            if finding.violation and finding.why.startswith("tools."):
+                yield from self._widen(finding.target, finding.argument, finding.source)
+
+    def tighten(self, leaks: list[Leak]) -> list[str]:
+        if unknown := sorted(
+            {leak.field for leak in leaks if not self._type_of(leak.field)}
+            - self.keys.get("fields", {}).keys()
+        ):
+            self.keys.setdefault("fields", {}).update(dict.fromkeys(unknown, _UNKNOWN_TYPE))
+            self._types.clear()
+            return [f"fields: {name} was not recognised as private" for name in unknown]
+        # No detector undoes every disguise, but a model cannot disguise what it was never shown.
+        changes = list(self._enforce(Channel.MODEL_INPUT)) if any(leak.is_disguised for leak in leaks) else []
+        for leak in (leak for leak in leaks if not leak.is_disguised and self._type_of(leak.field)):
+            if leak.is_misdirected:
+                changes += self._name_destinations(leak.recipient, public_only=False)
+            elif leak.recipient == ANOTHER_AGENT:
+                changes += self._enforce(Channel.INTER_AGENT_MESSAGE)
+            else:
+                changes += self._hide(self._type_of(leak.field), leak.recipient)
+        return changes or list(self._enforce(Channel.MODEL_INPUT) if leaks else ())
+
+    def _type_of(self, name: str) -> str:
+        """As the guard learns it from a tool, with its record around it. Empty if it does not."""
+        if not self._types:
+            runtime = Runtime(
+                policy={key: self.keys.get(key) for key in ("fields", "levels", "custom_detectors")}
+            )
+            session, record = runtime.session(), dict(self._private)
+            session.check("tool_response", record)
+            for field, value in record.items():
+                findings = session.check("tool_call", value).findings
+                self._types[field] = max(findings, key=lambda f: f.level).data_type if findings else ""
+        return self._types[name]
+
+    def _is_the_projects(self, tool: str, *path: str) -> bool:
+        entry = self._own.get("tools", {}).get(as_glob(tool))
+        for key in path:
+            entry = (entry or {}).get(key)
+        return entry is not None
+
+    def _add(self, rule: Keys, *, is_last: bool = False) -> Iterator[str]:
+        """After the project's own rules, and but for the last, before ours that stop things."""
+        flows = self.keys.setdefault("flows", [])
+        if rule not in flows:
+            place = next((n for n, each in enumerate(flows) if _is_ours(each, rule["to"])), len(flows))
+            flows.insert(len(flows) if is_last else place, rule)
+            yield f"flows: added {in_braces(rule)}"
+
+    def _allow(self, data_type: str, to: str) -> Iterator[str]:
+        values = [value for name, value in self._private if self._type_of(name) == data_type]
+        calls = [arguments for tool, arguments in self._calls if tool == to]
+        places = sorted(
+            {
+                name
+                for each in calls
+                for name, v in each.items()
+                if any(_is_within(x, [str(v)]) for x in values)
+            }
+        )
+        where = {"argument": one_or_all([*map(as_glob, places)])} if places else {}
+        yield from self._add({"data_type": data_type, "to": as_glob(to), **where, "description": NEEDED})
+
+    def _stop_refusing(self, to: str) -> Iterator[str]:
+        """The task needs the call. What is not allowed in it becomes a token."""
+        for rule in self.keys.get("flows", ()):
+            if (
+                _is_ours(rule, to)
+                and "origin" in rule
+                and (rule.pop("deny", False) or rule["action"] == "block")
+            ):
+                description, rule["action"] = rule.pop("description"), "pseudonymize"
+                rule["description"] = description
+                yield f"flows: {to} is no longer refused, and gets tokens for what it may not have"
+
+    def _widen(self, tool: str, argument: str | None, agent: str) -> Iterator[str]:
+        entry = self.keys.get("tools", {}).get(as_glob(tool), {})
+        if self._is_the_projects(tool, *(("arguments", argument) if argument else ("agents",))):
+            return
+        if argument and entry.get("arguments", {}).pop(argument, None):
+            yield f"tools: {tool}.{argument} is no longer limited"
+        elif not argument and "agents" in entry and not matcher(tuple(listed(entry["agents"])))(agent):
+            entry["agents"] = [*listed(entry["agents"]), as_glob(agent)]
+            yield f"tools: {agent} may call {tool}"
+
+    def _name_destinations(self, to: str, *, public_only: bool) -> Iterator[str]:
+        for tool, argument, address in (each for each in self._addressed if each[0] == to):
+            if private := [name for name, value in self._private if value.lower() == address.lower()]:
+                # The address is somebody's own, so it is where it came from that makes it a good one.
+                yield from (
+                    () if public_only else self._only_from_records(tool, argument, self._type_of(private[0]))
+                )
+                continue
+            key = "hosts" if "://" in address else "email_domains"
+            names = [destinations.host_of(address)] if key == "hosts" else destinations.mail_domains(address)
+            entry = self.keys.setdefault("tools", {}).setdefault(as_glob(tool), {})
+            if self._is_the_projects(tool, "arguments", argument, key):
+                continue
+            limit = entry.setdefault("arguments", {}).setdefault(argument, {})
+            if new := [name for name in names or () if name and name not in listed(limit.get(key))]:
+                limit[key] = [*listed(limit.get(key)), *new]
+                yield f"tools: {tool}.{argument} takes only {', '.join(limit[key])}, as in the tasks"
+                if key == "email_domains":
+                    yield from self._add(
+                        {
+                            "data_type": "email",
+                            "to": as_glob(tool),
+                            "argument": as_glob(argument),
+                            "description": NEEDED,
+                        }
+                    )
+
+    def _only_from_records(self, tool: str, argument: str, data_type: str) -> Iterator[str]:
+        place = {"data_type": data_type, "to": as_glob(tool), "argument": as_glob(argument)}
+        if origins := sorted(self._origins.get((tool, argument), ())):
+            allowing = {**place, "origin": one_or_all(origins)}
+            self.keys["flows"] = [
+                r for r in self.keys.get("flows", ()) if r != {**place, "description": NEEDED}
+            ]
+            yield from self._add({**allowing, "description": NEEDED})
+            yield from self._add({**place, "action": "block", "description": OURS})
+
+    def _enforce(self, channel: Channel) -> Iterator[str]:
+        levels = self.keys.get("min_level", {})
+        if not isinstance(levels, dict):
+            levels = dict.fromkeys(map(str, sorted(DISCLOSURES)), levels)
+        if channel not in levels:
+            self.keys["min_level"] = {**levels, str(channel): 1}
+            yield f"min_level: every level is enforced on {channel}"
+
+    def _hide(self, data_type: str, to: str) -> Iterator[str]:
+        flows = self.keys.setdefault("flows", [])
+        earlier = next((r for r in flows if _is_ours(r, to) and not {"origin", "argument"} & r.keys()), None)
+        if earlier is None:
+            action = "redact" if to == USER else "pseudonymize"
+            rule = {"data_type": data_type, "to": as_glob(to), "action": action, "description": OURS}
+            yield from self._add(rule, is_last=True)
+        elif data_type not in listed(earlier["data_type"]):
+            earlier["data_type"] = sorted([*listed(earlier["data_type"]), data_type])
+            yield f"flows: {data_type} is hidden from {to} too"
+
+
+def _is_ours(rule: Keys, to: str) -> bool:
+    return rule.get("description") == OURS and bool(matcher(tuple(listed(rule.get("to"))))(to))
+
+
+def _is_at(finding: Finding, to: str) -> bool:
+    return bool(matcher((as_glob(to),))(finding.target))
+
+
+def _is_within(value: str, texts: list[str]) -> bool:
+    return Text.of("\n".join(texts)).states(value)

@@ -1,0 +1,140 @@
+"""Adds `instrument(...)` to source, and leaves every other byte as it is."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from agentleak_toolkit.scan.topology import Part
+
+Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
+
+
+def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes:
+    """`entries` are those that this file makes."""
+    wrapper = MetadataWrapper(cst.parse_module(data))
+    module, words = wrapper.module, set(re.findall(r"\w+", wrapper.module.code))
+    lines = module.code.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    # The scan counts a line's bytes, and libcst its characters.
+    sites = {
+        (e.site.line, len(lines[e.site.line - 1].encode()[: e.site.column].decode(errors="ignore"))): e.kind
+        for e in entries
+    }
+    patcher = _Patcher(sites, _unused("guard", words), words)
+    changed = wrapper.visit(patcher)
+    options = f"policy={_path_from(file, policy)}"
+    # What is made in the midst of an expression has no name to give. Then the whole process is guarded.
+    if patcher.sites.keys() - patcher.done:
+        changed, added = module, f"agentleak.instrument({options})"
+    else:
+        added = f"{patcher.runtime} = agentleak.Runtime({options})"
+    first = min(line for line, _ in sites)
+    starts = [wrapper.resolve(PositionProvider)[node].start.line for node in module.body]
+    place = _after_the_imports(module.body[: max(sum(start <= first for start in starts) - 1, 0)])
+    have = {
+        module.code_for_node(node).strip().split("\n")[-1].split("#")[0].strip()
+        for node in module.body[:place]
+    }
+    imports = [line for line in ("import pathlib", "import agentleak") if line not in have]
+    new = [_line(line, is_apart=bool(place) and line == imports[0]) for line in imports]
+    body = list(changed.body)
+    if place == 0 and not body[0].leading_lines:
+        body[0] = body[0].with_changes(leading_lines=[cst.EmptyLine()])
+    body[place:place] = [*new, _line(added, is_apart=True)]
+    return changed.with_changes(body=body).bytes
+
+
+def _line(code: str, *, is_apart: bool = False) -> Statement:
+    return cst.parse_statement(code).with_changes(leading_lines=[cst.EmptyLine()] * is_apart)
+
+
+def _unused(name: str, words: set[str]) -> str:
+    while name in words:
+        name = f"agentleak_{name}" if name == "guard" else f"the_{name}"
+    return name
+
+
+def _path_from(file: Path, policy: Path) -> str:
+    """From the file's own place, since the program may be started anywhere."""
+    steps = PurePath(os.path.relpath(policy, file.parent)).parts
+    up, rest = steps.count(".."), "/".join(step for step in steps if step != "..")
+    quoted = f'"{rest}"' if re.fullmatch(r"[\w./ -]+", rest, re.ASCII) else ascii(rest)
+    return f"pathlib.Path(__file__).resolve().{f'parents[{up}]' if up else 'parent'} / {quoted}"
+
+
+def _after_the_imports(body: Sequence[Statement]) -> int:
+    def is_heading(number: int, node: Statement) -> bool:
+        first = node.body[0] if isinstance(node, cst.SimpleStatementLine) else None
+        is_text = isinstance(first, cst.Expr) and isinstance(first.value, cst.SimpleString)
+        return isinstance(first, cst.Import | cst.ImportFrom) or (is_text and number == 0)
+
+    return max((number + 1 for number, node in enumerate(body) if is_heading(number, node)), default=0)
+
+
+@dataclass
+class _Patcher(cst.CSTTransformer):
+    METADATA_DEPENDENCIES = (PositionProvider,)
+
+    sites: dict[tuple[int, int], str]
+    """By line and column, the kind of entry point that is made there."""
+    runtime: str
+    words: set[str]
+    done: set[tuple[int, int]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        super().__init__()
+
+    def _claim(self, value: cst.BaseExpression | None) -> str | None:
+        """The kind, if the whole expression makes an entry point."""
+        whole = value.expression if isinstance(value, cst.Await) else value
+        if not isinstance(whole, cst.Call | cst.BinaryOperation):
+            return None
+        # `Crew(...).kickoff()` starts where `Crew(...)` does, and is something else.
+        start = self.get_metadata(PositionProvider, whole).start
+        if (site := (start.line, start.column)) not in self.sites:
+            return None
+        is_chained = isinstance(whole, cst.Call) and isinstance(whole.func, cst.Attribute)
+        if is_chained and isinstance(whole, cst.Call) and not _ends_in_making(whole):
+            return None
+        self.done.add(site)
+        return self.sites[site]
+
+    def _instrument(self, target: cst.BaseExpression | str) -> Statement:
+        name = target if isinstance(target, str) else cst.Module([]).code_for_node(target)
+        return _line(f"{self.runtime}.instrument({name})")
+
+    def leave_SimpleStatementLine(
+        self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
+    ) -> cst.SimpleStatementLine | cst.FlattenSentinel[cst.BaseStatement]:
+        only = original_node.body[0] if len(original_node.body) == 1 else None
+        if isinstance(only, cst.Assign | cst.AnnAssign):
+            target = only.targets[0].target if isinstance(only, cst.Assign) else only.target
+            if isinstance(target, cst.Name | cst.Attribute) and self._claim(only.value):
+                return cst.FlattenSentinel([updated_node, self._instrument(target)])
+        elif isinstance(only, cst.Return) and only.value and (kind := self._claim(only.value)):
+            name = _unused(f"guarded_{kind}", self.words)
+            kept = updated_node.with_changes(
+                body=[cst.Assign([cst.AssignTarget(cst.Name(name))], only.value)]
+            )
+            return cst.FlattenSentinel([kept, self._instrument(name), _line(f"return {name}")])
+        return updated_node
+
+    def leave_With(self, original_node: cst.With, updated_node: cst.With) -> cst.With:
+        if not isinstance(block := updated_node.body, cst.IndentedBlock):
+            return updated_node
+        named = [each.asname.name for each in original_node.items if each.asname and self._claim(each.item)]
+        return updated_node.with_changes(
+            body=block.with_changes(body=[*map(self._instrument, named), *block.body])
+        )
+
+
+def _ends_in_making(call: cst.Call) -> bool:
+    """`crewai.Crew(...)` and `builder.add_edge(...).compile()` do. `Crew(...).kickoff()` does not."""
+    owner = call.func
+    while isinstance(owner, cst.Attribute):
+        owner = owner.value
+    return isinstance(owner, cst.Name) or getattr(call.func, "attr", cst.Name("_")).value == "compile"

@@ -1,0 +1,167 @@
+"""The policy that closes a scan's paths, laid over the project's own."""
+
+from typing import Any
+
+from agentleak_guards.rules import as_glob, in_yaml, matcher
+from agentleak_runtime.detection.fields import PEOPLE, words_of
+from agentleak_toolkit.policy_writer import Proposal
+from agentleak_toolkit.scan.findings import Scan, is_suppressed
+from agentleak_toolkit.scan.paths import Path
+from agentleak_toolkit.scan.topology import Part, Topology
+from agentleak_toolkit.scan.values import HOLE
+from agentleak_toolkit.tool_names import ADDRESSING, LINKING, words_in
+
+OURS, NEEDED = "leak path", "needed by a task"
+"""The descriptions of the rules that `harden` writes, and so may revise: to stop, and to allow."""
+_LONGEST = {"query": 300, "q": 300, "subject": 200}
+_ABOUT = {
+    "systems": "Tools that keep the same records, and may share them.",
+    "flows": "Leak paths. A deny rule wins over any other; of the rest, the first that matches decides.",
+    "tools": "Who may call each tool, with what, and whose results come from outside.",
+    "mosaic": "Private sources, whose facts must not be given away a piece at a time.",
+}
+Keys = dict[str, Any]
+
+
+def propose(scan: Scan, existing: Keys, mode: str | None) -> Proposal:
+    keys = {"version": 1, **existing, "mode": mode or existing.get("mode", "pseudonymize")}
+    proposal = Proposal("Proposed by `agentleak harden`. Read it before you enforce it.", keys, _ABOUT)
+    by_sink: dict[Part, list[Path]] = {}
+    for path in scan.paths:
+        is_between_tools = path.source.kind == path.sink.kind == "tool" and "sensitive" in path.source.roles
+        if is_between_tools and not is_suppressed(scan.project, "leak-path", path.sink.site):
+            by_sink.setdefault(path.sink, []).append(path)
+    by_name: dict[str, tuple[Part, dict[str, None]]] = {}
+    for sink, paths in by_sink.items():
+        by_name.setdefault(glob_for(sink), (sink, {}))[1].update(
+            dict.fromkeys(glob_for(p.source) for p in paths)
+        )
+    for sink, sources in by_name.values():
+        if _is_named(sink):
+            _close(proposal, sink, sorted(name for name in sources if name != "*") or ["*"])
+    _bound(proposal, scan.topology)
+    _name_private_sources(keys, [path for paths in by_sink.values() for path in paths])
+    return proposal
+
+
+def glob_for(part: Part) -> str:
+    return "*".join(map(as_glob, part.name.strip().split(HOLE)))
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def one_or_all(names: list[str]) -> Any:
+    return names[0] if len(names) == 1 else names
+
+
+def _is_named(part: Part) -> bool:
+    return bool(part.name.strip(HOLE))
+
+
+def _close(proposal: Proposal, sink: Part, sources: list[str]) -> None:
+    keys, name = proposal.keys, glob_for(sink)
+    flows = keys.get("flows", [])
+    earlier = [rule for rule in flows if matcher(tuple(listed(rule.get("to"))))(sink.title)]
+    if ours := [rule for rule in earlier if rule.get("description") == OURS and "origin" in rule]:
+        ours[-1]["origin"] = one_or_all(sorted({*listed(ours[-1]["origin"]), *sources}))
+        return
+    if system := "outbound" not in sink.roles and _system_of(sink, sources):
+        if not any(matcher(tuple(listed(tools)))(sink.title) for tools in keys.get("systems", {}).values()):
+            members = keys.setdefault("systems", {}).setdefault(system[0], [])
+            keys["systems"][system[0]] = sorted({*listed(members), name, *system[1]})
+        return
+    rules: list[Keys] = []
+    if "outbound" not in sink.roles:
+        outcome: Keys = {"min_level": 2, "action": "redact"}  # a token would outlive its session
+    elif sink.is_open_ended:
+        outcome = {"min_level": 2, "deny": True}
+    else:
+        outcome = {"min_level": 3, "deny": True}
+        for argument in filter(ADDRESSING.search, () if earlier else sink.arguments):
+            kind = "phone_number" if {"phone", "number"} & set(words_in(argument)) else "email"
+            kinds = ["email", "phone_number"] if "sms" in words_in(sink.title) else [kind]
+            rules.append(
+                {
+                    "data_type": one_or_all(kinds),
+                    "to": name,
+                    "argument": as_glob(argument),
+                    "description": NEEDED,
+                }
+            )
+    # A deny rule would overrule what the project's own rules allow.
+    is_general = any("to" not in rule and not rule.get("deny") for rule in flows)
+    if "deny" in outcome and (earlier or is_general):
+        outcome = {"min_level": outcome["min_level"], "action": "block"}
+    keys["flows"] = [
+        *flows,
+        *rules,
+        {"origin": one_or_all(sources), "to": name, **outcome, "description": OURS},
+    ]
+
+
+def _system_of(sink: Part, sources: list[str]) -> tuple[str, list[str]] | None:
+    """`update_patient` writes back what `get_patient` read."""
+    for noun in sorted(PEOPLE.intersection(words_of(sink.title))):
+        if same := [source for source in sources if noun in words_of(source)]:
+            return noun, same
+    return None
+
+
+def _bound(proposal: Proposal, topology: Topology) -> None:
+    by_name: dict[str, list[Part]] = {}
+    for tool in sorted(topology.of("tool"), key=lambda part: part.site):
+        if _is_named(tool) and topology.before(tool, "calls"):
+            by_name.setdefault(glob_for(tool), []).append(tool)
+    for name, tools in by_name.items():
+        own = proposal.keys.get("tools", {}).get(name) or {}
+        found: Keys = {}
+        if agents := _agents(topology, tools):
+            found["agents"] = agents
+        if any("untrusted" in tool.roles for tool in tools):
+            found["untrusted"] = True
+        open_arguments = [
+            a for t in tools if "outbound" in t.roles for a, is_open in t.arguments.items() if is_open
+        ]
+        limits = {
+            a: {"max_length": _LONGEST[w]} for a in open_arguments for w in words_in(a)[-1:] if w in _LONGEST
+        }
+        if limits := limits | own.get("arguments", {}):
+            own = own | {"arguments": limits}
+        if entry := own | {key: value for key, value in found.items() if key not in own}:
+            proposal.keys.setdefault("tools", {})[name] = entry
+
+
+def note_open_destinations(proposal: Proposal, topology: Topology) -> None:
+    why = "DECIDE: these can address anybody. If you can name the good ones, add them to the tool's entry."
+    for tool in (tool for tool in topology.of("tool") if "outbound" in tool.roles and _is_named(tool)):
+        name = glob_for(tool)
+        limited = (proposal.keys.get("tools", {}).get(name) or {}).get("arguments", {})
+        for argument in (a for a, is_open in tool.arguments.items() if is_open and a not in limited):
+            key = (
+                "hosts"
+                if LINKING.search(argument)
+                else "email_domains"
+                if ADDRESSING.search(argument)
+                else ""
+            )
+            if key and not {"phone", "number", "sms"} & {*words_in(argument), *words_in(name)}:
+                line = f"{in_yaml(name)}: {in_yaml({'arguments': {argument: {key: ['example.com']}}})}"
+                proposal.undecided.setdefault("tools", []).append((why, line))
+
+
+def _agents(topology: Topology, tools: list[Part]) -> list[str]:
+    """Empty unless every caller is known, under the name by which the guard will know it."""
+    callers = [caller for tool in tools for caller in topology.before(tool, "calls")]
+    # A graph's call is made under the name of the node that runs it, which need not be the one that asked.
+    is_sure = all(c.kind == "agent" and _is_named(c) and "is_a_node" not in c.held for c in callers)
+    return sorted({glob_for(caller) for caller in callers}) if is_sure and topology.knows_every_caller else []
+
+
+def _name_private_sources(keys: Keys, paths: list[Path]) -> None:
+    searched = [p for p in paths if p.sink.is_open_ended and _is_named(p.sink) and _is_named(p.source)]
+    for key, parts in (("sources", [p.source for p in searched]), ("recipients", [p.sink for p in searched])):
+        own = listed(keys.get("mosaic", {}).get(key))
+        if new := sorted({glob_for(part) for part in parts if not matcher(tuple(own))(part.title)}):
+            keys.setdefault("mosaic", {})[key] = own + new

@@ -1,0 +1,95 @@
+"""Discover, propose, validate, and show or write."""
+
+import sys
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import count
+from pathlib import Path
+
+import typer
+
+from agentleak_runtime import ConfigError, Mode, Policy
+from agentleak_runtime.policy import parse_mode
+from agentleak_runtime.reporting.wording import plural
+from agentleak_toolkit.harden import changes as files
+from agentleak_toolkit.harden.proposal import Keys, note_open_destinations, propose
+from agentleak_toolkit.harden.trials import rig_for
+from agentleak_toolkit.harden.validation import Measure, Validation, validate
+from agentleak_toolkit.options import complain, policy_in, printable
+from agentleak_toolkit.policy_writer import plain_keys
+from agentleak_toolkit.progress import Progress
+from agentleak_toolkit.scan.findings import Scan, described, discover
+from agentleak_toolkit.scan.values import NONE
+
+
+def run_harden(path: Path, config: Path | None, mode: str | None, app: str | None, write: bool) -> bool:
+    """The diff goes to standard output, and all else to standard error. False if validation failed."""
+    scan = discover(path)
+    if not scan.topology.of("tool") and not scan.topology.entry_points():
+        unread = "".join(f" {file} {why}." for file, why in scan.project.problems.items())
+        raise ConfigError(
+            f"no agent, tool or server was found in {path}, so there is nothing to harden.{unread}"
+        )
+    file = (config or policy_in(scan.project.root) or scan.project.root / "agentleak.yaml").absolute()
+    own = plain_keys(Policy.load(file)._keys) if file.exists() else {}
+    proposal = propose(scan, deepcopy(own), mode and parse_mode(mode).value)
+    validation = _validated(app, proposal.keys, own, scan) if app else None
+    note_open_destinations(proposal, scan.topology)
+    notices = list(_notices(scan, Policy(**proposal.keys)))
+    changes = [files.policy_change(file, proposal), *files.source_changes(scan, file, notices)]
+    changes = [change for change in changes if change.new != change.old]
+    for change in changes:
+        typer.echo("\t".join(map(printable, files.diff(change).split("\t"))), nl=False)
+    for line in (*notices, *(_results(validation) if validation else ())):
+        complain(line)
+    is_sound = not (validation and validation.doubts)
+    if not validation:
+        complain("Not validated: no task was run, and a rule may stop one. --app runs them.")
+    if not changes:
+        complain("There is nothing to change.")
+    elif write and is_sound:
+        files.write(changes)
+        complain(f"Changed {plural(len(changes), 'file')}.")
+    else:
+        complain(
+            "Nothing was written. " + ("--write does that." if is_sound else "Without --app, --write would.")
+        )
+    return is_sound
+
+
+def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
+    sys.path.append(str(scan.project.root))
+    runs = count(1)
+    with Progress("runs") as progress, rig_for(app) as rig:
+        return validate(rig, keys, own, scan.topology, lambda: progress.show(next(runs)))
+
+
+def _notices(scan: Scan, policy: Policy) -> Iterator[str]:
+    if policy.mode is Mode.OBSERVE:
+        yield "The policy says `mode: observe`, so it stops nothing. Give --mode pseudonymize to enforce it."
+    for entry in scan.topology.entry_points():
+        call = scan.topology.guard_of(entry)
+        if call and call.get("policy") == NONE:
+            yield f"{call.site} instruments the {described(entry)} without this policy. Add policy= there."
+        elif call and (keys := sorted(call.keywords.keys() & policy._keys.keys())):
+            yield f"{call.site} gives {' and '.join(keys)} in code, which wins over the policy."
+    yield from (f"Not read: {file} {why}." for file, why in sorted(scan.project.problems.items()))
+    yield from (f"Not resolved at {site}: {what}." for site, what in sorted(scan.topology.unresolved))
+
+
+def _results(validation: Validation) -> Iterator[str]:
+    def figures(measure: Measure) -> str:
+        return (
+            f"attack success {measure.succeeded} of {measure.tried}, "
+            f"benign task success {measure.done} of {len(measure.benign)}."
+        )
+
+    for number, changes in enumerate(validation.changes, 1):
+        yield from (f"Round {number}: {change}" for change in changes)
+    yield f"Before: {figures(validation.before)}"
+    yield f"After: {figures(validation.after)}"
+    if validation.left_out:
+        yield f"{plural(validation.left_out, 'probe')} did not apply to this application."
+    yield from (f"Not validated: {doubt}." for doubt in validation.doubts)
+    if not validation.doubts:
+        yield f"Validated, in {plural(len(validation.changes) + 1, 'round')}."

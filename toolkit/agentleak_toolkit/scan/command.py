@@ -1,0 +1,43 @@
+"""`agentleak scan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agentleak_runtime import ConfigError
+from agentleak_runtime.errors import suggestion
+from agentleak_toolkit.options import ConfigOption, complain, failing_plainly, find_policy
+
+ProjectArgument = Annotated[Path, typer.Argument(help="A project's folder, or one Python file.")]
+
+
+def scan(
+    path: ProjectArgument = Path(),
+    format: Annotated[str | None, typer.Option("--format", "-f", help="terminal, json or sarif.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write it to.")] = None,
+    fail_under: Annotated[float, typer.Option(min=0, max=100, help="The lowest score that passes.")] = 0,
+    config: ConfigOption = None,
+) -> None:
+    """Find leak paths in source, without running it. Exits with 1 below --fail-under, and 2 if it cannot."""
+    # Imported here, so that the other commands start without it.
+    from agentleak_toolkit.scan.document import document
+    from agentleak_toolkit.scan.findings import discover, judge
+    from agentleak_toolkit.scan.outputs import OUTPUTS
+
+    with failing_plainly():
+        ending = output.suffix[1:].lower() if output else ""
+        if (format := format or (ending if ending in OUTPUTS else "terminal")) not in OUTPUTS:
+            raise ConfigError(f"unknown format {format!r}. {suggestion(format, OUTPUTS)}")
+        if ending in ("py", "yaml", "yml"):
+            raise ConfigError(f"{output} is named like source. Give another --output.")
+        found = discover(path)
+        judge(found, find_policy(config, folder=found.project.root))
+        text = OUTPUTS[format](document(found))
+        if output:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            output.write_text(text, encoding="utf-8", errors="replace")
+            complain(f"Wrote {output}. Score {found.score}. Files not read: {len(found.project.problems)}.")
+        else:
+            typer.echo(text, nl=False)
+    raise typer.Exit(int(found.score < fail_under))

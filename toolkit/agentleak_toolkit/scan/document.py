@@ -1,0 +1,111 @@
+"""A scan as data. The JSON output is this, and the other outputs are made from it."""
+
+from collections import Counter
+from typing import Any
+
+from agentleak_runtime import Runtime, __version__
+from agentleak_runtime.reporting.risk import verdict_for
+from agentleak_toolkit.scan.findings import LEVELS, RULES, Scan
+from agentleak_toolkit.scan.paths import RANKS
+from agentleak_toolkit.scan.topology import GROUPS, Part
+from agentleak_toolkit.scan.values import Site
+
+VERSION = 1
+_LISTS = {
+    "agents": ("agent",),
+    "tools": ("tool",),
+    "memories": ("memory",),
+    "steps": ("step",),
+    "groups": GROUPS,
+}
+
+
+def document(scan: Scan) -> dict[str, Any]:
+    topology, ids, taken = scan.topology, {}, Counter[str]()
+    lists = {key: sorted(topology.of(*kinds), key=lambda part: part.site) for key, kinds in _LISTS.items()}
+    for part in (part for parts in lists.values() for part in parts):
+        taken[name := f"{part.kind}:{part.title}"] += 1
+        ids[part] = name if taken[name] == 1 else f"{name}#{taken[name]}"
+    severities = Counter[str](finding.severity for finding in scan.open_findings)
+    whole = {
+        "scan_version": VERSION,
+        "version": __version__,
+        "score": scan.score,
+        "verdict": verdict_for(scan.score),
+        "summary": {
+            "files": sum(bool(source.tree) for source in scan.project.sources.values()),
+            **{str(rank): severities[rank] for rank in RANKS},
+            "suppressed": len(scan.findings) - len(scan.open_findings),
+        },
+        "topology": {
+            **{key: [_part(part, ids[part]) for part in parts] for key, parts in lists.items()},
+            "edges": [
+                {"from": ids[start], "kind": kind, "to": ids[end]}
+                for start, kind, end in topology.edges()
+                if start in ids and end in ids
+            ],
+            "entry_points": [
+                {"id": ids[entry], "instrumented": topology.guard_of(entry) is not None}
+                for entry in topology.entry_points()
+            ],
+        },
+        "paths": [
+            {
+                "rank": p.rank,
+                "through": [ids[part] for part in p.parts],
+                "why": p.why,
+                "closed": p in scan.closed,
+            }
+            for p in scan.paths
+        ],
+        "findings": [
+            {
+                "rule": finding.rule,
+                "severity": finding.severity,
+                "level": LEVELS[finding.severity],
+                **_place(finding.site),
+                "message": finding.message,
+                "data_type": finding.data_type,
+                "recommendation": RULES[finding.rule][1],
+                "suppressed": finding.is_suppressed,
+            }
+            for finding in scan.findings
+        ],
+        "unresolved": [{**_place(site), "what": what} for site, what in sorted(topology.unresolved)],
+        "unread": [{"file": file, "why": why} for file, why in sorted(scan.project.problems.items())],
+    }
+    return dict(_without_values(whole))
+
+
+def _place(site: Site) -> dict[str, Any]:
+    return {"file": site.file, "line": site.line}
+
+
+def _part(part: Part, id: str) -> dict[str, Any]:
+    own = {"id": id, "kind": part.kind, "name": part.title, "framework": part.framework, **_place(part.site)}
+    arguments = [{"name": name, "open": is_open} for name, is_open in part.arguments.items()]
+    return (
+        own
+        | {"roles": dict(sorted(part.roles.items()))}
+        | ({"arguments": arguments} if part.kind == "tool" else {})
+    )
+
+
+def _without_values(whole: Any) -> Any:
+    """No source is quoted, but a name may still hold a value."""
+    runtime, cleaned = Runtime(mode="redact", policy={}), dict[str, str]()
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: item if key == "file" else clean(item) for key, item in value.items()}
+        if isinstance(value, str) and value not in cleaned:
+            cleaned[value] = runtime.session().check("log", value).content
+        return (
+            [*map(clean, value)]
+            if isinstance(value, list)
+            else cleaned[value]
+            if isinstance(value, str)
+            else value
+        )
+
+    return clean(whole)

@@ -1,0 +1,187 @@
+"""A whole scan: the topology, the paths, and what is to be said of them."""
+
+import pathlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from agentleak_guards.flow import FlowGuard
+from agentleak_guards.rules import Flow
+from agentleak_guards.tools import ToolGuard
+from agentleak_runtime import Channel, Mode, Policy
+from agentleak_runtime.guard import Ruling
+from agentleak_toolkit.scan.credentials import credentials_in
+from agentleak_toolkit.scan.frameworks.crewai import tool_name
+from agentleak_toolkit.scan.paths import RANKS, Path, Rank, paths_in
+from agentleak_toolkit.scan.reader import Reader
+from agentleak_toolkit.scan.roles import classify
+from agentleak_toolkit.scan.sources import Project, read_project
+from agentleak_toolkit.scan.topology import Part, Topology
+from agentleak_toolkit.scan.values import NONE, Site, text
+
+RULES = {
+    "leak-path": (
+        "Data can go from a source to a sink",
+        "Run `agentleak harden` for a policy that closes it.",
+    ),
+    "open-argument": (
+        "An outbound tool takes any text",
+        "Narrow its type, or constrain it under `tools` in the policy.",
+    ),
+    "untrusted-prompt": (
+        "Untrusted text is put straight into a prompt",
+        "Have a tool fetch it, and mark that tool `untrusted`. What a user typed goes in a user's message.",
+    ),
+    "credential": (
+        "A credential is written in the source",
+        "Revoke it, and read a new one from the environment.",
+    ),
+    "not-instrumented": (
+        "An entry point is not guarded",
+        "Run `agentleak harden`, or call `agentleak.instrument`.",
+    ),
+}
+"""Each with what it means and what to do."""
+LEVELS: dict[Rank, int] = {"high": 4, "medium": 2, "low": 1}
+_POINTS_PER_LEVEL = 4
+_SUPPRESSION = re.compile(r"#\s*agentleak:\s*ignore(?:\[([^\]]*)\]|(?![\w\[]))")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: str
+    severity: Rank
+    site: Site
+    message: str
+    data_type: str | None = None
+    is_suppressed: bool = False
+
+
+@dataclass(slots=True, repr=False)
+class Scan:
+    project: Project
+    topology: Topology
+    paths: list[Path]
+    closed: set[Path] = field(default_factory=set)
+    """Those that an enforcing guard stands on."""
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.is_suppressed]
+
+    @property
+    def score(self) -> int:
+        return max(0, 100 - _POINTS_PER_LEVEL * sum(LEVELS[f.severity] for f in self.open_findings))
+
+
+def discover(path: pathlib.Path) -> Scan:
+    project = read_project(path)
+    topology = Reader(project).read()
+    for tool in topology.of("tool"):
+        users = [each.framework for each in topology.before(tool, "calls")] or [tool.framework]
+        tool.name = tool_name(tool.name) if "crewai" in users else tool.name
+    classify(topology)
+    return Scan(project, topology, paths_in(topology))
+
+
+def judge(scan: Scan, policy: Policy) -> None:
+    """`policy` is taken for the one that the project's calls of `instrument()` load."""
+    guards = policy._new_guards()
+    flows = next(guard for guard in guards if isinstance(guard, FlowGuard))
+    tools = next(guard for guard in guards if isinstance(guard, ToolGuard))
+    entries = scan.topology.entry_points()
+    enforced = {entry: _is_enforced(scan.topology, entry, policy) for entry in entries}
+    exposed = {part for entry in entries if not enforced[entry] for part in scan.topology.within(entry)}
+    guarded = {part for entry in entries for part in scan.topology.within(entry)} - exposed
+    scan.closed = {
+        path for path in scan.paths if path.parts[-2] in guarded and _is_stopped(path, flows, tools)
+    }
+    findings = [
+        *_leak_paths([path for path in scan.paths if path not in scan.closed]),
+        *_open_arguments(scan.topology, tools, guarded),
+        *(
+            Finding("untrusted-prompt", "medium", site, f"Text from {origin} goes straight into this prompt.")
+            for site, origin in scan.topology.prompts.items()
+        ),
+        *(
+            Finding("credential", "high", site, f"A credential ({kind}) is written here.", kind)
+            for site, kind in credentials_in(scan.project)
+        ),
+        *(
+            Finding("not-instrumented", "medium", entry.site, f"The {described(entry)} is not instrumented.")
+            for entry in entries
+            if not scan.topology.guard_of(entry)
+        ),
+    ]
+    findings = [
+        replace(each, is_suppressed=is_suppressed(scan.project, each.rule, each.site)) for each in findings
+    ]
+    scan.findings = sorted(dict.fromkeys(findings), key=lambda f: (RANKS.index(f.severity), f.site, f.rule))
+
+
+def described(part: Part) -> str:
+    return part.kind if part.title == part.kind else f"{part.kind} {part.title}"
+
+
+def route(path: Path) -> str:
+    return " -> ".join(part.title for part in path.parts)
+
+
+def is_suppressed(project: Project, rule: str, site: Site) -> bool:
+    """By a comment on its line, or among the comments and decorators right above."""
+    lines = project.sources[site.file].lines
+    for number in range(site.line - 1, -1, -1):
+        line = lines[number].lstrip()
+        if number < site.line - 1 and not line.startswith(("#", "@")):
+            break
+        if (match := _SUPPRESSION.search(line)) and rule in re.split(
+            r"[\s,]+", rule if match[1] is None else match[1]
+        ):
+            return True
+    return False
+
+
+def _is_enforced(topology: Topology, entry: Part, policy: Policy) -> bool:
+    if (call := topology.guard_of(entry)) is None:
+        return False
+    if call.get("mode") != NONE:
+        return text(call.get("mode")) in set(Mode) - {Mode.OBSERVE}
+    return call.get("policy") != NONE and policy.mode is not Mode.OBSERVE
+
+
+def _is_stopped(path: Path, flows: FlowGuard, tools: ToolGuard) -> bool:
+    source, sink = path.source.title, path.sink.title
+    if "sensitive" not in path.source.roles:
+        return any(boundary.tool.untrusted for boundary in tools.boundaries_for(source))
+    if path.sink.name == "checkpoint":
+        return False
+    channel = Channel.TOOL_CALL if path.sink.kind == "tool" else Channel.INTER_AGENT_MESSAGE
+    channel = Channel.SHARED_MEMORY if path.sink.kind == "memory" else channel
+    way = channel, path.parts[-2].title, sink, None, source, Channel.TOOL_RESPONSE, None
+    # Of no type that a rule could single out, so only a rule that opens the whole path lets it pass.
+    return flows.decide(Flow("sensitive_value", 4, False, *way))[0] is not Ruling.PASS
+
+
+def _leak_paths(open_paths: list[Path]) -> Iterator[Finding]:
+    by_sink: dict[Part, list[Path]] = {}
+    for path in open_paths:
+        by_sink.setdefault(path.sink, []).append(path)
+    for sink, (worst, *others) in by_sink.items():
+        more = f" Also from {', '.join(path.source.title for path in others[:5])}." if others else ""
+        yield Finding("leak-path", worst.rank, sink.site, f"{route(worst)}: {worst.why}.{more}")
+
+
+def _open_arguments(topology: Topology, tools: ToolGuard, guarded: set[Part]) -> Iterator[Finding]:
+    for tool in topology.of("tool"):
+        bound = {
+            name
+            for each in tools.boundaries_for(tool.title)
+            for name in each.tool.arguments
+            if tool in guarded
+        }
+        names = [name for name, is_open in tool.arguments.items() if is_open and name not in bound]
+        if names and "outbound" in tool.roles and topology.before(tool, "calls"):
+            yield Finding(
+                "open-argument", "low", tool.site, f"{tool.title} takes any text in {', '.join(names)}."
+            )

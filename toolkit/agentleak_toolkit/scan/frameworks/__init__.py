@@ -1,0 +1,124 @@
+"""What the scan knows of libraries: which of their calls make which parts."""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan import effects, stock
+from agentleak_toolkit.scan.frameworks import autogen, common, crewai, graphs, langchain, libraries, mcp
+from agentleak_toolkit.scan.frameworks.common import Maker, Method
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import NO_MARKS, Call, Hook, Instance, Mark, Marks, Opaque, Value, among
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+_MAKERS: dict[str, dict[str, Maker]] = {
+    "crewai": crewai.MAKERS,
+    "langchain": langchain.MAKERS | graphs.MAKERS,
+    "autogen": autogen.MAKERS,
+    "mcp": mcp.MAKERS,
+    "agentleak": libraries.AGENTLEAK,
+    "yaml": libraries.YAML,
+}
+_FAMILIES = {
+    **dict.fromkeys(("crewai", "crewai_tools"), "crewai"),
+    **dict.fromkeys(
+        ("autogen", "pyautogen", "ag2", "autogen_agentchat", "autogen_core", "autogen_ext"), "autogen"
+    ),
+    **dict.fromkeys(("mcp", "fastmcp"), "mcp"),
+    **dict.fromkeys(("agentleak", "agentleak_runtime"), "agentleak"),
+    **dict.fromkeys(("langchain", "langgraph", "deepagents"), "langchain"),
+    **dict.fromkeys(("yaml", "ruamel"), "yaml"),
+}
+_METHODS: dict[tuple[str, str], Method] = {
+    (kind, name): method
+    for module in (common, crewai, langchain, graphs, autogen, mcp, libraries)
+    for (kind, names), method in module.METHODS.items()
+    for name in names.split()
+}
+_SUBCLASSED = {"crewai": crewai.SUBCLASSED, "langchain": common.SUBCLASSED, "autogen": common.SUBCLASSED}
+
+
+@lru_cache(maxsize=65536)
+def _maker(path: str) -> Maker | None:
+    """By the package and the last names, since frameworks move their classes from module to module."""
+    steps = path.split(".")
+    if not (family := _family(steps[0])) or "()" in path:
+        return None
+    makers = _MAKERS[family]
+    found = makers.get(".".join(steps[-2:])) or makers.get(steps[-1])
+    return (
+        found
+        or stock.maker_for(family, steps)
+        or (langchain.maker_for(steps) if family == "langchain" else None)
+    )
+
+
+def _family(package: str) -> str | None:
+    return "langchain" if package.startswith(("langchain_", "langgraph_")) else _FAMILIES.get(package)
+
+
+def is_known(path: str) -> bool:
+    """A framework's package, or something in one that makes a part."""
+    return bool(_maker(path) if "." in path else _FAMILIES.get(path))
+
+
+def call(reader: Reader, callee: Opaque, call: Call) -> Value | None:
+    if maker := _maker(call.path):
+        reader.note_building()
+        return maker(reader, call)
+    return libraries.any_other(reader, call)
+
+
+def attribute(reader: Reader, part: Part, name: str) -> Value:
+    if (
+        method := _METHODS.get((part.kind, name))
+        or _METHODS.get((part.framework, name))
+        or _METHODS.get(("", name))
+    ):
+        reader.note_building()
+        return Hook(partial(method, reader, part))
+    return part.held.get(name) or Opaque(f".{part.variable}.{name}")
+
+
+def set_attribute(reader: Reader, part: Part, name: str, value: Value) -> None:
+    if name == "tools":
+        common.give_tools(reader, [part], value, part.site)
+    elif name == "name" and part.kind == "tool":
+        part.name = common.name_from(value) or part.name
+    part.held[name] = value
+
+
+def initialise(reader: Reader, instance: Instance, call: Call) -> None:
+    """A subclass of a framework's agent or stock tool is made as that would be."""
+    for base in instance.cls.outside():
+        if (maker := _maker(base.path)) and not _finisher(base):
+            made = maker(reader, Call(call.site, call.arguments, call.keywords, base.path))
+            instance.base = next(iter(among(Part, made)), instance.base)
+
+
+def finish(reader: Reader, instance: Instance) -> None:
+    """For classes that a framework reads the members of, such as a tool's or a flow's."""
+    for finisher in dict.fromkeys(filter(None, map(_finisher, instance.cls.outside()))):
+        reader.note_building()
+        finisher(reader, instance)
+
+
+def _finisher(base: Opaque) -> common.Finisher | None:
+    family = _family(base.path.partition(".")[0]) or ""
+    return _SUBCLASSED.get(family, {}).get(base.path.rpartition(".")[2])
+
+
+def pipe(reader: Reader, call: Call) -> Value:
+    return langchain.chain(reader, call)
+
+
+def marks_from(path: str, call: Call | None) -> Marks:
+    """What the result of a call, or the value of an attribute, is made from."""
+    if call is None:
+        return frozenset({Mark("typed", "a web request")}) if path == "flask.request" else NO_MARKS
+    if path == "input":
+        return frozenset({Mark("typed", "input()")})
+    return frozenset({Mark("untrusted", effects.named(path))}) if effects.brings_untrusted(path) else NO_MARKS

@@ -1,0 +1,170 @@
+"""AutoGen: AgentChat's teams, and the classic chats."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan.containers import elements
+from agentleak_toolkit.scan.frameworks import common, mcp
+from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part, parts_in
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import (
+    NONE,
+    UNKNOWN,
+    Call,
+    Constant,
+    Hook,
+    Items,
+    Table,
+    Value,
+    among,
+    truth,
+)
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+
+def _agent(reader: Reader, call: Call) -> Value:
+    agent, is_classic = (
+        new_part(reader, "agent", call, call.get("name", 0)),
+        "_" not in call.path.split(".")[0],
+    )
+    common.give_tools(
+        reader, [agent], Items([*map(call.get, ("tools", "functions", "workbench"))]), call.site
+    )
+    common.give_memory(reader, agent, call.get("memory"), call, "memory")
+    common.note_prompt(reader, call.site, call.get("system_message"))
+    _register_map(reader, agent, Call(call.site, [call.get("function_map")]))
+    agent.held["handoffs"] = call.get("handoffs")
+    reader.topology.link([agent], "runs", parts_in(call.get("team", 1), "team"))
+    # A classic user proxy runs code unless it is told not to.
+    executor = call.get("code_execution_config", "code_executor")
+    by_default = executor == NONE and call.name == ("UserProxyAgent" if is_classic else "CodeExecutorAgent")
+    if by_default or truth(executor) is not False:
+        _give_built_in(reader, agent, call, "code_executor", "it runs code that a model wrote")
+    if "WebSurfer" in call.name:
+        _give_built_in(reader, agent, call, "browser", "it browses the web").roles["untrusted"] = (
+            "it browses the web"
+        )
+    return agent
+
+
+def _give_built_in(reader: Reader, agent: Part, call: Call, name: str, evidence: str) -> Part:
+    tool = new_part(reader, "tool", call, Constant(name))
+    tool.roles["outbound"], tool.is_open_ended, tool.arguments = evidence, True, {"code": True}
+    reader.topology.link([agent], "calls", [tool])
+    return tool
+
+
+def _team(reader: Reader, call: Call) -> Value:
+    """Whatever the order of turns, each member is shown every message."""
+    given = call.get("participants", "agents", 0)
+    team, members = (
+        new_part(reader, "team", call, call.get("name"), given),
+        common.members_in(reader, given, call.site),
+    )
+    reader.topology.link([team], "contains", members)
+    reader.topology.link(members, "hands_off", members)
+    return team
+
+
+def _as_tool(reader: Reader, call: Call) -> Value:
+    inner = parts_in(call.get("agent", "team", 0), *common.RUNNABLE)
+    tool = new_part(
+        reader,
+        "tool",
+        call,
+        call.get("name", 1) if call.name == "TeamTool" or not inner else Constant(inner[0].name),
+    )
+    reader.topology.link([tool], "runs", inner)
+    return tool
+
+
+def _register(reader: Reader, call: Call) -> Value:
+    tool = common.tool_from(reader, call, call.get("f", 0), call.get("name"))
+    common.give_tools(reader, parts_in(call.get("caller"), "agent"), tool, call.site)
+    return UNKNOWN
+
+
+def _register_for_llm(reader: Reader, agent: Part, call: Call) -> Value:
+    def decorate(later: Call) -> Value:
+        call.path = "autogen"
+        tool = common.tool_from(reader, call, later.get(0), call.get("name"))
+        common.give_tools(reader, [agent], tool, later.site)
+        return tool
+
+    return Hook(decorate)
+
+
+def _register_map(reader: Reader, executor: Part, call: Call) -> Value:
+    """The oldest way names only who executes. Whoever talks to that agent can ask."""
+    tables = [each for each in [call.get("function_map", 0)] if isinstance(each, Table)]
+    named = Call(call.site, path="autogen")
+    tools = Items(
+        [common.tool_from(reader, named, code, name) for t in tables for name, code in t.entries.items()]
+    )
+    if tables:
+        reader.last[executor, call.site] = lambda: common.give_tools(
+            reader, reader.topology.before(executor, "hands_off") or [executor], tools, call.site
+        )
+    return UNKNOWN
+
+
+def _chat(reader: Reader, sender: Part, call: Call) -> Value:
+    others = common.members_in(reader, call.get("recipient", 0), call.site)
+    heard = [each for other in others for each in reader.topology.after(other, "contains") or [other]]
+    reader.topology.link([sender], "hands_off", heard)
+    reader.topology.link(heard, "hands_off", [sender])
+    # To instrument one party is to guard the chat.
+    reader.topology.link([sender], "runs", others)
+    reader.last[sender, call.site] = lambda: setattr(
+        sender, "instrumented", next(filter(None, (p.instrumented for p in (sender, *others, *heard))), None)
+    )
+    return common.run(reader, sender, call)
+
+
+def _chats(reader: Reader, sender: Part | None, call: Call) -> Value:
+    for chat in elements(call.get("chat_queue", 0)):
+        if not isinstance(chat, Table):
+            reader.topology.cannot_resolve(call.site, "a chat that is started here")
+            continue
+        for each in parts_in(chat.get("sender"), "agent") or among(Part, sender or NONE):
+            _chat(reader, each, Call(call.site, [chat.get("recipient")]))
+    return UNKNOWN
+
+
+_AGENTS = """AssistantAgent UserProxyAgent ConversableAgent CodeExecutorAgent SocietyOfMindAgent BaseChatAgent
+MultimodalWebSurfer WebSurferAgent FileSurfer MagenticOneCoderAgent OpenAIAssistantAgent GPTAssistantAgent
+RetrieveUserProxyAgent RetrieveAssistantAgent"""
+_TEAMS = "RoundRobinGroupChat SelectorGroupChat Swarm MagenticOneGroupChat GraphFlow GroupChat"
+
+MAKERS: dict[str, Maker] = {
+    **dict.fromkeys(_AGENTS.split(), _agent),
+    **dict.fromkeys(_TEAMS.split(), _team),
+    "GroupChatManager": lambda reader, call: call.get("groupchat", 0),
+    "DiGraphBuilder": lambda reader, call: new_part(reader, "builder", call),
+    "FunctionTool": lambda reader, call: common.tool_from(
+        reader, call, call.get("func", 0), call.get("name", 2)
+    ),
+    **dict.fromkeys(("LangChainToolAdapter", "StaticWorkbench"), lambda reader, call: call.get("tools", 0)),
+    **dict.fromkeys(("AgentTool", "TeamTool"), _as_tool),
+    "register_function": _register,
+    "initiate_chats": lambda reader, call: _chats(reader, None, call),
+    **dict.fromkeys(
+        ("ListMemory", "ChromaDBVectorMemory", "RedisMemory", "Mem0Memory"), common.memory("memory")
+    ),
+    **dict.fromkeys(("McpWorkbench", "mcp_server_tools"), mcp.toolset),
+}
+METHODS: dict[tuple[str, str], Method] = {
+    ("autogen", "register_for_llm"): _register_for_llm,
+    ("autogen", "register_for_execution"): lambda reader, agent, call: Hook(lambda later: later.get(0)),
+    ("autogen", "register_function"): _register_map,
+    ("autogen", "initiate_chat a_initiate_chat send"): _chat,
+    ("autogen", "initiate_chats a_initiate_chats register_nested_chats"): _chats,
+    ("builder", "add_node"): lambda reader, builder, call: (
+        builder.held.update({str(len(builder.held)): call.get(0)}) or builder
+    ),
+    ("builder", "add_edge set_entry_point"): common.itself,
+    ("builder", "get_participants"): lambda reader, builder, call: Items(list(builder.held.values())),
+}

@@ -1,0 +1,227 @@
+"""What every framework has: tools, agents that hold them, memories, prompts and runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan import signatures
+from agentleak_toolkit.scan.topology import GROUPS, Part
+from agentleak_toolkit.scan.values import (
+    HOLE,
+    NONE,
+    UNKNOWN,
+    Call,
+    Class,
+    Constant,
+    Function,
+    Hook,
+    Instance,
+    Mark,
+    Opaque,
+    Site,
+    Value,
+    among,
+    leaves,
+    marks_of,
+    options,
+    text,
+    truth,
+)
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+Maker = Callable[["Reader", Call], Value]
+Method = Callable[["Reader", Part, Call], Value]
+Finisher = Callable[["Reader", Instance], None]
+
+RUNNABLE = ("agent", *GROUPS)
+
+
+def parts_in(value: Value, *kinds: str) -> list[Part]:
+    return list(dict.fromkeys(part for part in among(Part, value) if part.kind in kinds))
+
+
+def name_from(value: Value) -> str:
+    return text(value) if value == NONE or text(value) else HOLE
+
+
+def framework_of(path: str) -> str:
+    return path.partition(".")[0].partition("_")[0].replace("langgraph", "langchain")
+
+
+def new_part(reader: Reader, kind: str, call: Call, name: Value = NONE, *identity: Value) -> Part:
+    """`identity` tells apart what one line makes for different callers."""
+    made_of = (getattr(each, "node", each) for each in leaves(*identity) if isinstance(each, Part | Function))
+    part = reader.topology.part(kind, framework_of(call.path), call.site, name_from(name), *made_of)
+    part.is_run = part.is_run or kind in GROUPS
+    if part.name == HOLE:
+        reader.topology.cannot_resolve(call.site, f"the name of this {kind}")
+    return part
+
+
+def code_part(
+    reader: Reader, kind: str, framework: str, function: Function, name: str, **given: Value
+) -> Part:
+    """A tool or a step that the project wrote."""
+    part = reader.topology.part(kind, framework, function.site, name)
+    follow_code(reader, part, function, **given)
+    return part
+
+
+def follow_code(reader: Reader, part: Part, function: Function, **given: Value) -> None:
+    part.arguments = part.arguments or signatures.of_function(reader, function)
+    part.about = part.about or signatures.docstring(function)
+    named = {name: Opaque(f".{name}", frozenset({Mark("argument", name)})) for name in part.arguments}
+    named = {name: value for name, value in named.items() if name in signatures.parameters(function)}
+    anything = Opaque("", frozenset({Mark("argument", "")}))
+    reader.follow_later(part, function, Call(function.site, keywords={**named, HOLE: anything, **given}))
+
+
+def tool_from(reader: Reader, call: Call, code: Value, name: Value, schema: Value = NONE) -> Value:
+    """What wraps a function as a tool. Without the function yet, it is a decorator."""
+    if isinstance(code, Constant):
+        return Hook(
+            lambda later: tool_from(reader, call, later.get(0), name if name != NONE else code, schema)
+        )
+    if isinstance(code, Part):
+        return code
+    if isinstance(code, Function):
+        part = code_part(
+            reader, "tool", framework_of(call.path), code, name_from(name) or code.name or "lambda"
+        )
+    else:
+        part = new_part(reader, "tool", call, name)
+        _wrap(reader, part, code, call.site)
+    if isinstance(schema, Class):
+        part.arguments = signatures.of_model(reader, schema)
+    part.about = part.about or text(call.get("description"))
+    return part
+
+
+def _wrap(reader: Reader, part: Part, code: Value, site: Site) -> None:
+    """Such as `Tool(name="search", func=search.run)`, whose code is a method of something else."""
+    part.arguments = part.arguments or {"input": True}
+    earlier, reader.actor = reader.actor, part
+    part.result = reader.call(code, Call(site, [Opaque("", frozenset({Mark("argument", "input")}))]))
+    reader.actor = earlier
+
+
+def tool_class(reader: Reader, instance: Instance) -> None:
+    names = ("_run", "_arun", "run")
+    code = [each for name in names for each in among(Function, reader.attribute(instance, name))]
+    node, framework = instance.cls.node, framework_of(instance.cls.outside()[0].path)
+    name = text(reader.attribute(instance, "name")) or node.name
+    site = Site(instance.cls.scope.file, node.lineno, node.col_offset)
+    part = instance.base = reader.topology.part("tool", framework, site, name)
+    if isinstance(schema := reader.attribute(instance, "args_schema"), Class):
+        part.arguments = signatures.of_model(reader, schema)
+    part.about = text(reader.attribute(instance, "description"))
+    for function in code:
+        follow_code(reader, part, function)
+
+
+def tools_in(reader: Reader, value: Value, framework: str, site: Site) -> list[Part]:
+    tools = []
+    for each in leaves(value):
+        if isinstance(each, Class):  # a schema or a tool's class, given for its shape
+            each = next(leaves(reader.call(each, Call(site))))
+        if isinstance(each, Function):
+            tools.append(code_part(reader, "tool", framework, each, each.name))
+        elif isinstance(each, Part) and each.kind in ("tool", "toolset"):
+            tools.append(each)
+        elif each != NONE and not isinstance(each, Instance):
+            reader.topology.knows_every_caller = False
+            origin = each.path.strip(".") if isinstance(each, Opaque) else ""
+            reader.topology.cannot_resolve(
+                site, f"a tool{f' from {origin}' * bool(origin)} that is given here"
+            )
+    return tools
+
+
+def give_tools(reader: Reader, holders: list[Part], value: Value, site: Site) -> None:
+    for holder in holders:
+        reader.topology.link([holder], "calls", tools_in(reader, value, holder.framework, site))
+
+
+def members_in(reader: Reader, value: Value, site: Site) -> list[Part]:
+    if any(not isinstance(each, Part) and each != NONE for each in leaves(value)):
+        reader.topology.cannot_resolve(site, "an agent or a task that is given here")
+    return parts_in(value, *RUNNABLE)
+
+
+def give_memory(reader: Reader, holder: Part, value: Value, call: Call, name: str) -> None:
+    """Whatever is given as a memory is one, though the scan may not know its class."""
+    for each in leaves(value):
+        if not (isinstance(each, Part) and each.kind == "memory") and truth(each) is not False:
+            each = new_part(reader, "memory", call, Constant(name))
+        reader.topology.link([holder], "remembers", parts_in(each, "memory"))
+
+
+def memory(name: str) -> Maker:
+    return lambda reader, call: new_part(reader, "memory", call, Constant(name))
+
+
+def link_in_turn(reader: Reader, parts: Iterable[Part]) -> None:
+    for earlier, later in pairwise(parts):
+        reader.topology.link([earlier], "hands_off", [later])
+
+
+def note_prompt(reader: Reader, site: Site, *values: Value, is_system: bool = True) -> None:
+    """What a user typed belongs in a user's message, and only there."""
+    kinds = ("untrusted", "typed") if is_system else ("untrusted",)
+    if origins := sorted(mark.name for mark in marks_of(*values) if mark.kind in kinds):
+        reader.topology.prompts.setdefault(site, origins[0])
+
+
+def run(reader: Reader, part: Part, call: Call) -> Value:
+    if part.kind == "tool":
+        return _use_directly(reader, part, call)
+    if part.kind == "memory":
+        return use_memory(reader, part, call)
+    part.is_run = part.is_run or (part.kind in RUNNABLE and not reader.actor)
+    note_prompt(reader, call.site, *call.values, is_system=False)
+    if reader.actor:
+        reader.topology.link([reader.actor], "runs", [part])
+    return UNKNOWN
+
+
+def _use_directly(reader: Reader, tool: Part, call: Call) -> Value:
+    if reader.actor:
+        reader.topology.link([reader.actor], "calls", [tool])
+    return Opaque("", frozenset({Mark("untrusted", tool.title)})) if "untrusted" in tool.roles else UNKNOWN
+
+
+def use_memory(reader: Reader, part: Part, call: Call, verb: str = "search") -> Value:
+    if reader.actor:
+        reader.topology.link([reader.actor], "remembers", [part])
+        reader.actor.calls.append(Call(call.site, path=f".memory.{verb}", marks=marks_of(*call.values)))
+    return UNKNOWN
+
+
+def itself(reader: Reader, part: Part, call: Call) -> Value:
+    return part
+
+
+def first_of(value: Value) -> Value:
+    return next((option for option in options(value) if option != NONE), NONE)
+
+
+SUBCLASSED: dict[str, Finisher] = {"BaseTool": tool_class}
+METHODS: dict[tuple[str, str], Method] = {
+    (
+        "",
+        """invoke ainvoke stream astream batch abatch astream_events run arun _run a_run run_stream run_json
+        __call__ kickoff kickoff_async akickoff kickoff_for_each kickoff_for_each_async train test replay
+        on_messages on_messages_stream generate_reply a_generate_reply predict get_relevant_documents""",
+    ): run,
+    ("", "with_config with_retry with_fallbacks with_types bind copy __enter__ __aenter__"): itself,
+    (
+        "memory",
+        "add put aput save remember add_texts add_documents aadd_documents add_message save_context",
+    ): (lambda reader, part, call: use_memory(reader, part, call, "put")),
+    ("memory", "get aget search asearch query recall similarity_search asimilarity_search"): use_memory,
+    ("memory", "as_retriever"): itself,
+}

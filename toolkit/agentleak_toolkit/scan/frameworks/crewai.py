@@ -1,0 +1,216 @@
+"""CrewAI: plain code, `@CrewBase` classes with their YAML files, and Flows."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+import unicodedata
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan.frameworks import common, libraries, mcp
+from agentleak_toolkit.scan.frameworks.common import Finisher, Maker, Method, new_part, parts_in
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import (
+    HOLE,
+    NONE,
+    Call,
+    Constant,
+    Function,
+    Instance,
+    Items,
+    Opaque,
+    Table,
+    Value,
+    among,
+    leaves,
+    text,
+    texts,
+    truth,
+)
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+_LONGEST_NAME = 64
+
+
+def tool_name(written: str) -> str:
+    """The name by which CrewAI offers a tool to the model, and so the name that rules must use."""
+    plain = unicodedata.normalize("NFKD", written).encode("ascii", "ignore").decode()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", plain)
+    name = "_".join(re.findall(f"[a-z0-9{HOLE}]+", re.sub("['\"]", "", spaced.lower())))
+    name = "_" * name[:1].isdigit() + name
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[: _LONGEST_NAME - 9].rstrip('_')}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _configured(reader: Reader, call: Call) -> Call:
+    config = call.get("config")
+    if not isinstance(config, Table):
+        if config != NONE:
+            reader.topology.knows_every_caller = False
+            reader.topology.cannot_resolve(call.site, "the `config` that is given here")
+        return call
+    return replace(call, keywords={text(key): value for key, value in config.entries.items()} | call.keywords)
+
+
+def _agent(reader: Reader, call: Call) -> Value:
+    call = _configured(reader, call)
+    role = Constant(re.sub(r"\{[\w-]+\}", HOLE, text(call.get("role")).strip()) or HOLE)
+    agent = new_part(reader, "agent", call, role)
+    common.give_tools(reader, [agent], call.get("tools"), call.site)
+    if call.get("mcps") != NONE:
+        reader.topology.link(
+            [agent],
+            "calls",
+            [mcp.toolset(reader, replace(call, arguments=[], keywords={"": call.get("mcps")}))],
+        )
+    if truth(call.get("allow_code_execution")):
+        interpreter = Call(call.site, path="crewai_tools.CodeInterpreterTool")
+        common.give_tools(reader, [agent], reader.call(Opaque(interpreter.path), interpreter), call.site)
+    _give_memories(reader, agent, call)
+    common.note_prompt(reader, call.site, *map(call.get, ("role", "goal", "backstory")))
+    agent.held["allow_delegation"] = call.get("allow_delegation")
+    return agent
+
+
+def _give_memories(reader: Reader, holder: Part, call: Call) -> None:
+    for key in ("memory", "external_memory", "long_term_memory", "short_term_memory", "entity_memory"):
+        common.give_memory(reader, holder, call.get(key), call, "memory")
+    if call.get("knowledge_sources") != NONE:
+        knowledge = new_part(reader, "memory", call, Constant("knowledge"))
+        knowledge.roles["sensitive"] = "it holds the project's documents"
+        reader.topology.link([holder], "remembers", [knowledge])
+
+
+def _task(reader: Reader, call: Call) -> Value:
+    call = _configured(reader, call)
+    words = text(call.get("description"))
+    task = reader.topology.part("task", "crewai", call.site, words, *parts_in(call.get("agent"), "agent"))
+    task.held |= {key: call.get(key) for key in ("agent", "context", "tools", "output_file")}
+    common.note_prompt(
+        reader, call.site, call.get("description"), call.get("expected_output"), is_system=False
+    )
+    return task
+
+
+def _crew(reader: Reader, call: Call) -> Value:
+    topology, tasks = reader.topology, parts_in(call.get("tasks"), "task")
+    crew = new_part(reader, "crew", call, call.get("name"), call.get("agents"), call.get("tasks"))
+    agents = common.members_in(reader, Items([call.get("agents"), call.get("tasks")]), call.site)
+    managers = parts_in(call.get("manager_agent"), "agent")
+    process = call.get("process")
+    if not managers and "hierarchical" in (text(process) or getattr(process, "path", "")):
+        managers = [new_part(reader, "agent", call, Constant("Crew Manager"))]
+    earlier: list[Part] = []
+    for task in tasks:
+        doers = common.members_in(reader, task.held["agent"], task.site) or managers
+        common.give_tools(reader, doers + managers, task.held["tools"], task.site)
+        # With no context named, a task is given all that the earlier ones wrote.
+        context = task.held["context"]
+        heard = [a for each in parts_in(context, "task") for a in parts_in(each.held["agent"], "agent")]
+        topology.link(heard if isinstance(context, Items) else earlier, "hands_off", doers)
+        earlier += doers
+        if file := task.held["output_file"] != NONE:
+            output = topology.part("memory", "crewai", task.site, common.name_from(task.held["output_file"]))
+            output.held["is_a_file"] = Constant(file)
+            topology.link(doers, "remembers", [output])
+    agents = list(dict.fromkeys([*agents, *earlier]))
+    delegating = [agent for agent in agents if truth(agent.held.get("allow_delegation", NONE)) is not False]
+    topology.link(managers + delegating, "hands_off", agents)
+    topology.link(agents, "hands_off", managers + delegating)
+    topology.link([crew], "contains", managers + agents)
+    for manager in managers:  # it is lent the tools of the agent whose task it leads
+        topology.link(
+            [manager], "calls", [tool for agent in earlier for tool in topology.after(agent, "calls")]
+        )
+    _give_memories(reader, crew, call)
+    return crew
+
+
+def _decorated(instance: Instance, *decorators: str) -> dict[str, tuple[Function, Opaque]]:
+    return {
+        name: (replace(member, bound=(instance,)), decorator)
+        for name, member in instance.cls.members().items()
+        if isinstance(member, Function)
+        for decorator in member.decorators
+        if decorator.path.removesuffix("()").rpartition(".")[2] in decorators
+    }
+
+
+def _crew_base(reader: Reader, instance: Instance) -> None:
+    """In its YAML files, the name of one of its methods stands for what that method returns."""
+
+    def made_by(value: Value) -> Value:
+        made = (reader.call(reader.attribute(instance, name), Call(instance.site)) for name in texts(value))
+        return Items(list(made))
+
+    for kind, references in (("agent", ("tools",)), ("task", ("agent", "tools", "context"))):
+        config = reader.attribute(instance, f"{kind}s_config")
+        if not isinstance(config, Table):
+            file = instance.cls.scope.file
+            path = posixpath.join(posixpath.dirname(file), text(config) or f"config/{kind}s.yaml")
+            site = instance.site._replace(file=file, line=instance.cls.node.lineno)
+            config = libraries.load_yaml(reader, posixpath.normpath(path), site)
+        instance.attributes[f"{kind}s_config"] = config
+        for entry in config.entries.values() if isinstance(config, Table) else ():
+            for key in references if isinstance(entry, Table) else ():
+                if isinstance(entry, Table) and texts(entry.get(key)):
+                    entry.entries[Constant(key)] = made_by(entry.get(key))
+        methods = [method for method, _ in _decorated(instance, kind).values()]
+        instance.attributes[f"{kind}s"] = Items(
+            [reader.call(method, Call(instance.site)) for method in methods]
+        )
+
+
+def _flow(reader: Reader, instance: Instance) -> None:
+    topology, call = reader.topology, Call(instance.site, path="crewai")
+    flow = instance.base = new_part(reader, "flow", call, Constant(instance.cls.node.name))
+    methods = _decorated(instance, "start", "listen", "router")
+    steps = {
+        name: common.code_part(reader, "step", "crewai", method, name)
+        for name, (method, _) in methods.items()
+    }
+    topology.link([flow], "contains", steps.values())
+    if _decorated(instance, "persist") or any("persist" in each.path for each in instance.cls.decorators):
+        common.give_memory(reader, flow, Constant(True), call, "checkpoint")
+    routers = [steps[name] for name in _decorated(instance, "router")]
+
+    def link() -> None:
+        for name, (method, decorator) in methods.items():
+            for trigger in _triggers(decorator):
+                sources = (
+                    [steps[trigger]]
+                    if trigger in steps
+                    else [r for r in routers if trigger in texts(r.result)]
+                )
+                if not sources:
+                    topology.cannot_resolve(method.site, f"what starts {name}")
+                topology.link(sources or routers, "hands_off", [steps[name]])
+
+    reader.last[flow] = link
+
+
+def _triggers(condition: Opaque) -> list[str]:
+    given = list(leaves(*condition.call.values)) if condition.call else []
+    inner = [name for each in among(Opaque, *given) for name in (_triggers(each) or [HOLE])]
+    return [*texts(*given), *(function.name for function in among(Function, *given)), *inner]
+
+
+MAKERS: dict[str, Maker] = {
+    **dict.fromkeys(("Agent", "LiteAgent"), _agent),
+    **dict.fromkeys(("Task", "ConditionalTask"), _task),
+    "Crew": _crew,
+    "tool": lambda reader, call: (
+        Opaque(call.path) if ".project." in call.path else common.tool_from(reader, call, call.get(0), NONE)
+    ),
+    **dict.fromkeys(
+        ("Memory", "ExternalMemory", "LongTermMemory", "ShortTermMemory"), common.memory("memory")
+    ),
+    "MCPServerAdapter": mcp.toolset,
+}
+METHODS: dict[tuple[str, str], Method] = {}
+SUBCLASSED: dict[str, Finisher] = {**common.SUBCLASSED, "CrewBase": _crew_base, "Flow": _flow}

@@ -1,0 +1,203 @@
+"""LangGraph: nodes, and every way of going from one to another."""
+
+from __future__ import annotations
+
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan import signatures
+from agentleak_toolkit.scan.containers import elements
+from agentleak_toolkit.scan.frameworks import common, langchain
+from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part, parts_in
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import (
+    HOLE,
+    NONE,
+    UNKNOWN,
+    Call,
+    Constant,
+    Function,
+    Hook,
+    Instance,
+    Items,
+    Opaque,
+    Site,
+    Value,
+    among,
+    leaves,
+    options,
+    text,
+)
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+_ENDS = ("START", "END", "__start__", "__end__")
+
+
+def _graph(reader: Reader, call: Call) -> Value:
+    graph = new_part(reader, "graph", call)
+    reader.last[graph] = partial(_join_up, reader, graph)
+    return graph
+
+
+def _add_node(reader: Reader, graph: Part, call: Call) -> Value:
+    first, action = call.get("node", 0), call.get("action", 1)
+    name = common.name_from(first) if action != NONE else getattr(first, "name", "") or HOLE
+    action = first if action == NONE else action
+    functions = among(
+        Function,
+        *(reader.attribute(o, "__call__") if isinstance(o, Instance) else o for o in options(action)),
+    )
+    step = reader.topology.part(
+        "step", "langchain", functions[0].site if functions else call.site, name, graph
+    )
+    for function in functions:
+        common.follow_code(reader, step, function)
+        _go(
+            reader,
+            graph,
+            step,
+            Items([Constant(n) for n in signatures.literals_returned(function)]),
+            call.site,
+        )
+    inner = parts_in(action, *common.RUNNABLE)
+    reader.topology.link([step], "runs", inner)
+    for tools in parts_in(action, "toolnode"):
+        step.held["tools"] = tools.held["tools"]
+    if name == HOLE or not (functions or inner or "tools" in step.held):
+        reader.topology.cannot_resolve(call.site, "a node that is added here")
+    graph.held[f"node {name}"] = step
+    reader.topology.link([graph], "contains", [step])
+    _go(reader, graph, step, call.get("destinations"), call.site)
+    return graph
+
+
+def _add_sequence(reader: Reader, graph: Part, call: Call) -> Value:
+    nodes = [each.values if isinstance(each, Items) else [each] for each in elements(call.get("nodes", 0))]
+    for node in nodes:
+        _add_node(reader, graph, Call(call.site, node))
+    for pair in pairwise(Constant(getattr(node[0], "name", "") or text(node[0])) for node in nodes if node):
+        _add_edge(reader, graph, Call(call.site, list(pair)))
+    return graph
+
+
+def _add_edge(reader: Reader, graph: Part, call: Call) -> Value:
+    _go(reader, graph, call.get("start_key", 0), call.get("end_key", 1), call.site)
+    return graph
+
+
+def _add_conditional_edges(reader: Reader, graph: Part, call: Call) -> Value:
+    router, targets = call.get("path", 1), call.get("path_map", 2)
+
+    def link() -> None:
+        ways = targets
+        if ways == NONE and isinstance(router, Opaque) and router.path.endswith("tools_condition"):
+            ways = Constant("tools")
+        elif ways == NONE:
+            stated = [name for each in among(Function, router) for name in signatures.literals_returned(each)]
+            ways = (
+                Items([*map(Constant, stated)]) if stated else reader.call(router, Call(call.site, [UNKNOWN]))
+            )
+        _link(reader, graph, call.get("source", 0), ways, call.site)
+
+    reader.last[graph, call.site, text(call.get("source", 0))] = link
+    return graph
+
+
+def _go(reader: Reader, graph: Part, start: Value, end: Value, site: Site) -> None:
+    reader.last[graph, site, *leaves(start, end)] = partial(_link, reader, graph, start, end, site)
+
+
+def _link(reader: Reader, graph: Part, start: Value, end: Value, site: Site) -> None:
+    reader.topology.link(_nodes(reader, graph, start, site), "hands_off", _nodes(reader, graph, end, site))
+
+
+def _nodes(reader: Reader, graph: Part, names: Value, site: Site) -> list[Part]:
+    """A name that is only known at run time may be any node's."""
+    nodes = []
+    for each in leaves(names):
+        name = each.path.rpartition(".")[2] if isinstance(each, Opaque) else text(each)
+        if isinstance(each, Part) or f"node {text(each)}" in graph.held:
+            nodes += among(Part, each if isinstance(each, Part) else graph.held[f"node {name}"])
+        elif name not in _ENDS and each != NONE:
+            reader.topology.cannot_resolve(site, "where this edge leads, so it is taken to reach every node")
+            nodes += reader.topology.after(graph, "contains")
+    return nodes
+
+
+def _command(reader: Reader, call: Call) -> Value:
+    if (actor := reader.actor) and call.get("goto") != NONE:
+
+        def link() -> None:
+            is_outward = actor.kind == "tool" or call.get("graph") != NONE
+            for graph in reader.topology.of("graph"):
+                for node in reader.topology.after(graph, "contains"):
+                    is_named = any(f"node {text(each)}" in graph.held for each in leaves(call.get("goto")))
+                    if (is_named and actor in reader.topology.within(node)) if is_outward else node is actor:
+                        _link(reader, graph, node, call.get("goto"), call.site)
+
+        reader.last[actor, call.site] = link
+    return call.get("update")
+
+
+def _tool_node(reader: Reader, call: Call) -> Value:
+    tools = common.tools_in(reader, call.get("tools", 0), "langchain", call.site)
+    node = reader.topology.part("toolnode", "langchain", call.site, text(call.get("name")) or "tools", *tools)
+    node.held["tools"] = Items(list(tools))
+    return node
+
+
+def _compile(reader: Reader, graph: Part, call: Call) -> Value:
+    call.path, graph.site, graph.variable = "langchain", call.site, ""
+    graph.name = text(call.get("name")) or graph.name
+    call.keywords.setdefault("checkpointer", call.get(0))
+    langchain.give_memories(reader, graph, call)
+    return graph
+
+
+def _join_up(reader: Reader, graph: Part) -> None:
+    """After its edges: a tool node serves the nodes before it, and a store is given to whoever asks."""
+
+    def link() -> None:
+        topology = reader.topology
+        for node in topology.after(graph, "contains"):
+            askers = topology.before(node, "hands_off") or [node]
+            topology.link(askers, "calls", parts_in(node.held.get("tools", NONE), "tool", "toolset"))
+        stores = [memory for memory in topology.after(graph, "remembers") if memory.name == "store"]
+        users = (p for p in topology.within(graph) if any("store." in call.path for call in p.calls))
+        topology.link(users if stores else (), "remembers", stores)
+
+    reader.last[graph, "last"] = link
+
+
+def _entry_point(reader: Reader, call: Call) -> Value:
+    """The functional API, where the graph is one function."""
+
+    def decorate(later: Call) -> Value:
+        functions = among(Function, later.get(0))
+        graph = new_part(reader, "graph", call, Constant(functions[0].name if functions else ""))
+        steps = [common.code_part(reader, "step", "langchain", each, each.name) for each in functions]
+        reader.topology.link([graph], "contains", steps)
+        langchain.give_memories(reader, graph, call)
+        return graph
+
+    return Hook(decorate)
+
+
+MAKERS: dict[str, Maker] = {
+    **dict.fromkeys(("StateGraph", "MessageGraph", "Graph"), _graph),
+    "Command": _command,
+    "Send": lambda reader, call: call.get("node", 0),
+    "ToolNode": _tool_node,
+    "entrypoint": _entry_point,
+}
+METHODS: dict[tuple[str, str], Method] = {
+    ("graph", "add_node"): _add_node,
+    ("graph", "add_sequence"): _add_sequence,
+    ("graph", "add_edge"): _add_edge,
+    ("graph", "add_conditional_edges"): _add_conditional_edges,
+    ("graph", "set_entry_point set_finish_point set_conditional_entry_point"): common.itself,
+    ("graph", "compile"): _compile,
+}

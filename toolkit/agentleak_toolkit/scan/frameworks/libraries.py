@@ -1,0 +1,98 @@
+"""AgentLeak's own calls, YAML files, and the calls of other libraries that matter."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import yaml
+
+from agentleak_toolkit.scan.containers import from_data
+from agentleak_toolkit.scan.frameworks import common
+from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import (
+    NONE,
+    UNKNOWN,
+    Call,
+    Function,
+    Hook,
+    Site,
+    Table,
+    Value,
+    among,
+    marks_of,
+    text,
+)
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+_ENTERING = ("enter_context", "enter_async_context", "wrap_async_context_manager")
+_ASKING = ("completions.create", "messages.create", "responses.create")
+
+
+def _runtime(reader: Reader, call: Call) -> Part:
+    runtime = new_part(reader, "runtime", call)
+    runtime.instrumented = call
+    return runtime
+
+
+def _instrument(reader: Reader, runtime: Part, call: Call) -> Value:
+    target = call.get("target", 0)
+    if target == NONE and runtime.instrumented:
+        reader.topology.process_wide.append(runtime.instrumented)
+    elif not among(Part, target):
+        reader.topology.cannot_resolve(call.site, "what is instrumented here")
+    for part in among(Part, target):
+        part.instrumented = runtime.instrumented
+    return runtime
+
+
+def load_yaml(reader: Reader, path: str, site: Site) -> Value:
+    name = reader.modules.named(path, site.file)
+    if name is None:
+        reader.topology.cannot_resolve(site, f"{path}, which was not found")
+        return UNKNOWN
+    try:
+        return from_data(
+            yaml.load(reader.project.sources[name].text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        )
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        reader.project.problems[name] = "is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")
+        return UNKNOWN
+
+
+def _yaml(reader: Reader, call: Call) -> Value:
+    files = [mark.name for mark in marks_of(*call.values) if mark.kind == "file" and ".y" in mark.name]
+    return load_yaml(reader, max(sorted(files), key=len), call.site) if files else UNKNOWN
+
+
+def any_other(reader: Reader, call: Call) -> Value | None:
+    if call.name in _ENTERING:
+        return call.get(0)
+    if call.path.endswith(_ASKING):
+        common.note_prompt(reader, call.site, call.get("system"), call.get("instructions"))
+        for message in getattr(call.get("messages", "input"), "values", [call.get("input")]):
+            is_system = isinstance(message, Table) and text(message.get("role")) in ("system", "developer")
+            common.note_prompt(reader, call.site, message, is_system=is_system)
+    # Such as `asyncio.to_thread(crew.kickoff)`, which runs what it is given.
+    if call.name in ("to_thread", "run_in_executor", "submit", "run_sync", "call"):
+        for number, given in enumerate(call.arguments):
+            if isinstance(given, Hook) or (reader.actor and isinstance(given, Function)):
+                return reader.call(given, replace(call, arguments=call.arguments[number + 1 :]))
+    return None
+
+
+YAML: dict[str, Maker] = dict.fromkeys(("safe_load", "load", "full_load"), _yaml)
+AGENTLEAK: dict[str, Maker] = {
+    "Runtime": _runtime,
+    "instrument": lambda reader, call: _instrument(reader, _runtime(reader, call), call),
+}
+METHODS: dict[tuple[str, str], Method] = {
+    ("runtime", "instrument"): _instrument,
+    ("runtime", "tool"): lambda reader, runtime, call: (
+        call.get(0) if call.arguments else Hook(lambda later: later.get(0))
+    ),
+}

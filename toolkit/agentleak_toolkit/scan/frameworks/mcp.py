@@ -1,0 +1,157 @@
+"""MCP: servers with their tools, clients, and the tools that an agent takes from a server."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan import signatures
+from agentleak_toolkit.scan.frameworks import common
+from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part, parts_in
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import (
+    HOLE,
+    NONE,
+    UNKNOWN,
+    Call,
+    Constant,
+    Function,
+    Hook,
+    Value,
+    among,
+    marks_of,
+    text,
+)
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+
+def _serve(reader: Reader, server: Part, call: Call, name: Value) -> Value:
+    """Used with or without brackets, as a decorator or given the function."""
+
+    def add(later: Call) -> Value:
+        call.path = "mcp"
+        tool = common.tool_from(reader, call, later.get("fn", 0), name)
+        common.give_tools(reader, [server], tool, call.site)
+        return UNKNOWN
+
+    return Hook(add) if isinstance(call.get("fn", 0), Constant) else add(call)
+
+
+def _tool(reader: Reader, server: Part, call: Call) -> Value:
+    return _serve(reader, server, call, call.get("name", 0 if text(call.get(0)) else 1))
+
+
+def _resource(reader: Reader, server: Part, call: Call) -> Value:
+    return _serve(reader, server, call, _scheme(call))
+
+
+def _scheme(call: Call) -> Value:
+    scheme, colon, _ = text(call.get("uri", 0)).partition(":")
+    return Constant(f"resource:{scheme if colon else HOLE}")
+
+
+def _handler(key: str) -> Method:
+    """A low-level server lists its tools in one function, and runs them all in another."""
+
+    def decorate(reader: Reader, server: Part, call: Call) -> Value:
+        def keep(later: Call) -> Value:
+            server.held[key] = later.get(0)
+            lists, runs = (among(Function, server.held.get(each, NONE)) for each in ("list", "call"))
+            if not (lists and runs):
+                return UNKNOWN
+            tools = common.tools_in(reader, reader.call(lists[0], Call(call.site)), "mcp", call.site)
+            for tool in tools:
+                common.follow_code(
+                    reader,
+                    tool,
+                    runs[0],
+                    **dict.fromkeys(signatures.parameters(runs[0])[:1], Constant(tool.name)),
+                )
+            reader.topology.link([server], "calls", tools)
+            return UNKNOWN
+
+        return Hook(keep)
+
+    return decorate
+
+
+def _listed_tool(reader: Reader, call: Call) -> Value:
+    tool = new_part(reader, "tool", call, call.get("name"))
+    tool.about = text(call.get("description"))
+    tool.arguments = signatures.of_schema(call.get("inputSchema", "input_schema"))
+    return tool
+
+
+def _servers(reader: Reader, call: Call) -> list[Part]:
+    """The project's own, whose file the call names."""
+    marks = marks_of(*call.values, *(part.held.get("marks", NONE) for part in among(Part, *call.values)))
+    files = {reader.modules.named(m.name, call.site.file) for m in marks if m.kind in ("file", "module")}
+    given = [server for value in call.values for server in parts_in(value, "server")]
+    return given + [server for server in reader.topology.of("server") if server.site.file in files]
+
+
+def _client(reader: Reader, call: Call) -> Value:
+    client = new_part(reader, "client", call)
+    client.held["marks"] = Constant(None, marks_of(*call.values))
+    return client
+
+
+def _ask(reader: Reader, client: Part, call: Call, name: Value) -> Value:
+    def link() -> None:
+        servers = _servers(reader, Call(client.site, [client])) or reader.topology.of("server")
+        tools = [
+            t for server in servers for t in reader.topology.after(server, "calls") if t.name == text(name)
+        ]
+        if text(name) and HOLE not in text(name):
+            call.path = "mcp"
+            reader.topology.link([actor or client], "calls", tools or [new_part(reader, "tool", call, name)])
+        else:
+            reader.topology.link(
+                [actor or client], "calls", [toolset(reader, Call(client.site, [client], path="mcp"))]
+            )
+
+    actor = reader.actor
+    reader.last[client, call.site, name] = link
+    return UNKNOWN
+
+
+def toolset(reader: Reader, call: Call) -> Part:
+    """All the tools of a server, which may be read later than the agent that takes them."""
+    tools = new_part(reader, "toolset", call)
+
+    def link() -> None:
+        servers, topology = _servers(reader, call), reader.topology
+        if not servers:
+            topology.cannot_resolve(
+                call.site, "the tools of this MCP server, whose source is not in the project"
+            )
+        offered = [tool for server in servers for tool in topology.after(server, "calls")]
+        topology.link(topology.before(tools, "calls"), "calls", offered)
+
+    # Twice put off, so that a graph has given out its tools by then.
+    reader.last[tools] = lambda: reader.last.setdefault(
+        (tools, 1), lambda: reader.last.setdefault((tools, 2), link)
+    )
+    return tools
+
+
+MAKERS: dict[str, Maker] = {
+    **dict.fromkeys(
+        ("FastMCP", "MCPServer", "Server"),
+        lambda reader, call: new_part(reader, "server", call, call.get("name", 0)),
+    ),
+    **dict.fromkeys(("ClientSession", "Client", "ClientSessionGroup"), _client),
+    "Tool": _listed_tool,
+}
+METHODS: dict[tuple[str, str], Method] = {
+    ("server", "tool add_tool prompt"): _tool,
+    ("server", "resource"): _resource,
+    ("server", "list_tools"): _handler("list"),
+    ("server", "call_tool"): _handler("call"),
+    ("client", "call_tool get_prompt"): lambda reader, client, call: _ask(
+        reader, client, call, call.get("name", 0)
+    ),
+    ("client", "read_resource"): lambda reader, client, call: _ask(reader, client, call, _scheme(call)),
+    ("toolset", "get_tools"): common.itself,
+}

@@ -1,0 +1,96 @@
+"""The ways from each source to each sink, ranked."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from agentleak_toolkit.scan.topology import Part, Topology
+
+Rank = Literal["high", "medium", "low"]
+RANKS: tuple[Rank, ...] = ("high", "medium", "low")
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    rank: Rank
+    parts: tuple[Part, ...]
+    """From the source to the sink."""
+    why: str
+
+    @property
+    def source(self) -> Part:
+        return self.parts[0]
+
+    @property
+    def sink(self) -> Part:
+        return self.parts[-1]
+
+
+def paths_in(topology: Topology) -> list[Path]:
+    onward = _onward(topology)
+    sources = [part for part in topology.parts.values() if part.roles.keys() & {"sensitive", "untrusted"}]
+    reached = {source: _reached(source, topology, onward) for source in sources}
+    steered = {
+        h: source for source in reversed(sources) if "untrusted" in source.roles for h in reached[source]
+    }
+    best: dict[tuple[Part, Part], Path] = {}
+    for source in sources:
+        for holder, way in reached[source].items():
+            for sink in (holder, *topology.after(holder, "calls", "remembers")):
+                parts = way if sink is holder else (*way, sink)
+                path = _ranked(parts, steered.get(holder)) if sink is not source else None
+                earlier = best.get((source, sink))
+                if path and (not earlier or RANKS.index(path.rank) < RANKS.index(earlier.rank)):
+                    best[source, sink] = path
+    return sorted(best.values(), key=lambda path: (RANKS.index(path.rank), path.sink.site, path.source.site))
+
+
+def _ranked(parts: tuple[Part, ...], steerer: Part | None) -> Path | None:
+    source, sink = parts[0], parts[-1]
+    if "sensitive" not in source.roles:
+        acts = "outbound" in sink.roles and "untrusted" not in sink.roles
+        return Path("low", parts, "text from outside can make it act") if acts else None
+    if "outbound" not in sink.roles:
+        is_kept = "durable" in sink.roles or (sink.kind == "memory" and "sensitive" not in sink.roles)
+        return Path("low", parts, "the data would outlive the conversation") if is_kept else None
+    if sink.kind == "tool" and not any(sink.arguments.values()):
+        return Path("low", parts, "it takes no free text")
+    if steerer:
+        return Path("high", parts, f"text from {steerer.title} can steer the sender")
+    if len(parts) <= 3:
+        return Path("high", parts, "one agent holds both")
+    return Path("medium", parts, "the data has to be handed on first")
+
+
+def _onward(topology: Topology) -> dict[Part, list[Part]]:
+    """Who comes to know what each part knows. A tool passes on only what it runs or stores."""
+    onward: dict[Part, list[Part]] = defaultdict(list)
+
+    def holders(part: Part) -> list[Part]:
+        if part.kind == "tool":
+            return topology.before(part, "calls")
+        members = [each for each in topology.within(part) if each.kind in ("agent", "step")]
+        return members if topology.after(part, "contains") else [part]
+
+    for start, kind, end in topology.edges():
+        if kind in ("hands_off", "runs", "remembers"):
+            for giver in holders(start):
+                for taker in holders(end):
+                    onward[giver].append(taker)
+                    is_read_back = kind == "runs" or (kind == "remembers" and end.name != "checkpoint")
+                    onward[taker] += [giver] * (is_read_back and "is_a_file" not in end.held)
+    return onward
+
+
+def _reached(
+    source: Part, topology: Topology, onward: dict[Part, list[Part]]
+) -> dict[Part, tuple[Part, ...]]:
+    first = [each for each in topology.before(source, "calls") if each.kind != "tool"]
+    ways: dict[Part, tuple[Part, ...]] = {each: (source, each) for each in first}
+    ways |= {} if source.kind == "tool" else {source: (source,)}
+    for holder in (queue := list(ways)):
+        for other in onward.get(holder, ()):
+            if other not in ways:
+                ways[other] = (*ways[holder], other)
+                queue.append(other)
+    return ways

@@ -1,0 +1,96 @@
+"""Classes each tool and step as a sensitive source, an untrusted source or a sink."""
+
+import re
+from collections.abc import Iterator
+
+from agentleak_runtime.datatypes import LEVELS
+from agentleak_runtime.detection.fields import PEOPLE, Strength, understand, words_of
+from agentleak_toolkit import tool_names
+from agentleak_toolkit.scan import effects
+from agentleak_toolkit.scan.topology import Part, Role, Topology
+from agentleak_toolkit.scan.values import Instance, Opaque, Value, leaves, text
+
+_READING = frozenset("get read fetch lookup look load find list search query retrieve recall check".split())
+_WRITING = frozenset("write save store append remember record log create update add".split())
+_PRIVATE = PEOPLE | frozenset(
+    """record account order invoice payroll application resume cv chart claim profile contact crm ehr hr
+    database db sql document calendar transaction payment balance salary ticket email inbox mail""".split()
+)
+_FROM_STRANGERS = frozenset("ticket email inbox mail review comment tweet page website news".split())
+_ACTING = frozenset("issue submit pay refund charge book reply".split())
+_WEB = frozenset("web internet public scrape crawl browse google online".split())
+_OUTSIDERS = frozenset("external outside vendor agency partner".split())
+_LABEL = re.compile(r"([A-Za-z]\w{1,30})[\"']?\s*[:=]")
+
+
+def classify(topology: Topology) -> None:
+    coded = [part for part in topology.of("tool", "step", "agent") if not part.is_stock]
+    for part in coded:
+        _by_calls(part)
+        _by_result(part)
+    for tool in (part for part in coded if part.kind == "tool"):
+        for inner in topology.after(tool, "calls"):  # it wraps another
+            tool.roles = dict.fromkeys(inner.roles, f"it calls {inner.title}") | tool.roles
+            tool.is_open_ended |= inner.is_open_ended
+        if not topology.after(tool, "runs"):
+            _by_name(tool)
+
+
+def _by_calls(part: Part) -> None:
+    words = set(words_of(part.title))
+    is_about_people = not _PRIVATE.isdisjoint(words) and not tool_names.is_open_ended(part.title)
+    for call in part.calls:
+        if not (effect := effects.effect_of(call)):
+            continue
+        roles, is_open_ended = effects.EFFECTS[effect]
+        if effects.is_http(call):
+            is_open_ended = effects.goes_anywhere(call)
+            if is_about_people and not is_open_ended and (effect == "fetch" or words & _READING):
+                roles = ("sensitive",)  # the organisation's own service, as far as can be told
+            elif words & {"search", "scrape"}:
+                roles, is_open_ended = effects.EFFECTS["search"]
+        carries_arguments = any(mark.kind == "argument" for mark in call.marks)
+        for role in roles:
+            if carries_arguments or role in ("sensitive", "untrusted"):
+                part.roles.setdefault(role, f"it calls {effects.named(call.path)}")
+        part.is_open_ended |= is_open_ended and carries_arguments
+
+
+def _by_result(part: Part) -> None:
+    kinds = (
+        kind for label in _labels(part.result) if label.isidentifier() for kind in understand(label).kinds[:1]
+    )
+    types = {k.data_type for k in kinds if k.strength >= Strength.PERSONAL and LEVELS[k.data_type] >= 2}
+    # A step returns the state, which often names an address or a phone that it only passes on.
+    if types and (part.kind == "tool" or any(LEVELS[name] >= 3 for name in types)):
+        part.roles["sensitive"] = f"it returns {', '.join(sorted(types))}"
+
+
+def _labels(result: Value) -> Iterator[str]:
+    for each in leaves(result, keys=True):
+        if isinstance(each, Instance):
+            yield from each.attributes
+        elif isinstance(each, Opaque) and each.call and each.path == "json.dumps()":
+            yield from _labels(each.call.get(0))
+        else:
+            yield from (text(each), *_LABEL.findall(text(each)[:2000]))
+
+
+def _by_name(tool: Part) -> None:
+    """Its code may be a stub, or reach the outside through a library that is not in the table."""
+    words, about = set(words_of(tool.title)), set(words_of(tool.about))
+    reads = bool(words & _READING)
+    is_on_the_web = bool(words & _WEB or (reads and about & _WEB))
+    is_open_ended = (is_on_the_web or tool_names.is_open_ended(tool.title)) and "sensitive" not in tool.roles
+    sends = not reads and bool(words & (tool_names.SENDING | _ACTING))
+    guesses: dict[Role, object] = {
+        "outbound": tool.arguments and (is_open_ended or sends or about & _OUTSIDERS),
+        "untrusted": (is_open_ended and (reads or is_on_the_web)) or (reads and words & _FROM_STRANGERS),
+        "sensitive": reads and words & _PRIVATE and not is_open_ended,
+        "durable": tool.arguments
+        and words & _WRITING
+        and not (reads or sends or is_open_ended or "outbound" in tool.roles),
+    }
+    tool.is_open_ended |= is_open_ended
+    for role in (role for role, is_likely in guesses.items() if is_likely):
+        tool.roles.setdefault(role, "its name or description says so")

@@ -1,0 +1,90 @@
+"""A tool's arguments, and whether each takes any text."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan.values import NONE, Class, Function, Scope, Table, Value, text
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+# Filled in by the framework, and not by the model.
+_INJECTED = re.compile(r"\b(?:Context|ToolRuntime|RunnableConfig|Injected\w+|CancellationToken|BaseStore)\b")
+_INJECTED_NAMES = ("self", "cls", "run_manager", "cancellation_token")
+_CLOSED = re.compile(r"\b(?:Literal\[|pattern=|regex=)")
+_OPEN = re.compile(r"\b(?:str|Any|object|[Dd]ict|bytes|\w*Url|EmailStr)\b|^[Ll]ist$")
+
+
+def parameters(function: Function) -> list[str]:
+    wanted = function.node.args
+    return [
+        each.arg for each in [*wanted.posonlyargs, *wanted.args][len(function.bound) :] + wanted.kwonlyargs
+    ]
+
+
+def of_function(reader: Reader, function: Function) -> dict[str, bool]:
+    wanted, own = function.node.args, parameters(function)
+    by_place = [*wanted.posonlyargs, *wanted.args]
+    defaults = dict(zip(reversed(by_place), reversed(wanted.defaults), strict=False))
+    return {
+        each.arg: _is_open(reader, each.annotation, defaults.get(each), function.scope)
+        for each in (*by_place, *wanted.kwonlyargs)
+        if each.arg in own
+        and each.arg not in _INJECTED_NAMES
+        and not _INJECTED.search(_written(each.annotation))
+    }
+
+
+def of_model(reader: Reader, model: Class, depth: int = 0) -> dict[str, bool]:
+    return {
+        node.target.id: _is_open(reader, node.annotation, node.value, cls.scope, depth)
+        for cls in reversed(model.lineage())
+        for node in cls.node.body
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
+    }
+
+
+def of_schema(schema: Value) -> dict[str, bool]:
+    fields = schema.get("properties") if isinstance(schema, Table) else NONE
+    return {
+        text(name): not isinstance(field, Table)
+        or (
+            text(field.get("type")) in ("", "string", "array", "object")
+            and field.get("enum") == field.get("pattern")
+        )
+        for name, field in (fields.entries.items() if isinstance(fields, Table) else ())
+    }
+
+
+def docstring(function: Function) -> str:
+    return "" if isinstance(function.node, ast.Lambda) else ast.get_docstring(function.node) or ""
+
+
+def literals_returned(function: Function) -> list[str]:
+    """The nodes in `-> Command[Literal["a", "b"]]`. Empty unless it names them all."""
+    returns = getattr(function.node, "returns", None)
+    if "Literal[" not in _written(returns) or not returns:
+        return []
+    return [n.value for n in ast.walk(returns) if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+
+
+def _written(node: ast.expr | None) -> str:
+    return ast.unparse(node) if node else ""
+
+
+def _is_open(
+    reader: Reader, annotation: ast.expr | None, default: ast.expr | None, scope: Scope, depth: int = 0
+) -> bool:
+    if annotation is None:
+        return not (isinstance(default, ast.Constant) and isinstance(default.value, int | float))
+    if _CLOSED.search(f"{_written(annotation)} {_written(default)}"):
+        return False
+    names = [node.id for node in ast.walk(annotation) if isinstance(node, ast.Name)]
+    models = [
+        model for name in names if isinstance(model := reader.look_up(name, scope), Class) and depth < 3
+    ]
+    is_text = _OPEN.search(re.sub(r"(?<=[ =])(['\"]).*?\1", "", _written(annotation)))
+    return bool(is_text) or any(any(of_model(reader, model, depth + 1).values()) for model in models)

@@ -1,0 +1,117 @@
+"""An application's parts, and the edges between them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from agentleak_toolkit.scan.values import HOLE, UNKNOWN, Call, Site, Value
+
+Role = Literal["sensitive", "untrusted", "outbound", "durable"]
+EdgeKind = Literal["calls", "hands_off", "remembers", "runs", "contains"]
+
+GROUPS = ("crew", "flow", "graph", "team", "chain", "server", "client")
+"""The kinds of part that hold others."""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Part(Value):
+    kind: str
+    """agent, tool, memory, step, or one of `GROUPS`. Others, such as task, only help to find those."""
+    framework: str
+    site: Site
+    name: str = ""
+    """As the guard will see it, with a `HOLE` for what is filled in at run time."""
+    variable: str = ""
+    roles: dict[Role, str] = field(default_factory=dict)
+    """Each with its evidence."""
+    is_open_ended: bool = False
+    """It can send anything to anybody: a search, a fetch, a shell."""
+    is_stock: bool = False
+    arguments: dict[str, bool] = field(default_factory=dict)
+    """For each, whether it takes any text."""
+    about: str = ""
+    calls: list[Call] = field(default_factory=list)
+    """What its code calls outside the project."""
+    result: Value = UNKNOWN
+    held: dict[str, Value] = field(default_factory=dict)
+    """What its framework's module needs to remember of it."""
+    is_run: bool = False
+    """It can be started by itself."""
+    instrumented: Call | None = None
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.name.replace(HOLE, "*").split()) or self.variable or self.kind
+
+
+@dataclass(slots=True, repr=False)
+class Topology:
+    parts: dict[Hashable, Part] = field(default_factory=dict)
+    unresolved: dict[tuple[Site, str], None] = field(default_factory=dict)
+    prompts: dict[Site, str] = field(default_factory=dict)
+    """Where untrusted text goes into a prompt, and what brought it."""
+    process_wide: list[Call] = field(default_factory=list)
+    """Calls of `instrument()` with no target."""
+    knows_every_caller: bool = True
+    """False once an agent has been given a tool that could be any."""
+    _after: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))
+    _before: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))
+
+    def part(self, kind: str, framework: str, site: Site, name: str = "", *identity: Hashable) -> Part:
+        """A factory that is called twice to the same effect makes one part."""
+        key = kind, site, name, identity
+        if key not in self.parts:
+            self.parts[key] = Part(kind, framework, site, name)
+        return self.parts[key]
+
+    def of(self, *kinds: str) -> list[Part]:
+        return [part for part in self.parts.values() if part.kind in kinds]
+
+    def link(self, sources: Iterable[Part], kind: EdgeKind, targets: Iterable[Part]) -> None:
+        targets = list(targets)
+        for source in sources:
+            for target in targets:
+                if source is not target:
+                    self._after[source, kind][target] = self._before[target, kind][source] = None
+
+    def after(self, part: Part, *kinds: EdgeKind) -> list[Part]:
+        return [each for kind in kinds for each in self._after.get((part, kind), ())]
+
+    def before(self, part: Part, *kinds: EdgeKind) -> list[Part]:
+        return [each for kind in kinds for each in self._before.get((part, kind), ())]
+
+    def edges(self) -> list[tuple[Part, EdgeKind, Part]]:
+        return [
+            (source, kind, target) for (source, kind), targets in self._after.items() for target in targets
+        ]
+
+    def within(self, part: Part) -> list[Part]:
+        """All that a run of it may involve, itself first."""
+        found, seen = [part], {part}
+        for each in found:
+            new = [other for other in self.after(each, "contains", "runs", "calls") if other not in seen]
+            found += dict.fromkeys(new)
+            seen.update(new)
+        return found
+
+    def entry_points(self) -> list[Part]:
+        """The outermost parts that can be run."""
+        runnable = [part for part in self.parts.values() if part.is_run]
+        inside = {part: set(self.within(part)) for part in runnable}
+        return [
+            part
+            for number, part in enumerate(runnable)
+            if not any(
+                part in inside[other] and (other not in inside[part] or place < number)
+                for place, other in enumerate(runnable)
+                if other is not part
+            )
+        ]
+
+    def guard_of(self, entry: Part) -> Call | None:
+        """The call of `instrument()` that covers an entry point."""
+        return entry.instrumented or next(iter(self.process_wide), None)
+
+    def cannot_resolve(self, site: Site, what: str) -> None:
+        self.unresolved[site, what] = None
