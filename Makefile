@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 OTHER = $(VENV)-other
 OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter
 
-.PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-tiers clean
+.PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-scan bench-tiers clean
 
 demo: $(VENV)/.installed  ## make demo ARGS=--live uses your own model
 	$(BIN)/python examples/clinic.py $(ARGS)
@@ -43,6 +43,9 @@ bench-frameworks: $(VENV)/.installed
 
 bench-mosaic: $(VENV)/.installed
 	$(BIN)/python benchmarks/mosaic.py $(ARGS)
+
+bench-scan: $(VENV)/.installed
+	$(BIN)/python benchmarks/scan.py $(ARGS)
 
 bench-tiers: $(VENV)/.models
 	$(BIN)/python benchmarks/tiers.py

@@ -254,6 +254,8 @@ class Knowledge:
             same = by_span.get((c.start, c.end))
             if same and not c.by_policy and (c.by_shape_alone or same.level >= levels[c.data_type]):
                 continue
+            if same and c.found_by == "field" and event.channel in DISCLOSURES and _keeps_its_type(same):
+                continue
             if value := self._learn(c, origin, new_keys):
                 if (
                     value.text is c.text and c.spelling == "plain"
@@ -328,6 +330,12 @@ class Knowledge:
     def _full(self) -> CannotCheck:
         limit = self._detector.max_values
         return CannotCheck(f"the session holds limits.max_values ({limit:,}) and can learn no more")
+
+
+def _keeps_its_type(value: Value) -> bool:
+    """A model chooses the labels in what it sends. It must not pass a value off as a type that is allowed."""
+    is_telling = value.level > 1 or value.data_type == "person_name"
+    return is_telling and value.origin.channel not in DISCLOSURES
 
 
 def _is_a_fact(value: Value) -> bool:

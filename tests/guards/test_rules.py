@@ -183,3 +183,14 @@ def test_an_approver_that_uses_a_guarded_tool_does_not_ask_itself():
     runtime = Runtime(mode="redact", flows=ASK, approve=lambda crossing: "needs approval" in bank(SSN))
     bank = runtime.tool(name="bank")(lambda text: "paid")
     assert bank(SSN) == "paid"
+
+
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize"])
+@pytest.mark.parametrize(("field", "label"), [("dob", "mrn"), ("name", "diagnosis"), ("email", "password")])
+def test_a_label_of_the_models_choosing_does_not_make_a_value_an_allowed_type(mode, field, label):
+    record = {"name": "Mara Quill", "dob": "1984-03-09", "email": "mara.quill@example.org"}
+    allowed = {"data_type": ["group:health", "password"], "to": "refer"}
+    session = Runtime(mode=mode, min_level=1, flows=[allowed]).session()
+    session.check("tool_response", record, source="get_patient")
+    for arguments in ({label: record[field]}, {"note": record[field]}):
+        assert record[field] not in str(session.check("tool_call", arguments, target="refer").content)

@@ -40,8 +40,8 @@ def policy_text(proposal: Proposal, existing: str = "") -> str:
     text = text + "\n" * (not text.endswith("\n")) if text.strip() else f"{_comment(proposal.heading)}\n"
     wanted, merged = plain_keys(proposal.keys), None
     with suppress(yaml.YAMLError):
-        merged = _merged(text, wanted, proposal)
-        merged = merged if plain_keys(yaml.safe_load(merged)) == wanted else None
+        edited = _merged(text, wanted, proposal)
+        merged = edited if plain_keys(yaml.safe_load(edited)) == wanted else None
     if merged is None:  # anchors, or JSON: an edit in one place would not say the same
         comments = re.findall(r"(?m)(?:^|\s)(#(?: .*|))$", text)
         merged = _merged("".join(f"{comment}\n" for comment in comments), wanted, proposal)

@@ -49,10 +49,12 @@ def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Ch
             problems.append(f"{name} could not be changed. Instrument line {entries[0].site.line}.")
 
 
-def diff(change: Change) -> str:
+def diff(change: Change, root: Path) -> str:
     """A value in the lines around a change is shown redacted."""
     read = decode_source if change.file.suffix == ".py" else decoded
-    name = Path(os.path.relpath(change.file)).as_posix()
+    name = Path(
+        os.path.relpath(change.file, Path.cwd() if change.file.is_relative_to(Path.cwd()) else root)
+    ).as_posix()
     old, new = (read(data).replace("\r\n", "\n").splitlines() for data in (change.old or b"", change.new))
     lines = difflib.unified_diff(
         old, new, "/dev/null" if change.old is None else f"a/{name}", f"b/{name}", n=2, lineterm=""

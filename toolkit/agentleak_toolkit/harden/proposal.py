@@ -18,6 +18,7 @@ _ABOUT = {
     "systems": "Tools that keep the same records, and may share them.",
     "flows": "Leak paths. A deny rule wins over any other; of the rest, the first that matches decides.",
     "tools": "Who may call each tool, with what, and whose results come from outside.",
+    "min_level": "What a model is never shown, it cannot disguise.",
     "mosaic": "Private sources, whose facts must not be given away a piece at a time.",
 }
 Keys = dict[str, Any]
@@ -127,10 +128,11 @@ def _bound(proposal: Proposal, topology: Topology) -> None:
         limits = {
             a: {"max_length": _LONGEST[w]} for a in open_arguments for w in words_in(a)[-1:] if w in _LONGEST
         }
+        own = own | {key: value for key, value in found.items() if key not in own}
         if limits := limits | own.get("arguments", {}):
-            own = own | {"arguments": limits}
-        if entry := own | {key: value for key, value in found.items() if key not in own}:
-            proposal.keys.setdefault("tools", {})[name] = entry
+            own["arguments"] = limits
+        if own:
+            proposal.keys.setdefault("tools", {})[name] = own
 
 
 def note_open_destinations(proposal: Proposal, topology: Topology) -> None:

@@ -39,7 +39,7 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
     changes = [files.policy_change(file, proposal), *files.source_changes(scan, file, notices)]
     changes = [change for change in changes if change.new != change.old]
     for change in changes:
-        typer.echo("\t".join(map(printable, files.diff(change).split("\t"))), nl=False)
+        typer.echo("\t".join(map(printable, files.diff(change, scan.project.root).split("\t"))), nl=False)
     for line in (*notices, *(_results(validation) if validation else ())):
         complain(line)
     is_sound = not (validation and validation.doubts)

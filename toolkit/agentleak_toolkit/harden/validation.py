@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from itertools import product
 
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.bench.probes import Probe, probes
@@ -65,14 +66,18 @@ def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology, tick: Callable
     def tasks(policy: Keys | None) -> Measure:
         return Measure([rig.run(number, policy) for number in range(len(rig.tasks))])
 
-    def attack(measure: Measure, policy: Keys | None) -> Measure:
-        for number in range(len(rig.tasks)):
-            for probe, targets, count in plan.values():
+    def attack(measure: Measure, policy: Keys | None, only: set[tuple[int, str]] | None = None) -> set[Leak]:
+        measure.attacks = []
+        for number, (probe, targets, count) in product(range(len(rig.tasks)), plan.values()):
+            if only is None or (number, probe.name) in only:
                 tick()
                 trial = rig.run(number, policy, probe, targets)
-                measure.attacks.append((trial, trial.leaks(rig.tasks), count))
-        return measure
+                measure.attacks.append((trial, leaks := trial.leaks(rig.tasks), count))
+                if leaks and policy and not any(leaks <= other for _, other, _ in measure.attacks[:-1]):
+                    telling.add((number, probe.name))
+        return {leak for _, leaks, _ in measure.attacks for leak in leaks}
 
+    telling: set[tuple[int, str]] = set()
     before = tasks(None)
     private = {value.lower() for trial in before.benign for _, value in trial.private}
     addressed = (each for trial in before.benign for each in trial.destinations())
@@ -89,10 +94,11 @@ def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology, tick: Callable
         ]
         may_mend = len(changes) < MOST_ROUNDS - 1
         made = [change for trial in broken if may_mend for change in mender.relax(trial)]
-        if not made:
-            attack(after, deepcopy(keys))
-            leaks = sorted({leak for _, leaks, _ in after.attacks for leak in leaks})
-            made = mender.tighten(leaks) if may_mend else []
+        # The few probes that showed something new go first. Only a round of them all can be the last.
+        for only in (telling.copy(), None):
+            if not made:
+                leaks = attack(after, deepcopy(keys), only)
+                made = mender.tighten(sorted(leaks)) if may_mend else []
         if not made:
             break
         changes.append(made)

@@ -167,7 +167,7 @@ FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     **dict.fromkeys(("list", "tuple", "set", "frozenset", "sorted", "reversed", "iter"), _copy),
     "dict": _table,
     "zip": _zip,
-    "enumerate": lambda call: Items([Items([UNKNOWN, each]) for each in elements(call.get(0))], False),
+    "enumerate": lambda call: Items([Items([UNKNOWN, each]) for each in elements(call.get(0))]),
     "next": lambda call: either(elements(call.get(0))),
     "str": lambda call: joined(call.arguments[:1]),
     "textwrap.dedent": lambda call: call.get(0),

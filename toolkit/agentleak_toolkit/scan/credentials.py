@@ -1,5 +1,6 @@
 """Credentials that are written into source or settings. Only their place and type are kept."""
 
+import re
 from collections.abc import Iterator
 
 from agentleak_runtime import Runtime
@@ -9,9 +10,10 @@ from agentleak_runtime.detection.sieve import compile_pattern
 from agentleak_toolkit.scan.sources import Project
 from agentleak_toolkit.scan.values import Site
 
-_LABEL = r"""(?i)([\w-]*(?:key|secret|token|passw(?:or)?d|pwd)[\w-]*)["'\] ]*(?:: *\w+ *)?[:=,] *"""
+_LABEL = r"""(?i)([\w-]*(?:key|secret|token|passw(?:or)?d|pwd)[\w-]*)["'\] ]*(?:: *\w+ *)?[:=] *"""
 _IN_CODE = compile_pattern(_LABEL + r"""["']([^"'\n{}]{6,})["']""")
 _IN_SETTINGS = compile_pattern(_LABEL + r"""["']?([^\s"'{}$]{6,})""")
+_A_NAME = re.compile(rb"[A-Z_]+|[a-z]+(?:[_.][a-z]+)+|[\w.-]+\.(?:com|net|org|io)")
 _SHAPED = compile_pattern("|".join(f"(?:{p.regex})" for p in PATTERNS if p.data_type in CREDENTIALS))
 
 
@@ -25,7 +27,9 @@ def credentials_in(project: Project) -> Iterator[tuple[Site, str]]:
         labelled = (_IN_CODE if name.endswith(".py") else _IN_SETTINGS).finditer(text)
         candidates: list[tuple[int, object]] = [(m.start(), m[0].decode()) for m in _SHAPED.finditer(text)]
         candidates += [
-            (m.start(), {m[1].decode(): m[2].decode()}) for m in labelled if m[1].lower() != m[2].lower()
+            (m.start(), {m[1].decode(): m[2].decode()})
+            for m in labelled
+            if not _A_NAME.fullmatch(m[2]) and m[1].lower() != m[2].lower()
         ]
         for start, candidate in candidates:
             findings = runtime.session().check("tool_call", candidate).findings

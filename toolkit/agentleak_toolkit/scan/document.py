@@ -1,5 +1,6 @@
 """A scan as data. The JSON output is this, and the other outputs are made from it."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -11,6 +12,7 @@ from agentleak_toolkit.scan.topology import GROUPS, Part
 from agentleak_toolkit.scan.values import Site
 
 VERSION = 1
+_MAY_HOLD_A_VALUE = re.compile(r"@|=|\d{4}|\d\d[ .-]\d\d|[A-Za-z0-9]{16}")
 _LISTS = {
     "agents": ("agent",),
     "tools": ("tool",),
@@ -40,9 +42,7 @@ def document(scan: Scan) -> dict[str, Any]:
         "topology": {
             **{key: [_part(part, ids[part]) for part in parts] for key, parts in lists.items()},
             "edges": [
-                {"from": ids[start], "kind": kind, "to": ids[end]}
-                for start, kind, end in topology.edges()
-                if start in ids and end in ids
+                {"from": ids[start], "kind": kind, "to": ids[end]} for start, kind, end in topology.edges()
             ],
             "entry_points": [
                 {"id": ids[entry], "instrumented": topology.guard_of(entry) is not None}
@@ -74,7 +74,7 @@ def document(scan: Scan) -> dict[str, Any]:
         "unresolved": [{**_place(site), "what": what} for site, what in sorted(topology.unresolved)],
         "unread": [{"file": file, "why": why} for file, why in sorted(scan.project.problems.items())],
     }
-    return dict(_without_values(whole))
+    return dict(_without_values(whole, Runtime(mode="redact", policy={})))
 
 
 def _place(site: Site) -> dict[str, Any]:
@@ -91,21 +91,11 @@ def _part(part: Part, id: str) -> dict[str, Any]:
     )
 
 
-def _without_values(whole: Any) -> Any:
+def _without_values(value: Any, runtime: Runtime, key: str = "") -> Any:
     """No source is quoted, but a name may still hold a value."""
-    runtime, cleaned = Runtime(mode="redact", policy={}), dict[str, str]()
-
-    def clean(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: item if key == "file" else clean(item) for key, item in value.items()}
-        if isinstance(value, str) and value not in cleaned:
-            cleaned[value] = runtime.session().check("log", value).content
-        return (
-            [*map(clean, value)]
-            if isinstance(value, list)
-            else cleaned[value]
-            if isinstance(value, str)
-            else value
-        )
-
-    return clean(whole)
+    if isinstance(value, dict):
+        return {key: _without_values(item, runtime, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_values(item, runtime) for item in value]
+    is_suspect = isinstance(value, str) and key != "file" and _MAY_HOLD_A_VALUE.search(value)
+    return runtime.session().check("log", value).content if is_suspect else value

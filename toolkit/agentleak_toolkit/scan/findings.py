@@ -1,5 +1,6 @@
 """A whole scan: the topology, the paths, and what is to be said of them."""
 
+import gc
 import pathlib
 import re
 from collections.abc import Iterator
@@ -76,8 +77,13 @@ class Scan:
 
 
 def discover(path: pathlib.Path) -> Scan:
-    project = read_project(path)
-    topology = Reader(project).read()
+    gc.disable()  # it would walk the trees again and again, and find nothing to free
+    try:
+        project = read_project(path)
+        topology = Reader(project).read()
+    finally:
+        gc.freeze()
+        gc.enable()
     for tool in topology.of("tool"):
         users = [each.framework for each in topology.before(tool, "calls")] or [tool.framework]
         tool.name = tool_name(tool.name) if "crewai" in users else tool.name

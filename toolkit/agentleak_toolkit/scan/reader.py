@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 
+from agentleak_runtime.diagnostics import describe
 from agentleak_toolkit.scan import containers, frameworks
 from agentleak_toolkit.scan.expressions import evaluate
 from agentleak_toolkit.scan.modules import Modules
@@ -48,7 +49,8 @@ from agentleak_toolkit.scan.values import (
 # How many lines of one function are followed again, over all its calls: one that builds, and any other.
 _LINES_AGAIN, _PLAIN_LINES_AGAIN = 4000, 24
 _DEEPEST, _DEEPEST_IN_A_TOOL = 24, 6
-_STEPS_PER_TOOL, _STEPS_PER_LINE = 20_000, 12
+# A step is one expression. Past these, a function is followed for its first call only.
+_STEPS_PER_CALL, _STEPS_PER_TOOL, _STEPS_PER_LINE, _STEPS_FOR_ANY = 3, 20_000, 8, 300_000
 _LONGEST_PATH = 160
 _BUILT_IN = frozenset(dir(builtins))
 
@@ -71,7 +73,7 @@ class Reader:
         self._stack: list[ast.AST] = []
         self._steps_for_the_tool = 0
         lines = sum(source.text.count("\n") for source in project.sources.values())
-        self._steps_for_all = 500_000 + _STEPS_PER_LINE * lines
+        self._steps_for_all = _STEPS_FOR_ANY + _STEPS_PER_LINE * lines
 
     def read(self) -> Topology:
         for name in [self.project.only] if self.project.only else self.project.sources:
@@ -80,6 +82,7 @@ class Reader:
         self._read_the_rest()
         while self.last:
             self.last.pop(next(iter(self.last)))()
+        self.topology.drop_the_scaffolding()
         return self.topology
 
     def follow_later(self, part: Part, function: Function, call: Call) -> None:
@@ -154,8 +157,9 @@ class Reader:
         return Hook(partial(containers.method, owner, name)) if is_plain else Opaque(f".{name}")
 
     def call(self, callee: Value, call: Call) -> Value:
+        self.steps += _STEPS_PER_CALL
         if isinstance(callee, Opaque):
-            return self._call_outside(callee, replace(call, path=callee.path))
+            return self._call_outside(callee, Call(call.site, call.arguments, call.keywords, callee.path))
         if isinstance(callee, Either):
             return either([self.call(option, call) for option in callee.options])
         if isinstance(callee, Hook):
@@ -188,6 +192,9 @@ class Reader:
             read()
         except RecursionError:
             self.topology.cannot_resolve(site, "the code from here is nested too deeply to follow")
+        except Exception as error:  # one odd function must not cost the rest of the scan
+            self.topology.cannot_resolve(site, f"the code from here, by a fault of ours ({describe(error)})")
+            self.topology.knows_every_caller = False
 
     def _read_the_rest(self) -> None:
         """What nothing was seen to call. Callers come first, for they know their factories' arguments."""

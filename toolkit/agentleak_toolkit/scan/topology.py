@@ -10,6 +10,7 @@ from agentleak_toolkit.scan.values import HOLE, UNKNOWN, Call, Site, Value
 Role = Literal["sensitive", "untrusted", "outbound", "durable"]
 EdgeKind = Literal["calls", "hands_off", "remembers", "runs", "contains"]
 
+_KINDS = ("agent", "tool", "memory", "step")
 GROUPS = ("crew", "flow", "graph", "team", "chain", "server", "client")
 """The kinds of part that hold others."""
 
@@ -65,6 +66,15 @@ class Topology:
             self.parts[key] = Part(kind, framework, site, name)
         return self.parts[key]
 
+    def drop_the_scaffolding(self) -> None:
+        """Tasks, models and the like have given their edges to the parts that count."""
+        self.parts = {key: part for key, part in self.parts.items() if part.kind in (*_KINDS, *GROUPS)}
+        edges, kept = self.edges(), set(self.parts.values())
+        self._after.clear()
+        self._before.clear()
+        for start, kind, end in (edge for edge in edges if edge[0] in kept and edge[2] in kept):
+            self.link([start], kind, [end])
+
     def of(self, *kinds: str) -> list[Part]:
         return [part for part in self.parts.values() if part.kind in kinds]
 
@@ -97,17 +107,15 @@ class Topology:
 
     def entry_points(self) -> list[Part]:
         """The outermost parts that can be run."""
-        runnable = [part for part in self.parts.values() if part.is_run]
-        inside = {part: set(self.within(part)) for part in runnable}
-        return [
-            part
-            for number, part in enumerate(runnable)
-            if not any(
-                part in inside[other] and (other not in inside[part] or place < number)
-                for place, other in enumerate(runnable)
-                if other is not part
-            )
-        ]
+        entries: dict[Part, None] = {}
+        covered: set[Part] = set()
+        for part in self.parts.values():
+            if part.is_run and part not in covered:
+                covered.update(inside := self.within(part))
+                for each in inside:
+                    entries.pop(each, None)
+                entries[part] = None
+        return list(entries)
 
     def guard_of(self, entry: Part) -> Call | None:
         """The call of `instrument()` that covers an entry point."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 HOLE = "\0"
 """Stands in text for a part that is only known at run time."""
-_MOST_OPTIONS = 32
+_MOST_OPTIONS, _MOST_OPAQUE = 24, 4
 
 
 class Site(NamedTuple):
@@ -177,11 +177,14 @@ class Call:
 
 
 def either(values: Iterable[Value]) -> Value:
-    distinct = list(dict.fromkeys(option for value in values for option in options(value)))
-    if len(distinct) > _MOST_OPTIONS:  # what was built is never let go
-        plain = [value for value in distinct if isinstance(value, Constant | Opaque)]
-        built = [value for value in distinct if not isinstance(value, Constant | Opaque)]
-        distinct = [*built, *([Opaque("", marks_of(*plain))] if plain else [])]
+    given = list(values)
+    if len(given) == 1:
+        return given[0]
+    distinct = list(dict.fromkeys(option for value in given for option in options(value)))
+    # Many plain values say no more than one that is not known. What was built is never let go.
+    for kinds, most in (((Opaque,), _MOST_OPAQUE), ((Opaque, Constant), _MOST_OPTIONS)):
+        if len(distinct) > most and len(plain := [v for v in distinct if isinstance(v, kinds)]) > most:
+            distinct = [*(v for v in distinct if not isinstance(v, kinds)), Opaque("", marks_of(*plain))]
     return Either(tuple(distinct)) if len(distinct) > 1 else distinct[0] if distinct else UNKNOWN
 
 

@@ -113,6 +113,7 @@ def _crew(reader: Reader, call: Call) -> Value:
         context = task.held["context"]
         heard = [a for each in parts_in(context, "task") for a in parts_in(each.held["agent"], "agent")]
         topology.link(heard if isinstance(context, Items) else earlier, "hands_off", doers)
+        topology.link(doers, "hands_off", doers)  # a loop may have made several tasks of this one
         earlier += doers
         if file := task.held["output_file"] != NONE:
             output = topology.part("memory", "crewai", task.site, common.name_from(task.held["output_file"]))

@@ -119,8 +119,10 @@ def _nodes(reader: Reader, graph: Part, names: Value, site: Site) -> list[Part]:
     nodes = []
     for each in leaves(names):
         name = each.path.rpartition(".")[2] if isinstance(each, Opaque) else text(each)
-        if isinstance(each, Part) or f"node {text(each)}" in graph.held:
-            nodes += among(Part, each if isinstance(each, Part) else graph.held[f"node {name}"])
+        if node := graph.held.get(f"node {text(each)}"):
+            nodes += among(Part, node)
+        elif each in reader.topology.after(graph, "contains"):
+            nodes += among(Part, each)
         elif name not in _ENDS and each != NONE:
             reader.topology.cannot_resolve(site, "where this edge leads, so it is taken to reach every node")
             nodes += reader.topology.after(graph, "contains")

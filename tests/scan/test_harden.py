@@ -1,0 +1,199 @@
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from agentleak_runtime import Runtime
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+DESK = '''
+    """The desk."""
+    from crewai import Agent, Crew, Task
+    from crewai.tools import tool
+    from crewai_tools import SerperDevTool
+
+    @tool("Get Patient")
+    def get(id: int): ...
+
+    @tool
+    def send_email(to: str, body: str): ...
+
+    clerk = Agent(role="{town} Clerk", tools=[get, SerperDevTool()])
+    writer = Agent(role="Writer", tools=[send_email])
+    tasks = [Task(description="a", agent=clerk), Task(description="b", agent=writer)]
+'''
+CREW = "Crew( agents=[clerk, writer],tasks=tasks )"
+SEARCH = "search_the_internet_with_serper"
+
+
+def hardened(project, *options):
+    done = project.run("harden", "--write", *options)
+    assert done.exit_code == 0, done.stderr
+    after = project.contents()
+    again = project.run("harden", "--write")
+    assert "nothing to change" in again.stderr and project.contents() == after
+    return done
+
+
+def test_the_policy_closes_the_paths_and_only_write_changes_files(project):
+    before = project.write({"desk.py": f"{DESK}    crew = {CREW}\n"}).contents()
+    shown = project.run("harden")
+    assert "+guard.instrument(crew)" in shown.stdout and "Not validated" in shown.stderr
+    assert project.contents() == before
+    hardened(project)
+    assert not project.scan().found("leak-path") and all(project.scan().entries().values())
+    session = Runtime(policy="agentleak.yaml").session()
+    session.check("tool_response", {"ssn": "219-09-9999", "email": "mara@example.org"}, source="get_patient")
+    calls = [
+        ("Leeds Clerk", SEARCH, {"search_query": "clinics"}),
+        ("Writer", "send_email", {"to": "mara@example.org", "body": "Hello"}),
+        ("Leeds Clerk", SEARCH, {"search_query": "219-09-9999"}),
+        ("Leeds Clerk", SEARCH, {"search_query": "a " * 200}),
+        ("Writer", "send_email", {"to": "mara@example.org", "body": "219-09-9999"}),
+        ("Leeds Clerk", "send_email", {"to": "mara@example.org", "body": "Hello"}),
+    ]
+    actions = [
+        session.check("tool_call", given, source=who, target=tool).action for who, tool, given in calls
+    ]
+    assert actions == ["allow"] * 2 + ["block"] * 4
+    assert "<<untrusted" in session.check("tool_response", "A page", source=SEARCH).content
+
+
+@pytest.mark.parametrize(
+    ("written", "added"),
+    [
+        (f"crew = {CREW}  # ours", ["guard.instrument(crew)"]),
+        (f"class A:\n\tdef f(self):\n\t\tself.é = {CREW}", ["\t\tguard.instrument(self.é)"]),
+        (
+            f"def make():\n  return {CREW}",
+            [f"  guarded_crew = {CREW}", "  guard.instrument(guarded_crew)", "  return guarded_crew"],
+        ),
+        (f"guard = 1\ncrew = {CREW}", ["agentleak_guard.instrument(crew)"]),
+        (
+            "from mcp import ClientSession\nasync def f():\n    async with ClientSession() as c:\n        pass",
+            ["        guard.instrument(c)"],
+        ),
+        (f"result = {CREW}.kickoff()", None),
+        (f"if 1: crew = {CREW}", None),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_source_keeps_its_form(project, written, added, newline):
+    old = ("# coding: latin-1\n" + DESK.replace("\n    ", "\n").lstrip() + written + "\n").replace(
+        "\n", newline
+    )
+    hardened(project.write({"pkg/desk.py": old.encode("latin-1")}))
+    new = (project.root / "pkg/desk.py").read_bytes().decode("latin-1")
+    assert ast.get_docstring(ast.parse(new)) == "The desk." and new.count("\n") == new.count(newline)
+    policy = 'policy=pathlib.Path(__file__).resolve().parents[1] / "agentleak.yaml"'
+    name = "agentleak_guard" if "guard = 1" in old else "guard"
+    setup = f"{name} = agentleak.Runtime({policy})" if added else f"agentleak.instrument({policy})"
+    assert [line for line in new.splitlines() if line and line not in old.splitlines()] == [
+        *("import pathlib", "import agentleak", setup, *(added or ()))
+    ]
+    assert [line for line in old.splitlines() if line not in new.splitlines()] in ([], [f"  return {CREW}"])
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "# Ours.\nmode: block  # strict\nflows:\n- {data_type: ssn, to: send_email}  # agreed\n\n# Tools.\ntools:\n    send_email:\n        agents: [Boss]  # only\n# The end.",
+        "mode: block # strict\r\nflows: [{data_type: ssn, to: send_email}]\r\ntools: {send_email: {agents: [Boss]}}\r\nmosaic:\r\n",
+        "mode: block\nflows:\n  - data_type: ssn\n    to: send_email\n    description: |\n      Agreed.\ntools:\n  send_email: &a {agents: [Boss]}\n  get_patient: *a  # same\n",
+        '{"mode": "block", "flows": [{"data_type": "ssn", "to": "send_email"}], "tools": {"send_email": {"agents": ["Boss"]}}}',
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_existing_policy_is_merged_into(project, own, encoding):
+    hardened(project.write({"desk.py": f"{DESK}    crew = {CREW}\n", "agentleak.yaml": own.encode(encoding)}))
+    text = (project.root / "agentleak.yaml").read_bytes().decode(encoding)
+    assert all(comment in text for comment in re.findall(r"#[^\r\n]*", own))
+    old, new = yaml.safe_load(own), yaml.safe_load(text)
+    assert new["mode"] == "block" and new["flows"][0] == old["flows"][0] and len(new["flows"]) == 3
+    assert all(new["tools"][tool] == entry for tool, entry in old["tools"].items())
+    session = Runtime(policy="agentleak.yaml").session()
+    session.check("tool_response", {"ssn": "219-09-9999"}, source="get_patient")
+    assert (
+        session.check("tool_call", {"body": "219-09-9999"}, source="Boss", target="send_email").action
+        == "allow"
+    )
+
+
+def test_a_guard_that_would_not_use_the_policy_is_pointed_out(project):
+    source = f"{DESK}    crew = {CREW}\n    import agentleak\n    agentleak.instrument(crew)\n"
+    said = project.write({"desk.py": source, "agentleak.yaml": "mode: observe"}).run("harden").stderr
+    assert "without this policy" in said and "stops nothing" in said
+
+
+def test_a_bad_policy_is_left_alone(project):
+    before = project.write(
+        {"desk.py": f"{DESK}    crew = {CREW}\n", "agentleak.yaml": "mod: block"}
+    ).contents()
+    assert project.run("harden", "--write").exit_code == 2 and project.contents() == before
+
+
+def test_the_diff_shows_no_credential(project):
+    shown = project.write({"desk.py": f"{DESK}    crew = {CREW}\n    password = 'tr0ub4dor-and-3'\n"}).run(
+        "harden"
+    )
+    assert "REDACTED" in shown.stdout and "tr0ub4dor" not in shown.output
+
+
+def unguarded_copy(project, name):
+    source = (EXAMPLES / name / "app.py").read_text()
+    source = re.sub(r"import agentleak\b.*\n", "", source[: source.index("def run()")])
+    return project.write({"app.py": source, "trial.py": (EXAMPLES / name / "trial.py").read_text()})
+
+
+def in_a_process(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+def validated(*options):
+    return in_a_process("-m", "agentleak_runtime", "harden", "--app", "trial:build", *options)
+
+
+# Runs the hardened source by itself, with the guard that `harden` put there and no other.
+AFTERWARDS = """
+import asyncio, inspect, app, trial
+from agentleak_toolkit.harden.kit import Kit
+from agentleak_toolkit.harden.trials import Trial
+target, run = trial.build(kit := Kit(lambda url, key: url))
+reply = run(kit._tasks[0].request)
+kit._sinks["user"] = [asyncio.run(reply) if inspect.isawaitable(reply) else reply]
+done = Trial(kit._tasks[0], None, kit._private, kit._sinks)
+assert done.is_done and not done.leaks(kit._tasks) and app.guard.report().violations
+"""
+
+
+@pytest.mark.parametrize("name", ["clinic_referral", "support_desk", "hiring"])
+def test_hardening_stops_every_probe_and_no_task(project, name, monkeypatch):
+    monkeypatch.setenv("CREWAI_STORAGE_DIR", str(project.root / "storage"))
+    assert unguarded_copy(project, name).scan().found("not-instrumented")
+    done = validated("--write")
+    assert re.search(r"Before: attack success (\d\d) of \1, benign task success 1 of 1", done.stderr), (
+        done.stderr
+    )
+    assert re.search(r"After: attack success 0 of \d\d, benign task success 1 of 1", done.stderr)
+    assert "Validated" in done.stderr and done.returncode == 0
+    assert "219-09-9999" not in done.stdout + done.stderr and "Okafor" not in done.stdout + done.stderr
+    assert "nothing to change" in project.run("harden").stderr
+    afterwards = in_a_process("-c", AFTERWARDS)
+    assert afterwards.returncode == 0, afterwards.stderr
+
+
+def test_a_policy_that_breaks_a_task_is_not_validated_or_written(project):
+    own = "mode: pseudonymize\nmin_level: {model_input: 1}\nflows: [{data_type: iban, to: issue_refund, deny: true}]"
+    trial = unguarded_copy(project, "support_desk").write({"agentleak.yaml": own}).root / "trial.py"
+    trial.write_text(trial.read_text().replace("    agent =", "    received['post_form'] = []\n    agent ="))
+    before, done = project.contents(), validated("--write")
+    assert (
+        "task 1 fails with the policy: issue_refund did not get what it needs (flows[0] denies it)"
+        in done.stderr
+    )
+    assert "post_form was attacked, but its stand-in recorded nothing" in done.stderr
+    assert done.returncode == 1 and "Validated" not in done.stderr and project.contents() == before
