@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 # For the framework versions that conflict with the main ones. See tests/environments.
 OTHER = $(VENV)-other
-OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter
+OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter tests/store/test_adapters.py
 
 .PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-scan bench-tiers clean
 
@@ -57,7 +57,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt tests/environments/main.in
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -c constraints.txt -r tests/environments/main.in \
-		-e ".[crewai,langchain,autogen,autogen-classic,mcp,ner,semantic,dev]"
+		-e ".[crewai,langchain,autogen,autogen-classic,mcp,ner,semantic,redis,server,dev]"
 	touch $@
 
 # About 520 MB from the Hugging Face hub, once. The tests themselves reach only loopback.

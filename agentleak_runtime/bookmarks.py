@@ -55,3 +55,5 @@ def relearn(session: Session, content: Any, bookmarks: list[Bookmark]) -> None:
                 session._state.knowledge.adopt(
                     text, mark.data_type, Origin(mark.origin, channel) if channel else VAULT
                 )
+        if session._state:
+            session._runtime._pipeline.store.keep(session._state)

@@ -81,6 +81,8 @@ class Event:
     """Whether a token's body belongs to another session that judges this same crossing."""
     answers: dict[object, bool] | None = field(default=None, repr=False)
     """For a stream, which is judged many times: what the approval function has said."""
+    asked: dict[object, bool] | None = field(default=None, repr=False)
+    """The same, for a check that a shared store may have made again."""
 
 
 def new_event(

@@ -142,3 +142,36 @@ class Guard(ABC):
     def forget(self, subject: str) -> None:
         """Drops whatever it keeps about a person beyond their sessions."""
         return
+
+    # The rest is for a guard whose state must follow a session into other processes, by a shared store.
+    # Changes and claims are JSON, and are stored: their form must stay readable.
+
+    def share(self, state: Any) -> None:
+        """From now on, `changes` and `claims` will be called for this new state."""
+        return
+
+    def changes(self, state: Any) -> list[Any]:
+        """What has changed in a session's state since the last call."""
+        return []
+
+    def replay(self, change: Any, state: Any) -> None:
+        return
+
+    def replayed(self, known: dict[str, Value], state: Any) -> None:
+        """In place of `after`, for values that another process has shown it already."""
+        return
+
+    def claims(self, state: Any) -> list[Any]:
+        """What is new that bears on other sessions. All processes get it by `take_claim`, in one order."""
+        return []
+
+    def take_claim(self, claim: Any) -> None:
+        return
+
+    def erasure(self, subject: str) -> Any:
+        """The claim that has every process `forget` this person."""
+        return None
+
+    def is_outdated(self, event: Event, leaves: list[Leaf], state: Any) -> bool:
+        """Whether claims that were taken after the event was judged would change the verdict."""
+        return False

@@ -121,7 +121,11 @@ class Judge:
         may_ask = mode is not Mode.OBSERVE and event.handling is Handling.REFUSABLE and not is_lost
         new = [o for o in objections if id(o) in asked and asked[id(o)] not in answers]
         if new and may_ask and (sending or event.answers is not None):
-            answer = self._callbacks.approves(_crossing(case, [o.verdict.finding for o in new], state))
+            question = tuple((asked[id(o)][0].text, *asked[id(o)][1:]) for o in new)
+            earlier = {} if event.asked is None else event.asked
+            if (answer := earlier.get(question)) is None:
+                crossing = _crossing(case, [o.verdict.finding for o in new], state)
+                answer = earlier[question] = self._callbacks.approves(crossing)
             answers.update((asked[id(objection)], answer) for objection in new)
             state.approved.update(flow for flow in asked.values() if answers[flow])
         for objection in objections:

@@ -20,12 +20,15 @@ from agentleak_runtime.detection.window import Window
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import DISCLOSURES, DURABLE, Channel, Event, Handling
+from agentleak_runtime.guard import Guard
 from agentleak_runtime.judging import NOWHERE, Judge
 from agentleak_runtime.names import Names
 from agentleak_runtime.policy import Policy
 from agentleak_runtime.pseudonyms import PSEUDONYM, Pseudonyms
 from agentleak_runtime.rewriting import Draft
 from agentleak_runtime.state import State
+from agentleak_runtime.stores.keys import keyring_for
+from agentleak_runtime.stores.local import Store
 from agentleak_runtime.stream import Halt
 from agentleak_runtime.tokens import REDACTED, Mark
 from agentleak_runtime.walker import Leaf, Walker
@@ -79,19 +82,45 @@ class Pipeline:
 
             enforced = DISCLOSURES.union(*(guard.channels for guard in self.guards))
             self.tiers = load_tiers(settings.detection, self._detector.reader, enforced)
-        self._key = os.urandom(32)
+        self.levels, self.name = policy._levels, settings.name
+        needs_keys = "store" if settings.store else "checkpoints: seal" * (settings.checkpoints == "seal")
+        self.keyring = keyring_for(needs_keys) if needs_keys else None
+        self.seals = settings.checkpoints == "seal"
+        self._token_keys = self.keyring.derived(f"tokens {self.name!a}") if self.keyring else [os.urandom(32)]
+        self.store = Store()
+        if settings.store and self.keyring:
+            from agentleak_runtime.stores.shared import SharedStore
+
+            self.store = SharedStore(settings.store, self.name, self.keyring, self)
 
     def new_state(self, session_id: str, is_named: bool) -> State:
         safe_names = {} if is_named else {session_id: (-1, session_id)}
-        knowledge, pseudonyms = Knowledge(self._detector), Pseudonyms(self._key, session_id)
+        knowledge, pseudonyms = Knowledge(self._detector), Pseudonyms(self._token_keys[0], session_id)
         return State(session_id, threading.RLock(), knowledge, pseudonyms, safe_names)
+
+    def reset(self, state: State) -> None:
+        """Has it forget all but whose it is."""
+        new = self.new_state(state.session_id, True)
+        state.knowledge, state.pseudonyms, state.guards, state.tiers = new.knowledge, new.pseudonyms, [], None
+        state.safe_names = {name: known for name, known in state.safe_names.items() if known[0] == -1}
+        self.configure(state, None, state.subject)
+
+    def known_type(self, data_type: str) -> str:
+        """Another process may have another policy."""
+        return data_type if data_type in self.levels else "sensitive_value"
+
+    def is_outdated(self, event: Event, state: State) -> bool:
+        """Whether what other sessions have claimed since the event was judged bears on it."""
+        leaves = self._walker.leaves(event.content)
+        with state.lock:
+            return any(guard.is_outdated(event, leaves, own) for guard, own in state.watchers)
 
     def configure(self, state: State, vault: Mapping[str, Any] | None, subject: str | None) -> None:
         """Called under the session's lock, each time that it is asked for."""
         if not state.guards or subject != state.subject:
             earlier, state.subject = dict(state.guards), subject
             state.guards = [
-                (guard, earlier[guard] if guard in earlier else guard.new_state(subject))
+                (guard, earlier[guard] if guard in earlier else self._new_guard_state(guard, state))
                 for guard in self.guards
                 if guard.is_needed(subject)
             ]
@@ -105,7 +134,10 @@ class Pipeline:
         try:
             if state is None:
                 raise CannotCheck("its session was closed; ask the runtime for a new one")
-            return self._decide(event, state, mode, sending)
+            if state.copy is None:
+                return self.decide_here(event, state, mode, sending)
+            event.asked = {}
+            return self.store.run(state, lambda: self.decide_here(event, state, mode, sending), event)
         except Exception as error:
             return self.failed(event, mode, error)
 
@@ -121,27 +153,35 @@ class Pipeline:
         """
         if state is None:
             return Halt.BLOCKED
-        if any(guard.follows(event) or guard.frame(event) for guard, _ in state.watchers):
-            return Halt.JUDGED_WHOLE
         try:
-            with state.lock:
-                if event.channel in _RESTORED_ON and not self._restore_in(window, event, state, is_last):
-                    return Halt.JUDGED_WHOLE
-            if self.tiers:
-                new, read = [Leaf(window.text[window.modelled :], ())], window.modelled
-                window.hits += [hit.moved(read) for hit in self.tiers.read(event, new, state)]
-                window.modelled = len(window.text)
-            with state.lock:
-                text, start = window.text, window.released
-                self._before(event, leaves := [Leaf(text, ())], state)
-                end, sightings = state.knowledge.inspect_window(event, window, is_last)
-                self._after(state)
-            if not (sightings or state.watchers or self._has_own_guards):
-                return text[start:end]
-            draft = Draft(replace(event, content=text), self._walker, leaves, leaves, state.pseudonyms)
-            decision = self._judge.decide(draft, sightings, state, mode, sending=False)
+            if not window.has_begun:
+                window.has_begun = self.store.run(state, lambda: True)
+            safe = self._release(event, state, mode, window, is_last)
+            if self.store.keep(state):  # a token in it must be known everywhere before it leaves
+                self.store.run(state, lambda: None)
         except Exception:
             return Halt.BLOCKED
+        return safe
+
+    def _release(self, event: Event, state: State, mode: Mode, window: Window, is_last: bool) -> str | Halt:
+        if any(guard.follows(event) or guard.frame(event) for guard, _ in state.watchers):
+            return Halt.JUDGED_WHOLE
+        with state.lock:
+            if event.channel in _RESTORED_ON and not self._restore_in(window, event, state, is_last):
+                return Halt.JUDGED_WHOLE
+        if self.tiers:
+            new, read = [Leaf(window.text[window.modelled :], ())], window.modelled
+            window.hits += [hit.moved(read) for hit in self.tiers.read(event, new, state)]
+            window.modelled = len(window.text)
+        with state.lock:
+            text, start = window.text, window.released
+            self._before(event, leaves := [Leaf(text, ())], state)
+            end, sightings = state.knowledge.inspect_window(event, window, is_last)
+            self._after(state)
+        if not (sightings or state.watchers or self._has_own_guards):
+            return text[start:end]
+        draft = Draft(replace(event, content=text), self._walker, leaves, leaves, state.pseudonyms)
+        decision = self._judge.decide(draft, sightings, state, mode, sending=False)
         if decision.action is Action.BLOCK:
             return Halt.BLOCKED
         return str(decision.content[start : len(decision.content) - (len(text) - end)])
@@ -158,7 +198,8 @@ class Pipeline:
         )
         return Decision(action, would, content, (), reason, cause, action is Action.REDACT)
 
-    def _decide(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
+    def decide_here(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
+        """On this process's copy of the session. It raises where `decide` would fail."""
         disclosing, refusable = event.channel in DISCLOSURES, event.handling is Handling.REFUSABLE
         walker = self._strict_walker if disclosing and refusable else self._walker
         # A conversation and a flow's state come again and again, much as they were.
@@ -203,6 +244,12 @@ class Pipeline:
                     guard.sent(event, crossed, own)
         return decision
 
+    def _new_guard_state(self, guard: Guard, state: State) -> Any:
+        own = guard.new_state(state.subject)
+        if state.copy:
+            guard.share(own)
+        return own
+
     def _before(self, event: Event, leaves: list[Leaf], state: State) -> None:
         for guard, own in state.watchers:
             for text, data_type in guard.before(event, leaves, own):
@@ -216,7 +263,7 @@ class Pipeline:
         """The leaves with values in place of tokens, and hits for those and for strays that would be kept."""
         leaves = given
         hits: list[Hit] = []
-        if not state.pseudonyms.by_body and event.channel not in _KEPT_ON:
+        if not (state.pseudonyms.by_body or self.seals) and event.channel not in _KEPT_ON:
             return leaves, hits
         for number, leaf in enumerate(given):
             if marks := self._marks_in(leaf.text, event, state):
@@ -230,7 +277,7 @@ class Pipeline:
 
     def _restore_in(self, window: Window, event: Event, state: State, is_last: bool) -> bool:
         """False if the window holds a stray, which is judged with the whole text."""
-        if not state.pseudonyms.by_body and event.channel not in _KEPT_ON:
+        if not (state.pseudonyms.by_body or self.seals) and event.channel not in _KEPT_ON:
             return True
         start = max([window.released, *(hit.end for hit in window.hits if hit.token)])
         rest = window.text[start:]
@@ -245,6 +292,10 @@ class Pipeline:
 
     def _marks_in(self, text: str, event: Event, state: State) -> list[Mark]:
         own = state.pseudonyms
+        if self.seals and (
+            unknown := {mark.body for mark in self._marks.tokens(text, None)} - own.by_body.keys()
+        ):
+            own.recall(unknown, [state.knowledge.vault, self._detector.shared], self._token_keys)
         marks = self._marks.tokens(text, own.type_of if own.by_body else None)
         if marks and event.is_foreign:
             marks = [mark for mark in marks if mark.body in own.by_body or not event.is_foreign(mark.body)]

@@ -24,13 +24,12 @@ from agentleak_runtime.other_policies import translated
 from agentleak_runtime.policy_file import read_policy_file
 from agentleak_runtime.reporting.settings import Assertions, Scoring
 from agentleak_runtime.sections import Level, Names, Section, parse
+from agentleak_runtime.stores.settings import StoreKey
 from agentleak_runtime.tiers.settings import Detection
 
 POLICY_VARIABLE = "AGENTLEAK_POLICY"
 _SEVERITIES = {"low": 1, "medium": 2, "high": 3, "critical": 4}
-# Accepting these would make a guard look enabled that does not exist.
 _NOT_AVAILABLE = {
-    "store": "a shared store is not available in this version: sessions live in the process. Remove the key.",
     "vault": "a policy holds no secret values. Pass them in code: Runtime(vault={...}).",
 }
 
@@ -102,7 +101,9 @@ class Settings(Section):
     on_block: Literal["refuse", "raise"] = "refuse"
     approval_seconds: float = Field(default=60, gt=0, le=1e6)
     record: Path | None = None
-    checkpoints: Literal["report", "redact"] = "report"
+    checkpoints: Literal["report", "redact", "seal"] = "report"
+    store: StoreKey | None = None
+    name: str = Field(default="default", min_length=1)
     fields: dict[str, TypeName] = Field(default_factory=dict)
     levels: dict[TypeName, Level] = Field(default_factory=dict)
     allow_values: Names = ()
@@ -155,6 +156,11 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"Policy(mode={self.mode.value!r}, path={self._path})"
+
+    def _for_auditing(self) -> dict[str, Any]:
+        """Its keys for judging saved runs, which must leave no trace among the live ones."""
+        checkpoints = "report" if self._settings.checkpoints == "seal" else self._settings.checkpoints
+        return {**self._keys, "mode": "observe", "record": None, "store": None, "checkpoints": checkpoints}
 
     def _new_guards(self) -> list[Guard]:
         return [guard(section, self._levels) for guard, section in self._sections]

@@ -3,6 +3,7 @@
 import hmac
 import re
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 from urllib.parse import quote
 
@@ -36,12 +37,14 @@ class Pseudonyms:
     relearned a value, gives it the token that is in its history.
     """
 
-    __slots__ = ("_by_text", "_key", "_session_id", "by_body")
+    __slots__ = ("_by_text", "_key", "_session_id", "by_body", "issued")
 
     def __init__(self, key: bytes, session_id: str) -> None:
         self._key, self._session_id = key, session_id
         self._by_text: dict[str, Entry] = {}
         self.by_body: dict[str, Entry] = {}
+        self.issued: list[str] | None = None
+        """For a shared store: the bodies of new tokens."""
 
     def token_for(self, hit: Hit, leaf: Leaf, vault: Vault) -> str:
         value = hit.value
@@ -52,13 +55,25 @@ class Pseudonyms:
         scalar = value.scalar if not is_own else leaf.scalar if written == leaf.text else None
         text = written if is_own else value.text
         if (entry := self._by_text.get(text)) is None:
-            body = self._unused_body(text)
-            token = tokens.token(value.data_type, body)
-            entry = Entry(value, value.data_type, token, text, scalar)
-            self._by_text[text] = self.by_body[body] = entry
+            entry = self.take_over(self._unused_body(text, self._key), value, value.data_type, text, scalar)
         elif (value.declared, value.level) > (entry.value.declared, entry.value.level):
             entry.value = value
         return entry.token
+
+    def take_over(self, body: str, value: Value, data_type: str, text: str, scalar: Any) -> Entry:
+        entry = self.by_body.setdefault(
+            body, Entry(value, data_type, tokens.token(data_type, body), text, scalar)
+        )
+        if self.issued is not None:
+            self.issued.append(body)
+        return self._by_text.setdefault(text, entry)
+
+    def recall(self, bodies: set[str], vaults: list[Vault], keys: list[bytes]) -> None:
+        """Finds the known values that tokens from before a restart stand for."""
+        for key, vault in product(keys, vaults) if bodies - self.by_body.keys() else ():
+            for value in vault.values.values():
+                if (body := self._unused_body(value.text, key)) in bodies:
+                    self.take_over(body, value, value.data_type, value.text, value.scalar)
 
     def type_of(self, body: str) -> str | None:
         return entry.data_type if (entry := self.by_body.get(body)) else None
@@ -87,9 +102,9 @@ class Pseudonyms:
         """The number or date that this restored text was at first, if it was one."""
         return entry.scalar if (entry := self._by_text.get(text)) else None
 
-    def _unused_body(self, text: str) -> str:
+    def _unused_body(self, text: str, key: bytes) -> str:
         digest = repr((self._session_id, text)).encode(errors="backslashreplace")
         while True:
-            digest = hmac.digest(self._key, digest, "sha256")
+            digest = hmac.digest(key, digest, "sha256")
             if (body := tokens.body_from(digest)) not in self.by_body:
                 return body

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +18,7 @@ from agentleak_runtime.stream import Stream
 if TYPE_CHECKING:
     from agentleak_runtime.runtime import Runtime
     from agentleak_runtime.session import Session
+    from agentleak_runtime.stores.keys import Keyring
 
     Route = tuple[Session, Channel, str, str]
 
@@ -62,8 +63,20 @@ class Run:
 
     @property
     def may_wait(self) -> bool:
-        """Whether a check may wait for a person or a model, and so must not be made on the event loop."""
+        """Whether a check may wait for a person, a model or a store, and so must keep off the event loop."""
         return any(session._runtime._may_wait for session in self.sessions)
+
+    @property
+    def sealing_keys(self) -> Keyring | None:
+        """If what this run saves is to be sealed."""
+        return next((s._runtime._pipeline.keyring for s in self.sessions if s._runtime._pipeline.seals), None)
+
+    def baggage(self, header: str, audience: str) -> str:
+        """The header, with the innermost session that another process could join."""
+        for session in reversed(self.sessions):
+            if handles := session._runtime._handles:
+                return handles.added_to(header, session.id, audience)
+        return header
 
     @property
     def newcomers(self) -> Run:
@@ -279,6 +292,18 @@ class Conversation:
         return self._sessions.get(runtime) or self._sessions.setdefault(runtime, runtime.session())
 
 
+@dataclass(repr=False)
+class Request(Conversation):
+    """One request on a connection. It belongs to the session that its caller sent along, if there is one."""
+
+    connection: Conversation
+    carrier: Mapping[str, Any]
+    audience: str
+
+    def session(self, runtime: Runtime) -> Session:
+        return runtime._sent_along(self.carrier, self.audience) or self.connection.session(runtime)
+
+
 def current_run() -> Run | None:
     return current.RUN.get()
 
@@ -297,18 +322,18 @@ def guarded_run(
     outside = outer.sessions if outer else ()
     opened = () if outer else current.sessions()
     at_work = {session._runtime for session in outside + opened}
-    opened += tuple(
-        conversation.session(runtime)
-        if isinstance(conversation, Conversation)
-        else runtime.session(conversation)
-        for runtime in runtimes
-        if runtime not in at_work
-    )
+    opened += tuple(_session_for(runtime, conversation) for runtime in runtimes if runtime not in at_work)
     if outer:
         outer.learn_state()
     kickoff = outer.kickoff if outer and is_part else Kickoff(outer.agent if outer else USER, outside)
     run = Run(outside + opened, agent, kickoff, opened, reader, marks=outer.marks if outer else ())
     return _running(run, patches)
+
+
+def _session_for(runtime: Runtime, conversation: str | Conversation | None) -> Session:
+    if isinstance(conversation, Conversation):
+        return conversation.session(runtime)
+    return (conversation is None and runtime._sent_along()) or runtime.session(conversation)
 
 
 @contextmanager

@@ -5,16 +5,17 @@ from __future__ import annotations
 import inspect
 import os
 import threading
+import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from agentleak_runtime import plugins, targets
+from agentleak_runtime import frameworks, plugins, targets
 from agentleak_runtime.callbacks import Approver, Callbacks, OwnGuard
 from agentleak_runtime.decisions import Decision, Finding, Mode
 from agentleak_runtime.diagnostics import Warnings, logger
-from agentleak_runtime.errors import ConfigError
+from agentleak_runtime.errors import CannotCheck, ConfigError
 from agentleak_runtime.policy import Policy, PolicySource, parse_mode, resolve
 from agentleak_runtime.recording import Recorder
 from agentleak_runtime.registry import Registry
@@ -22,6 +23,7 @@ from agentleak_runtime.report import Report
 from agentleak_runtime.reporting.ledger import Ledger, Totals
 from agentleak_runtime.reporting.risk import Risk
 from agentleak_runtime.session import Session
+from agentleak_runtime.stores.local import erasing
 from agentleak_runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from opentelemetry.trace import TracerProvider
 
     from agentleak_runtime.spans.scrubber import LinkedSessions
+    from agentleak_runtime.stores.handles import Handles
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -83,7 +86,15 @@ class Runtime:
 
         callbacks = Callbacks(guards, approve, settings.approval_seconds, self._warnings)
         self._pipeline = Pipeline(self._policy, vault, callbacks)
-        self._may_wait = approve is not None or self._pipeline.tiers is not None
+        self._may_wait = approve is not None or self._pipeline.tiers is not None or bool(settings.store)
+        self._handles: Handles | None = None
+        if settings.store and self._pipeline.keyring:
+            from agentleak_runtime.stores import handles
+
+            self._handles = handles.Handles(self._pipeline.keyring, settings.name)
+        if self._pipeline.seals:  # a flow is loaded before there is one to instrument
+            frameworks.acquire()
+            weakref.finalize(self, frameworks.release).atexit = False
         if not approve and self.mode is not Mode.OBSERVE and any(g.asks for g in self._pipeline.guards):
             raise ConfigError("A rule says `action: ask`, and nobody is there to ask. Pass approve=function.")
         self._recorder = Recorder(settings.record) if settings.record else None
@@ -108,6 +119,10 @@ class Runtime:
     def instrument(self, target: object | None = None) -> Self:
         """Guards `target`, or with none, every object of every framework, also one imported later."""
         adapters = plugins.imported_adapters() if target is None else [plugins.adapter_for(target)]
+        if self._pipeline.seals and (
+            seal := getattr(adapters[0], "seal", None) if target is not None else None
+        ):
+            seal(target, self._pipeline.keyring)
         return self._attach(adapters, target)
 
     def uninstrument(self) -> None:
@@ -166,18 +181,31 @@ class Runtime:
         """The session with this id, made if need be. `vault` adds to what it protects."""
         own_mode = None if mode is None else parse_mode(mode)
         if id is None:
-            # Letters only, so that the id is never taken for an account number or a key.
-            random_id = os.urandom(10).hex().translate(_LETTERS_FOR_DIGITS)
-            session = self._sessions.add_unnamed(Session(self, random_id, is_named=False))
+            session = self._sessions.add_unnamed(Session(self, _random_id(), is_named=False))
         else:
             session = self._sessions.named(str(id), lambda: Session(self, str(id), is_named=True))
         session._configure(vault, subject, own_mode)
         return session
 
+    def session_from(self, headers: Mapping[str, str]) -> Session:
+        """The session that `Session.inject` put into a request's headers. Raises `ConfigError` if none is."""
+        try:
+            session_id = self._needed_handles().session_in(headers, "")
+        except CannotCheck as error:
+            raise ConfigError(f"The request's session was refused, because {error}.") from None
+        if session_id is None:
+            raise ConfigError("The request names no session. Its sender must call session.inject(headers).")
+        return self.session(session_id)
+
     def forget(self, subject: str) -> None:
-        """Drops the fingerprints by which this person's values are known in other people's sessions."""
+        """Drops the fingerprints by which this person's values are known in other people's sessions.
+
+        In a shared store, it erases their sessions too.
+        """
         for guard in self._pipeline.guards:
             guard.forget(str(subject))
+        with erasing():
+            self._pipeline.store.forget(str(subject))
 
     def report(self) -> Report:
         """Totals over all sessions, the latest violations, and the rules that nothing has matched."""
@@ -215,6 +243,26 @@ class Runtime:
     def __repr__(self) -> str:
         return f"<Runtime, {self.mode} mode>"
 
+    def _private_session(self) -> Session:
+        """One that no shared store hears of."""
+        session = Session(self, _random_id(), is_named=False, is_private=True)
+        session._configure(None, None, None)
+        return session
+
+    def _needed_handles(self) -> Handles:
+        if self._handles is None:
+            raise ConfigError("A session can only go to another process by a shared store. Set `store`.")
+        return self._handles
+
+    def _sent_along(self, carrier: Mapping[str, Any] | None = None, audience: str = "") -> Session | None:
+        """The session that a caller sent. A stranger's handle is no error: it only opens nothing."""
+        try:
+            session_id = self._handles.session_in(carrier, audience) if self._handles else None
+        except CannotCheck as error:
+            self._warnings.failure(f"A caller's session was not joined, because {error}.")
+            return None
+        return None if session_id is None else self.session(session_id)
+
     def _report(self, totals: Totals, mode: Mode) -> Report:
         policy = self._policy
         return Report(
@@ -236,6 +284,11 @@ class Runtime:
                 self._attachment.hold(adapter.PATCHES)
             targets.attach(self._attachment, target)
         return self
+
+
+def _random_id() -> str:
+    """Letters only, so that it is never taken for an account number or a key."""
+    return os.urandom(10).hex().translate(_LETTERS_FOR_DIGITS)
 
 
 def instrument(target: object | None = None, **options: Any) -> Runtime:

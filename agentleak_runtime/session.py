@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +18,7 @@ from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.recording import Recorder
 from agentleak_runtime.report import Report
 from agentleak_runtime.reporting.ledger import Counted, Ledger, Step
+from agentleak_runtime.stores.local import ANOTHER_SUBJECT, HEADER, AnotherSubject, erasing
 from agentleak_runtime.stream import Stream
 from agentleak_runtime.waiting import OffLoop
 from agentleak_runtime.walker import Walker
@@ -28,16 +30,21 @@ if TYPE_CHECKING:
 # Content within this size is checked on the event loop: a thread would cost more than the check.
 _SMALL = Walker(max_bytes=16 * 1024)
 _NAMES_KEPT = 500
+_ANOTHER_SUBJECT = "This session belongs to another subject. Use one session id per person."
 
 
 class Session:
     """Get one from `Runtime.session()`. It may be shared between threads and tasks."""
 
-    def __init__(self, runtime: Runtime, session_id: str, *, is_named: bool) -> None:
+    def __init__(
+        self, runtime: Runtime, session_id: str, *, is_named: bool, is_private: bool = False
+    ) -> None:
         self._runtime, self._id, self._is_named = runtime, session_id, is_named
         self._mode = runtime.mode
         self._subject: str | None = None
         self._state: State | None = runtime._pipeline.new_state(session_id, is_named)
+        if not is_private:
+            runtime._pipeline.store.attach(self._state)
         self._ledger = Ledger()
         self._counted = Counted(), Counted()  # by its own ledger, and by the runtime's
         self._names_used: set[str] = set()
@@ -55,7 +62,7 @@ class Session:
 
     @property
     def subject(self) -> str | None:
-        return self._subject
+        return self._state.subject if self._subject is None and self._state else self._subject
 
     def check(
         self,
@@ -102,8 +109,19 @@ class Session:
         name = self._safe(self._id)[0] if self._is_named else ""
         return replace(self._runtime._report(totals, self._mode), run_id=name)
 
+    def inject(self, headers: MutableMapping[str, str]) -> None:
+        """Adds the session to a request's W3C `baggage` header, for `Runtime.session_from` elsewhere."""
+        name = next((name for name in headers if name.lower() == HEADER), HEADER)
+        headers[name] = self._runtime._needed_handles().added_to(headers.get(name, ""), self._id, "")
+
     def close(self) -> None:
-        """Forgets all that the session knew. Its id then gives a new session."""
+        """Forgets all that the session knew, in a shared store too. Its id then gives a new session."""
+        if self._state is not None:
+            with erasing():
+                self._runtime._pipeline.store.erase(self._state)
+        self._drop()
+
+    def _drop(self) -> None:
         self._runtime._sessions.forget(self)
         if self._runtime._traces is not None:
             self._runtime._traces.leave(self._state)
@@ -133,20 +151,33 @@ class Session:
         return not is_free or self._runtime._may_wait
 
     def _configure(self, vault: Mapping[str, Any] | None, subject: str | None, mode: Mode | None) -> None:
+        pipeline = self._runtime._pipeline
         with self._lock:
-            if subject is not None and self._subject not in (None, subject):
-                raise ConfigError("This session belongs to another subject. Use one session id per person.")
-            own = self._subject if subject is None else subject
-            if self._state is not None:
-                self._runtime._pipeline.configure(self._state, vault, None if own is None else str(own))
+            if subject is not None and self.subject is not None and str(self.subject) != str(subject):
+                raise ConfigError(_ANOTHER_SUBJECT)
+            is_news = vault is not None or (subject is not None and self.subject is None)
+            own = self.subject if subject is None else subject
+            if (state := self._state) is not None:
+                pipeline.configure(state, vault, None if own is None else str(own))
+                if state.copy and is_news:
+                    declared = deepcopy(vault)
+                    pipeline.store.keep(state, lambda: pipeline.configure(state, declared, state.subject))
             self._subject = own
             self._mode = mode or self._mode
+        if state and state.copy and is_news:
+            try:
+                pipeline.store.publish(state)
+            except AnotherSubject:
+                self._drop()
+                raise ConfigError(_ANOTHER_SUBJECT) from None
         self._clean_earlier_names()
 
     def _judge(self, event: Event, *, recorded: bool = True, mode: Mode | None = None) -> Decision:
         started = self._last_used = time.perf_counter()
         decision = self._runtime._pipeline.decide(event, self._state, mode or self._mode, sending=recorded)
         if decision.error:
+            if decision.error == ANOTHER_SUBJECT:  # so that its rightful owner gets a new copy
+                self._runtime._sessions.forget(self)
             outcome = "let through unchecked" if decision.action is Action.ALLOW else "withheld"
             self._runtime._warnings.failure(
                 f"Content on {event.channel} was {outcome}, because {decision.error}."

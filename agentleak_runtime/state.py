@@ -27,4 +27,6 @@ class State:
     turn: threading.RLock = field(default_factory=threading.RLock)
     """Held from judging to sending, for an event that a guard follows. It is taken before `lock`."""
     subject: str | None = None
+    copy: Any = None
+    """What a shared store keeps."""
     approved: set[object] = field(default_factory=set)

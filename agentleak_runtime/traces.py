@@ -56,7 +56,8 @@ def audit(runtime: Runtime, trace: Trace) -> Report:
     """What happened has happened, so it is observed whatever the policy's mode."""
     if not any(_has_content(event.content) for event in trace._events):
         raise ConfigError("the trace has no event with any content, so there is nothing to judge.")
-    session = runtime.session(vault=trace.vault, subject=trace.subject or None, mode=Mode.OBSERVE)
+    session = runtime._private_session()
+    session._configure(trace.vault, trace.subject or None, Mode.OBSERVE)
     session._ledger = Ledger(steps_kept=None)
     if trace._public and session._state:
         session._state.knowledge.declare(trace._public, public=True)

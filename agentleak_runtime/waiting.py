@@ -32,6 +32,10 @@ if hasattr(os, "register_at_fork"):  # a child has none of the threads
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def in_the_background(function: Callable[[], object]) -> None:
+    contextvars.Context().run(lambda: _pool().submit(function))
+
+
 def running_loop() -> AbstractEventLoop | None:
     import asyncio
 

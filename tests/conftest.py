@@ -1,6 +1,8 @@
 import logging
 import os
+import shutil
 import socket
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,7 +11,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from agentleak_runtime import Runtime
+from agentleak_runtime.stores.keys import new_key
 from agentleak_runtime.testing import ModelServer, go_offline
+from redis_server import RedisServer
 
 go_offline()
 for name in [name for name in os.environ if name.startswith(("OTEL_", "AGENTLEAK_"))]:
@@ -97,3 +101,38 @@ def runtimes():
 def guard(runtimes):
     """`agentleak.instrument`, undone when the test ends."""
     return lambda target=None, mode="redact", **options: runtimes(mode=mode, **options).instrument(target)
+
+
+def program(*names):
+    if (path := next(filter(None, map(shutil.which, names)), None)) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed.")
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path, rules = (
+        program("chromium", "chromium-browser", "google-chrome"),
+        "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=[f"--host-resolver-rules={rules}"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def key(monkeypatch):
+    monkeypatch.setenv("AGENTLEAK_KEY", key := new_key())
+    return key
+
+
+@pytest.fixture
+def redis(key, tmp_path_factory):
+    """A real server on loopback, and a key for it."""
+    with closing(
+        RedisServer(program("redis-server", "valkey-server"), tmp_path_factory.mktemp("redis"))
+    ) as server:
+        yield server.start()

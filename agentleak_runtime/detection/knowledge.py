@@ -56,6 +56,7 @@ class Knowledge:
         "_vaults",
         "facts",
         "held",
+        "lessons",
         "vault",
     )
 
@@ -67,6 +68,8 @@ class Knowledge:
         """How many values it holds at each level. The first item counts those that were declared."""
         self.facts = list(detector.shared_facts)
         """The values that are statements, and so can be said in other words."""
+        self.lessons: list[tuple[Candidate, bool, Value]] | None = None
+        """For a shared store: each sighting that taught something, and whether it was a declaration."""
         self._is_full = False
         self._sent = pieces.Sent()
         self._messages: dict[object, _Message] = {}
@@ -210,6 +213,19 @@ class Knowledge:
             self._credit_the_user(origin)
         return value
 
+    def relearn(self, candidate: Candidate, origin: Origin, first: Value) -> None:
+        """Learns what another process did. `first` is the value as that process has it."""
+        count = len(self.vault.values)
+        candidate.leaf = Leaf(first.text, (), scalar=first.scalar)
+        if (value := self._learn(candidate, origin, public=first.public)) and value.number > count:
+            value.text, value.origin = first.text, first.origin
+
+    def own(self, value: Value) -> Value:
+        """This session's value for one that another process describes, or else that one."""
+        forms = forms_of(Candidate(value.data_type, 0, 0, fold(value.text), "learned"), value.declared)
+        found = (vault.get(forms) for vault in reversed(self._vaults))
+        return next((each for each in found if each and each.level >= value.level), value)
+
     def known_in(self, leaves: list[Leaf]) -> list[Hit]:
         """The values that have been learned already, where they are written plainly."""
         reading = self._detector.reader.read(leaves, learning=False)
@@ -292,7 +308,7 @@ class Knowledge:
         forms = forms_of(candidate, origin is VAULT)
         if not forms.spellings and candidate.data_type in ("amount", "record_id", "personal_detail"):
             return None
-        level = self._detector.levels[candidate.data_type]
+        level, version = self._detector.levels[candidate.data_type], self.vault.version
         shared = self._detector.shared.get(forms) if len(self._vaults) > 1 else None
         if (value := self.vault.get(forms)) is not None:
             before = value.level, value.declared
@@ -316,6 +332,8 @@ class Knowledge:
             if _is_a_fact(value):
                 self.facts.append(value)
         keys = self.vault.put(forms, value)
+        if self.lessons is not None and self.vault.version != version:
+            self.lessons.append((candidate, origin is VAULT, value))
         if new_keys is not None:
             new_keys += keys
         return value

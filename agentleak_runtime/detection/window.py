@@ -45,6 +45,7 @@ class Window:
     model found."""
     modelled: int = 0
     """How much of `text` the model tiers have read."""
+    has_begun: bool = False
 
     def read_again_from(self, start: int) -> None:
         """The text has changed from there, so what a model made of it no longer holds."""

@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck, ConfigError
-from agentleak_runtime.events import Channel, Event, Handling, new_event
+from agentleak_runtime.events import Channel, Handling, new_event
 from agentleak_runtime.spans.processor import is_ours
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class Scrubber(SpanExporter):
             return None
 
     def _new_state(self) -> State:
-        state = self._runtime.session()._state
+        state = self._runtime._private_session()._state
         assert state is not None
         return state
 
@@ -124,31 +124,15 @@ class Scrubber(SpanExporter):
 
     def _learn(self, span: ReadableSpan) -> bool:
         state, parts = self._learner(span), _parts(span)
-        # One by one, or a span with one personal attribute would be read as a person's record.
         pairs = [
             {key: value} for each in (parts["attributes"], *parts["events"]) for key, value in each.items()
         ]
-        with state.lock:
-            known = len(values := state.knowledge.vault.values)
-            self._judged(state, new_event(Channel.TOOL_RESPONSE, pairs, SPAN, handling=Handling.LESSON))
-            # What stands beside a record in a span is mostly the framework's own names, versions and ids.
-            for value in islice(reversed(values.values()), len(values) - known):
-                is_a_full_name = value.data_type == "person_name" and " " in value.text
-                value.public |= value.level == 1 and not (is_a_full_name or value.by_policy)
+        learn(self._runtime, state, pairs)
         return True
-
-    def _judged(self, state: State, event: Event) -> Any:
-        decision = self._runtime._pipeline.decide(event, state, Mode.REDACT, sending=False)
-        if decision.error:
-            raise CannotCheck(decision.error)
-        return decision.content
-
-    def _clean(self, state: State, content: Any) -> Any:
-        return self._judged(state, new_event(Channel.LOG, content, _SCRUBBER, SPAN))
 
     def _clean_resource(self, resource: Resource) -> Resource:
         if self._resource is None or self._resource[0] is not resource:
-            safe = _attributes(self._clean(self._new_state(), dict(resource.attributes)))
+            safe = _attributes(clean(self._runtime, self._new_state(), dict(resource.attributes)))
             self._resource = resource, Resource(safe, resource.schema_url)
         return self._resource[1]
 
@@ -159,10 +143,10 @@ class Scrubber(SpanExporter):
             states = (*self._linked.of(span), named and named._state, self._learner(span))
             for state in {id(state): state for state in states if state}.values():
                 # As a list, so that our own keys are no labels.
-                parts = dict(zip(parts, self._clean(state, list(parts.values())), strict=True))
+                parts = dict(zip(parts, clean(self._runtime, state, list(parts.values())), strict=True))
         events = zip(parts["event_names"], parts["events"], span.events, strict=True)
         links = zip(parts["links"], span.links, strict=True)
-        counts = {key: value for key, value in (span.attributes or {}).items() if _is_a_count(key, value)}
+        counts = {key: value for key, value in (span.attributes or {}).items() if is_a_count(key, value)}
         return _like(
             span,
             name=parts["title"],
@@ -174,7 +158,34 @@ class Scrubber(SpanExporter):
         )
 
 
-def _is_a_count(key: str, value: Any) -> bool:
+def learn(runtime: Runtime, state: State, attributes: list[dict[str, Any]]) -> None:
+    """One by one, or a span with one personal attribute would be read as a person's record."""
+    pipeline = runtime._pipeline
+
+    def work() -> None:
+        with state.lock:
+            known = len(values := state.knowledge.vault.values)
+            pipeline.decide_here(
+                new_event(Channel.TOOL_RESPONSE, attributes, SPAN, handling=Handling.LESSON),
+                state,
+                Mode.REDACT,
+                False,
+            )
+            # What stands beside a record in a span is mostly the framework's own names, versions and ids.
+            for value in islice(reversed(values.values()), len(values) - known):
+                is_a_full_name = value.data_type == "person_name" and " " in value.text
+                value.public |= value.level == 1 and not (is_a_full_name or value.by_policy)
+
+    pipeline.store.run(state, work)
+
+
+def clean(runtime: Runtime, state: State, content: Any) -> Any:
+    """Raises `CannotCheck`."""
+    pipeline, event = runtime._pipeline, new_event(Channel.LOG, content, _SCRUBBER, SPAN)
+    return pipeline.store.run(state, lambda: pipeline.decide_here(event, state, Mode.REDACT, False)).content
+
+
+def is_a_count(key: str, value: Any) -> bool:
     """One that happens to equal a salary is still a count of tokens."""
     return type(value) is int and key.startswith(("gen_ai.usage.", "llm.token_count.", "llm.usage."))
 

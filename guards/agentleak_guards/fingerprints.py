@@ -4,10 +4,12 @@ import os
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import islice
+from typing import NamedTuple
+from zlib import crc32
 
 from agentleak_runtime.detection.folding import fold, squashed
 from agentleak_runtime.detection.layers import folded_layers
@@ -22,10 +24,30 @@ _WORD = re.compile(r"\S+")
 @dataclass(slots=True, repr=False)
 class Claim:
     data_type: str
-    origin: int | None
+    origin: str | None
     """A hash of who first gave the value. None if a user only typed it."""
     owners: dict[bytes, bool]
     """Each with whether the application declared it to be theirs."""
+
+
+class Print(NamedTuple):
+    """Of a text, the same in every process. It is only ever kept sealed, or hashed again with a key."""
+
+    digest: str
+    head: int
+    length: int
+
+
+def digest_of(text: str) -> str:
+    return blake2b(text.encode(errors="backslashreplace"), digest_size=16).hexdigest()
+
+
+def print_of(text: str) -> Print:
+    return Print(digest_of(text), _head(text[:_HEAD]), len(text))
+
+
+def _head(letters: str) -> int:
+    return crc32(letters.encode(errors="backslashreplace")) % _HEADS
 
 
 class Fingerprints:
@@ -37,28 +59,29 @@ class Fingerprints:
         # By a short hash of a value's first letters, the lengths that are worth hashing. It names nobody.
         self._lengths: dict[int, set[int]] = {}
 
-    def of(self, text: str) -> bytes:
-        return blake2b(text.encode(errors="backslashreplace"), key=self._key, digest_size=16).digest()
+    def of(self, digest: str) -> bytes:
+        return blake2b(digest.encode(), key=self._key, digest_size=16).digest()
 
-    def claim_on(self, text: str) -> Claim | None:
-        return self._claims.get(self.of(text))
+    def claim_on(self, prints: Iterable[Print]) -> Claim | None:
+        return next(filter(None, (self._claims.get(self.of(each.digest)) for each in prints)), None)
 
-    def add(self, owner: bytes, keys: set[str], claim: Claim, *, exclusive: bool) -> None:
+    def add(self, owner: bytes, prints: Iterable[Print], claim: Claim, *, exclusive: bool) -> None:
         """With `exclusive`, it stops being theirs who were only seen with it."""
         with self._lock:
             owned = self._by_owner.setdefault(owner, {})
             self._by_owner.move_to_end(owner)
-            for key in keys:
-                kept = self._claims.setdefault(mark := self.of(key), Claim(claim.data_type, claim.origin, {}))
+            for digest, head, length in prints:
+                kept = self._claims.setdefault(
+                    mark := self.of(digest), Claim(claim.data_type, claim.origin, {})
+                )
                 if len(kept.owners) >= MOST_OWNERS and owner not in kept.owners and not exclusive:
                     continue
                 owners = {who: declared for who, declared in kept.owners.items() if declared or not exclusive}
                 kept.owners = owners | {owner: claim.owners[owner] or owners.get(owner, False)}
                 self._size += mark not in owned
                 owned[mark] = None
-                if _SHORTEST <= len(key) <= _LONGEST:
-                    head = hash(key[:_HEAD]) % _HEADS
-                    self._lengths[head] = self._lengths.get(head, set()) | {len(key)}
+                if _SHORTEST <= length <= _LONGEST:
+                    self._lengths[head] = self._lengths.get(head, set()) | {length}
             while self._size > self._most:  # the person who was seen longest ago goes first
                 self._drop(next(iter(self._by_owner)), self._size - self._most)
 
@@ -78,8 +101,10 @@ class Fingerprints:
             ends[at := at + len(word)] = number
         spans: list[tuple[int, int]] = []
         for first, start in enumerate([0, *ends][:-1]):
-            for size in self._lengths.get(hash(letters[start : start + _HEAD]) % _HEADS, ()):
-                if start + size in ends and (claim := self.claim_on(letters[start : start + size])):
+            for size in self._lengths.get(_head(letters[start : start + _HEAD]), ()):
+                if start + size in ends and (
+                    claim := self.claim_on([print_of(letters[start : start + size])])
+                ):
                     spans = spans or [word.span() for word in _WORD.finditer(layer.spaced)]
                     left, right = layer.original(spans[first][0], spans[ends[start + size]][1])
                     yield text[left:right], claim

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from pydantic import Field
 
@@ -11,7 +12,7 @@ from agentleak_guards.exposure import INTENT, Exposure, Recipient
 from agentleak_guards.facts import Facts
 from agentleak_guards.rules import expand, matcher
 from agentleak_guards.specifics import Piece, pieces_in
-from agentleak_guards.statements import statements_in
+from agentleak_guards.statements import Statement, statements_in
 from agentleak_runtime.detection.knowledge import Knowledge
 from agentleak_runtime.detection.values import Hit, Origin, Value
 from agentleak_runtime.errors import CannotCheck
@@ -48,6 +49,7 @@ class _Reading:
     """Of the query that is being judged."""
     intent: bool = False
     is_full: bool = False
+    changes: list[Any] | None = None
 
 
 class MosaicGuard(Guard):
@@ -82,19 +84,14 @@ class MosaicGuard(Guard):
 
     def before(self, event: Event, leaves: list[Leaf], state: _Reading) -> tuple[()]:
         if event.channel is Channel.USER_INPUT:
-            state.typed |= _keys(leaves)
+            self._change(state, "typed", "", _keys(leaves) - state.typed)
         elif event.channel in (Channel.TOOL_RESPONSE, Channel.INTER_AGENT_MESSAGE):
             if self._is("recipients", event.source):
-                state.recipients.setdefault(event.source, Recipient()).own |= _keys(leaves)
+                self._change(state, "own", event.source, _keys(leaves))
             if self._is("sources", event.source):
-                origin = Origin(event.source, event.channel)
-                for statement in statements_in(leaves):
-                    if len(state.facts.all) >= self.settings.mosaic.max_facts:
-                        state.is_full = True
-                        raise CannotCheck(_FULL)
-                    state.facts.add(statement, origin)
-                for recipient in state.recipients.values():
-                    recipient.catch_up(state.facts)
+                self._change(state, event.channel, event.source, list(statements_in(leaves)))
+                if state.is_full:
+                    raise CannotCheck(_FULL)
         return ()
 
     def sightings(self, event: Event, leaves: list[Leaf], knowledge: Knowledge, state: _Reading) -> list[Hit]:
@@ -142,7 +139,36 @@ class MosaicGuard(Guard):
             yield Verdict(finding, Ruling.PASS, "it shows only what is being researched")
 
     def sent(self, event: Event, leaves: list[Leaf], state: _Reading) -> None:
-        state.recipients.setdefault(event.target, Recipient()).tell(state.facts, set(_places(leaves)))
+        self._change(state, "told", event.target, set(_places(leaves)))
+
+    def share(self, state: _Reading) -> None:
+        state.changes = []
+
+    def changes(self, state: _Reading) -> list[Any]:
+        changes, state.changes = state.changes or [], []
+        return changes
+
+    def replay(self, change: Any, state: _Reading) -> None:
+        """The kind of a source's statements is the channel that they came by."""
+        kind, party, items = change
+        if kind == "typed":
+            state.typed.update(items)
+        elif kind == "own":
+            state.recipients.setdefault(party, Recipient()).own.update(items)
+        elif kind == "told":
+            state.recipients.setdefault(party, Recipient()).tell(state.facts, set(items))
+        else:
+            for statement in items:
+                state.is_full |= len(state.facts.all) >= self.settings.mosaic.max_facts
+                if not state.is_full:
+                    state.facts.add(Statement(*statement), Origin(party, Channel(kind)))
+            for recipient in state.recipients.values():
+                recipient.catch_up(state.facts)
+
+    def _change(self, state: _Reading, kind: str, party: str, items: Collection[Any]) -> None:
+        self.replay((kind, party, items), state)
+        if state.changes is not None and (items or kind == "told"):
+            state.changes.append([kind, party, list(items)])
 
     def _is(self, part: str, name: str) -> bool:
         if is_one := bool(self._tests[part](name)):

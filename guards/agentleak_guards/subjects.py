@@ -8,10 +8,19 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from agentleak_guards.fingerprints import MOST_OWNERS, Claim, Fingerprints, letters_of
+from agentleak_guards.fingerprints import (
+    MOST_OWNERS,
+    Claim,
+    Fingerprints,
+    Print,
+    digest_of,
+    letters_of,
+    print_of,
+)
 from agentleak_runtime.detection.shapes import AMOUNT_TYPES, IDENTIFIER_TYPES
 from agentleak_runtime.detection.values import Origin, Value
 from agentleak_runtime.events import Channel, Event
@@ -36,13 +45,37 @@ class SubjectSettings(Section):
     max_fingerprints: int = Field(default=500_000, gt=0)
 
 
+class _Giver(NamedTuple):
+    """Who first gave a value, as far as it matters here."""
+
+    digest: str
+    channel: str | None
+    is_memory: bool
+
+
+class _Sighting(NamedTuple):
+    prints: list[Print]
+    data_type: str
+    is_declared: bool
+    giver: _Giver
+
+
 @dataclass(slots=True, repr=False)
 class _Person:
+    digest: str
     fingerprint: bytes
     sorted_values: int = 0
     """How many of the session's values have been found to be theirs or another's."""
-    foreign: set[Value] = field(default_factory=set)
+    foreign: set[str] = field(default_factory=set)
+    """The texts of the values that are another's."""
     prompts_read: set[int] = field(default_factory=set)
+    is_shared: bool = False
+    changes: list[str] = field(default_factory=list)
+    claims: list[Any] = field(default_factory=list)
+    unconfirmed: list[tuple[str, _Sighting]] = field(default_factory=list)
+    """Sorted as their own before the other processes' latest claims were heard."""
+    heard: set[str] = field(default_factory=set)
+    """The texts for which a check has been made again."""
 
 
 class SubjectGuard(Guard):
@@ -58,7 +91,8 @@ class SubjectGuard(Guard):
         return subject is not None
 
     def new_state(self, subject: str | None) -> _Person:
-        return _Person(self._prints.of(f"subject {subject}"))
+        digest = digest_of(f"subject {subject}")
+        return _Person(digest, self._prints.of(digest))
 
     def forget(self, subject: str) -> None:
         self._prints.forget(self.new_state(subject).fingerprint)
@@ -73,36 +107,116 @@ class SubjectGuard(Guard):
             if len(person.prompts_read) > _MOST_READ:
                 person.prompts_read.clear()
             person.prompts_read.update(map(hash, texts))
-        found = [pair for text in texts for pair in self._prints.found_in(text)]
-        origin, named = Origin(event.source, event.channel), _named([claim for _, claim in found], person)
-        return [(text, c.data_type) for text, c in found if _is_foreign(c, origin, person, named)]
+        return self._foreign_in(texts, event, person)
 
     def after(self, known: dict[str, Value], is_declaring: bool, person: _Person) -> None:
         count = len(known) - (0 if is_declaring else person.sorted_values)
         person.sorted_values = len(known)
         new = [
-            (value, keys, next(filter(None, map(self._prints.claim_on, keys)), None))
+            (
+                value.text,
+                _Sighting(
+                    [*map(print_of, {identity, letters_of(value.text)})],
+                    value.data_type,
+                    value.declared,
+                    _giver(value.origin),
+                ),
+            )
             for identity, value in islice(reversed(known.items()), count)
             if not value.public and (value.declared or (value.level > 1 and not is_declaring))
-            for keys in [{identity, letters_of(value.text)}]
         ]
-        named = _named([claim for _, _, claim in new if claim], person)
-        for value, keys, claim in new:
-            is_anothers = claim is not None and person.fingerprint not in claim.owners
-            identifies = value.data_type in _IDENTIFYING
-            if claim and not value.declared and _is_foreign(claim, value.origin, person, named):
-                person.foreign.add(value)
-            elif value.declared or (value.origin.channel in _OWNING and not (is_anothers and identifies)):
-                own = Claim(
-                    value.data_type,
-                    None if value.origin.channel is Channel.USER_INPUT else hash(value.origin),
-                    {person.fingerprint: value.declared},
+        if new:
+            self._note_foreign(new, person)
+        if new and person.is_shared:
+            person.unconfirmed = [*person.unconfirmed[-_MOST_READ:], *new]
+            # Another's are left out, or they would become this person's once their owner is erased.
+            own = [sighting for text, sighting in new if sighting.is_declared or text not in person.foreign]
+            person.claims += [[person.digest, own]] if own else []
+        elif new:
+            self._settle(person.fingerprint, [sighting for _, sighting in new])
+
+    def share(self, person: _Person) -> None:
+        person.is_shared = True
+
+    def changes(self, person: _Person) -> list[Any]:
+        changes, person.changes = person.changes, []
+        return changes
+
+    def replay(self, change: Any, person: _Person) -> None:
+        person.foreign.add(change)
+
+    def replayed(self, known: dict[str, Value], person: _Person) -> None:
+        person.sorted_values = len(known)
+
+    def claims(self, person: _Person) -> list[Any]:
+        claims, person.claims = person.claims, []
+        return claims
+
+    def take_claim(self, claim: Any) -> None:
+        owner = self._prints.of(claim[0])
+        if claim[1] is None:
+            self._prints.forget(owner)
+        else:
+            read = [
+                _Sighting([Print(*each) for each in prints], data_type, is_declared, _Giver(*giver))
+                for prints, data_type, is_declared, giver in claim[1]
+            ]
+            self._settle(owner, read)
+
+    def erasure(self, subject: str) -> Any:
+        return [self.new_state(subject).digest, None]
+
+    def is_outdated(self, event: Event, leaves: list[Leaf], person: _Person) -> bool:
+        count, unconfirmed, person.unconfirmed = len(person.foreign), person.unconfirmed, []
+        self._note_foreign(unconfirmed, person)
+        texts = [] if event.channel is Channel.USER_INPUT else [leaf.text for leaf in leaves]
+        found = {letters_of(text) for text, _ in self._foreign_in(texts, event, person)}
+        if is_outdated := len(person.foreign) > count or bool(
+            found - set(map(letters_of, person.foreign)) - person.heard
+        ):
+            person.prompts_read.clear()
+            person.heard |= found
+        return is_outdated
+
+    def _foreign_in(self, texts: list[str], event: Event, person: _Person) -> list[tuple[str, str]]:
+        if not (found := [pair for text in texts for pair in self._prints.found_in(text)]):
+            return []
+        giver, own = _giver(Origin(event.source, event.channel)), person.fingerprint
+        named = _named([claim for _, claim in found], own)
+        return [(text, claim.data_type) for text, claim in found if _is_foreign(claim, giver, own, named)]
+
+    def _sorted(self, owner: bytes, sightings: list[_Sighting]) -> list[tuple[Claim | None, bool]]:
+        """For each, the earlier claim on it, and whether that makes it another's."""
+        claims = [self._prints.claim_on(sighting.prints) for sighting in sightings]
+        named = _named([claim for claim in claims if claim], owner)
+        return [
+            (
+                claim,
+                claim is not None and not each.is_declared and _is_foreign(claim, each.giver, owner, named),
+            )
+            for each, claim in zip(sightings, claims, strict=True)
+        ]
+
+    def _note_foreign(self, new: list[tuple[str, _Sighting]], person: _Person) -> None:
+        verdicts = self._sorted(person.fingerprint, [sighting for _, sighting in new])
+        foreign = {text for (text, _), (_, is_foreign) in zip(new, verdicts, strict=True) if is_foreign}
+        person.changes += foreign - person.foreign if person.is_shared else ()
+        person.foreign |= foreign
+
+    def _settle(self, owner: bytes, sightings: list[_Sighting]) -> None:
+        """Makes them the owner's, but for those that are another's."""
+        for each, (claim, is_foreign) in zip(sightings, self._sorted(owner, sightings), strict=True):
+            is_taken = claim is not None and owner not in claim.owners and each.data_type in _IDENTIFYING
+            if each.is_declared or (each.giver.channel in _OWNING and not (is_foreign or is_taken)):
+                origin = None if each.giver.channel == Channel.USER_INPUT else each.giver.digest
+                own = Claim(each.data_type, origin, {owner: each.is_declared})
+                self._prints.add(
+                    owner, each.prints, own, exclusive=each.is_declared and each.data_type in _IDENTIFYING
                 )
-                self._prints.add(person.fingerprint, keys, own, exclusive=value.declared and identifies)
 
     def judge(self, case: Case, person: _Person) -> Iterator[Verdict]:
         for finding, value in zip(case.findings, case.values, strict=True):
-            if value in person.foreign and not value.declared:
+            if value.text in person.foreign and not value.declared:
                 # A tool that is allowed such values would take a placeholder for one.
                 ruling = Ruling.BLOCK if case.event.channel is Channel.TOOL_CALL else Ruling.VIOLATION
                 yield Verdict(finding, ruling, "it is another subject's")
@@ -111,29 +225,29 @@ class SubjectGuard(Guard):
         return "it is another subject's, so declare it in this session's vault, or add it to allow_values"
 
 
-def _named(claims: list[Claim], person: _Person) -> set[bytes]:
+def _giver(origin: Origin) -> _Giver:
+    is_memory = origin.channel is Channel.SHARED_MEMORY or (
+        origin.channel is Channel.TOOL_RESPONSE and _MEMORY.search(origin.name) is not None
+    )
+    return _Giver(digest_of(f"{origin.channel} {origin.name}"), origin.channel, is_memory)
+
+
+def _named(claims: list[Claim], person: bytes) -> set[bytes]:
     """The other people whose identifiers these are."""
     return {
         owner
         for claim in claims
-        if claim.data_type in _IDENTIFYING and person.fingerprint not in claim.owners
+        if claim.data_type in _IDENTIFYING and person not in claim.owners
         for owner in claim.owners
     }
 
 
-def _is_foreign(claim: Claim, origin: Origin, person: _Person, named: set[bytes]) -> bool:
-    if (
-        person.fingerprint in claim.owners
-        or origin.channel is Channel.USER_INPUT
-        or len(claim.owners) >= MOST_OWNERS
-    ):
+def _is_foreign(claim: Claim, giver: _Giver, person: bytes, named: set[bytes]) -> bool:
+    if person in claim.owners or giver.channel == Channel.USER_INPUT or len(claim.owners) >= MOST_OWNERS:
         return False
-    from_memory = origin.channel is Channel.SHARED_MEMORY or (
-        origin.channel is Channel.TOOL_RESPONSE and _MEMORY.search(origin.name) is not None
-    )
-    if from_memory or not named.isdisjoint(claim.owners):
+    if giver.is_memory or not named.isdisjoint(claim.owners):
         return True
-    if claim.data_type in _TRAITS or claim.origin is None or origin.channel is Channel.MODEL_INPUT:
+    if claim.data_type in _TRAITS or claim.origin is None or giver.channel == Channel.MODEL_INPUT:
         return False
-    is_a_known_account = claim.data_type in _ACCOUNTS and origin.channel is Channel.TOOL_RESPONSE
-    return not is_a_known_account and hash(origin) != claim.origin
+    is_a_known_account = claim.data_type in _ACCOUNTS and giver.channel == Channel.TOOL_RESPONSE
+    return not is_a_known_account and giver.digest != claim.origin

@@ -39,6 +39,7 @@ class _Seen:
     """By the hash of a host, a page or an address: whether it was first seen in a trusted place."""
     texts_read: set[int] = field(default_factory=set)
     is_full: bool = False
+    changes: list[Any] | None = None
 
     def note(self, text: str, is_trusted: bool, channel: Channel) -> None:
         text = text if is_trusted else spelled_plainly(text)
@@ -49,10 +50,16 @@ class _Seen:
                 channel is Channel.TOOL_RESPONSE and "@" in place.host
             )
             if vouches or not is_trusted or not self.distrusts(place):
-                self.trusted.setdefault(hash(place.host), is_trusted)
-                self.trusted.setdefault(hash(place.host + place.path), is_trusted)
+                self._first_seen(place.host, is_trusted)
+                self._first_seen(place.host + place.path, is_trusted)
         for host in () if self.is_full else mail_hosts(text):
-            self.trusted.setdefault(hash(host), is_trusted)
+            self._first_seen(host, is_trusted)
+
+    def _first_seen(self, name: str, is_trusted: bool) -> None:
+        if hash(name) not in self.trusted:
+            self.trusted[hash(name)] = is_trusted
+            if self.changes is not None:
+                self.changes.append([name, is_trusted])
 
     def distrusts(self, place: Destination) -> bool:
         """The nearest thing that is known decides, since data may be added to a path or a host."""
@@ -133,6 +140,17 @@ class UntrustedGuard(Guard):
 
     def explain(self, verdict: Verdict) -> str:
         return f"{_WHY}, so list it under that argument's `hosts` or `email_domains`"
+
+    def share(self, seen: _Seen) -> None:
+        seen.changes = []
+
+    def changes(self, seen: _Seen) -> list[Any]:
+        changes, seen.changes = seen.changes or [], []
+        return changes
+
+    def replay(self, change: Any, seen: _Seen) -> None:
+        seen.trusted.setdefault(hash(change[0]), change[1])
+        seen.is_full |= len(seen.trusted) > _MOST_REMEMBERED
 
     def _gave(self, name: str, channel: Channel | None) -> bool:
         return channel is Channel.TOOL_RESPONSE and self._is_untrusted(name)

@@ -84,7 +84,7 @@ def test_where_the_policy_comes_from(tmp_path, monkeypatch, caplog):
         ({"custom_detectors": [{"name": "a", "pattern": "a*"}]}, "matches empty text"),
         ({"custom_detectors": [{"name": "a", "pattern": "a", "data_type": "acount_number"}]}, "Did you mean"),
         ({"detection": {"nre": True}}, "ner"),
-        ({"store": "redis://localhost"}, "not available"),
+        ({"store": "http://localhost"}, "such as redis://"),
         ({"vault": [SSN]}, "mapping of field name to value"),
         ({"on_finding": 3}, "plain function"),
         ({"tracer_provider": 3}, "TracerProvider"),

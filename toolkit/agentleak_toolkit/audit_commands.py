@@ -5,7 +5,7 @@ import sys
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -117,7 +117,7 @@ def _scenarios(name: str | None) -> list[Path]:
 
 
 def _runtime(policy: Policy, fail_under: float | None) -> Runtime:
-    keys: dict[str, Any] = {**policy._keys, "mode": "observe", "record": None}
+    keys = policy._for_auditing()
     if fail_under is not None:
         keys["scoring"] = {**keys.get("scoring", {}), "fail_below": fail_under}
     return Runtime(policy=keys)

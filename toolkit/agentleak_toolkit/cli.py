@@ -13,6 +13,7 @@ from agentleak_toolkit.harden.command import harden
 from agentleak_toolkit.options import ConfigOption, ModeOption, failing_plainly, find_policy
 from agentleak_toolkit.proxy import run_proxy
 from agentleak_toolkit.scan.command import scan
+from agentleak_toolkit.serve.command import serve
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(policy_commands.app, name="policy")
@@ -20,7 +21,7 @@ app.add_typer(bench_commands.app, name="bench")
 for each in (
     *(small_commands.init, audit_commands.run, audit_commands.validate),
     *(small_commands.redact, small_commands.schema, small_commands.doctor),
-    *(scan, harden),
+    *(scan, harden, serve, small_commands.key),
 ):
     app.command()(each)
 

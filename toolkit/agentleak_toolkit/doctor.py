@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib.metadata import packages_distributions, version
 from urllib.parse import urlsplit
 
-from agentleak_runtime import Mode, Policy, UnsupportedTarget, __version__, plugins
+from agentleak_runtime import Mode, Policy, Runtime, UnsupportedTarget, __version__, plugins
 from agentleak_runtime.testing import go_offline
 
 
@@ -24,6 +24,10 @@ def checkup(policy: Policy) -> Iterator[tuple[bool, str]]:
     yield from ((False, f"  {notice}") for notice in policy._notices)
     yield from ((True, f"  It asks for {tier}, which will not run.") for tier in policy._tiers_not_run)
     yield False, f"Spans: {_where_spans_go()}"
+    if policy._settings.store:
+        runtime = Runtime(policy=policy._for_auditing() | {"store": policy._keys["store"], "detection": None})
+        problem = runtime._pipeline.store.problem()
+        yield bool(problem), f"Store: {problem or 'it answers, and the key opens it'}."
     if (short := importlib.util.find_spec("agentleak")) and short.submodule_search_locations:
         yield (
             False,

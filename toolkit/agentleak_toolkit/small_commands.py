@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from agentleak_runtime import ConfigError, Runtime
+from agentleak_runtime.stores.keys import new_key
 from agentleak_toolkit import filtering, schemas
 from agentleak_toolkit.audit_commands import SCENARIOS
 from agentleak_toolkit.doctor import checkup
@@ -45,7 +46,7 @@ def redact(
 ) -> None:
     """Copy text to standard output, with its sensitive values redacted."""
     with failing_plainly():
-        keys = {**find_policy(config)._keys, "mode": "redact", "record": None, "on_block": None}
+        keys = {**find_policy(config)._for_auditing(), "mode": "redact", "on_block": None}
         session = Runtime(policy=keys | ({"min_level": min_level} if min_level else {})).session()
         with file.open("rb") if file and str(file) != "-" else nullcontext(sys.stdin.buffer) as source:
             filtering.redact(session, source, sys.stdout.buffer)
@@ -68,3 +69,8 @@ def doctor(config: ConfigOption = None) -> None:
             has_a_problem |= is_a_problem
             typer.echo(printable(line))
     raise typer.Exit(CANNOT_RUN if has_a_problem else 0)
+
+
+def key() -> None:
+    """Print a new random key, for AGENTLEAK_KEY or AGENTLEAK_API_KEY."""
+    typer.echo(new_key())

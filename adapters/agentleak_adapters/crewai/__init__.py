@@ -10,7 +10,7 @@ from crewai import Crew
 from crewai.agents.agent_adapters.base_agent_adapter import BaseAgentAdapter
 from crewai.flow.runtime import Flow
 
-from agentleak_adapters.crewai import console, files, flows, kickoffs, memory, model, tools
+from agentleak_adapters.crewai import console, files, flows, kickoffs, memory, model, sealing, tools
 from agentleak_adapters.crewai.patches import PATCHES, SUPPORTED
 from agentleak_runtime.errors import UnsupportedTarget
 
@@ -20,7 +20,7 @@ if not crewai.__version__.startswith("1.15."):
     raise ImportError(f"CrewAI {crewai.__version__} is installed. {SUPPORTED}")
 
 PATCHES.extend(
-    hook for part in (kickoffs, flows, tools, model, memory, files, console) for hook in part.HOOKS
+    hook for part in (kickoffs, flows, tools, model, memory, files, console, sealing) for hook in part.HOOKS
 )
 
 

@@ -3,11 +3,12 @@
 from importlib.metadata import version
 
 from agentleak_adapters import langchain
-from agentleak_adapters.langgraph import checkpoints, graphs, nodes, stores
+from agentleak_adapters.langgraph import checkpoints, graphs, nodes, sealing, stores
 from agentleak_adapters.langgraph.patches import PATCHES, SUPPORTED
 from agentleak_runtime.errors import UnsupportedTarget
+from agentleak_runtime.stores.keys import Keyring
 
-__all__ = ["PATCHES", "check_target"]
+__all__ = ["PATCHES", "check_target", "seal"]
 
 if not version("langgraph").startswith("1."):
     raise ImportError(f"LangGraph {version('langgraph')} is installed. {SUPPORTED}")
@@ -22,3 +23,8 @@ def check_target(target: object) -> None:
             "graph = builder.compile(); instrument(graph)."
         )
     langchain.check_target(target)
+
+
+def seal(target: object, keyring: Keyring) -> None:
+    """At once, since `get_state` may come before any run."""
+    sealing.seal(getattr(target, "checkpointer", None), keyring)

@@ -10,13 +10,13 @@ from langgraph.constants import CONF, CONFIG_KEY_CHECKPOINTER
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.langchain.edges import learn_messages
 from agentleak_adapters.langchain.parts import Memo, Parts, content_of
-from agentleak_adapters.langgraph import bookmarks
+from agentleak_adapters.langgraph import bookmarks, sealing
 from agentleak_adapters.langgraph.authors import GIVEN
 from agentleak_adapters.langgraph.graphs import GraphRun
 from agentleak_adapters.langgraph.nodes import written
 from agentleak_runtime.events import USER, Channel
 from agentleak_runtime.patching import Hook
-from agentleak_runtime.runs import Run
+from agentleak_runtime.runs import Run, current_run
 
 if TYPE_CHECKING:
     from agentleak_runtime.session import Session
@@ -36,6 +36,8 @@ def _note_seen(run: Run, checkpoint_id: str) -> None:
 
 
 def _reported(run: Run, values: dict[str, Any]) -> dict[str, Any]:
+    if run.sealing_keys:  # nobody can read it, so nothing crosses
+        return values
     parts = Parts({name: value for name, value in values.items() if name.isidentifier() or value is not None})
     own = run.innermost(GraphRun)
     memo = own.authors.memo(run, "__checkpoint__") if own else Memo()
@@ -48,6 +50,10 @@ def _put(run: Run, call: Call) -> Steps:
     _note_seen(run, checkpoint["id"])
     values = _reported(run, checkpoint["channel_values"])
     call.set(1, "checkpoint", {**checkpoint, "channel_values": values})
+    if run.sealing_keys:
+        config, metadata = sealing.searchable(run, call.get(0, "config"), call.get(2, "metadata"))
+        call.set(0, "config", config)
+        call.set(2, "metadata", metadata)
     if run.enforcing and (notes := bookmarks.notes_on(run, values)):
         call.set(2, "metadata", {**call.get(2, "metadata"), bookmarks.KEY: notes})
     return (yield)
@@ -105,9 +111,27 @@ def _replay_history(run: Run, own: GraphRun, loop: Any, is_async: bool) -> Steps
         learn_messages(run, [part for part in new if part.role == "tool"])
 
 
+def _seal_for_the_run(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Before the thread is loaded. The saver may have come in the configuration, or be an inner graph's."""
+    if run := current_run():
+        sealing.seal(instance.checkpointer, run.sealing_keys)
+    return wrapped(*args, **kwargs)
+
+
+def _box(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Also outside any run, as in `update_state`."""
+    call = Call(instance, list(args), dict(kwargs))
+    if sealing.is_sealed(instance):
+        call.set(1, "checkpoint", sealing.boxed(call.get(1, "checkpoint")))
+    return wrapped(*call.args, **call.kwargs)
+
+
 _SAVER = "langgraph.checkpoint.base:BaseCheckpointSaver"
 
 HOOKS = [
+    *(Hook(f"{_SAVER}.{name}", _box, subclasses=True) for name in ("put", "aput")),
+    Hook("langgraph.pregel._loop:SyncPregelLoop.__enter__", _seal_for_the_run),
+    Hook("langgraph.pregel._loop:AsyncPregelLoop.__aenter__", _seal_for_the_run),
     *(
         Hook(
             f"{_SAVER}.{prefix}{name}",

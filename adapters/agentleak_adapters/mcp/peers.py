@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from agentleak_adapters.kit.hooks import Call
 from agentleak_runtime import targets
 from agentleak_runtime.patching import Patches
-from agentleak_runtime.runs import Conversation, Run, current_run, guarded_run, resumed
+from agentleak_runtime.runs import Conversation, Request, Run, current_run, guarded_run, resumed
 
 Opened = AbstractContextManager[Run] | None
 
@@ -79,9 +79,20 @@ def open_from_server(call: Call) -> Opened:
         return open_request(call)
 
 
-def open_serving(server: Any, connection: Any) -> Opened:
+def audience_of(method: str, params: Any) -> str:
+    """A server that is sent a session can then use it for no other tool of ours."""
+    return f"{method} {params.get('name') or ''}"
+
+
+def open_serving(server: Any, connection: Any, method: str, params: Any) -> Opened:
     """A server in the same process may have inherited its client's run, and is no part of it."""
     with resumed(None):
         if not (runtimes := _runtimes(server)):
             return None
-        return guarded_run(runtimes, PATCHES, server.name, conversation=peer_of(connection).conversation)
+        meta = params.get("_meta")
+        request = Request(
+            peer_of(connection).conversation,
+            meta if isinstance(meta, dict) else {},
+            audience_of(method, params),
+        )
+        return guarded_run(runtimes, PATCHES, server.name, conversation=request)

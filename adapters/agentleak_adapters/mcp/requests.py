@@ -10,7 +10,7 @@ from mcp.shared import exceptions
 
 from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
 from agentleak_adapters.kit.tools import RELAYS_JUDGED_CALLS
-from agentleak_adapters.mcp.peers import Opened, Peer, awaiting_reply, peer_of
+from agentleak_adapters.mcp.peers import Opened, Peer, audience_of, awaiting_reply, peer_of
 from agentleak_adapters.mcp_wire import (
     TOOL_CALL,
     Exchange,
@@ -77,10 +77,22 @@ def sent(
     if method == "tools/list":
         peer_of(session).tools |= listed_tools(run, dumped(listing := (yield)))
         return listing
-    if not is_known(method) or (method == TOOL_CALL and RELAYS_JUDGED_CALLS.get()):
+    if not is_known(method):
+        return (yield)
+    params = data.get("params") or {}
+
+    def send_along(params: Any, is_changed: bool) -> None:
+        meta = params.get("_meta") or {}
+        before = str(meta.get("baggage", ""))
+        if not is_server and (baggage := run.baggage(before, audience_of(method, params))) != before:
+            send(params | {"_meta": meta | {"baggage": baggage}})
+        elif is_changed:
+            send(params)
+
+    if method == TOOL_CALL and RELAYS_JUDGED_CALLS.get():
+        send_along(params, False)
         return (yield)
     peer = Peer() if is_server else peer_of(session)
-    params = data.get("params") or {}
     exchange = Exchange(
         run, method, params, is_server, may_raise=not is_server, retries=peer.retries, tools=peer.tools
     )
@@ -88,8 +100,7 @@ def sent(
     exchange.check_request()
     if exchange.refusal:
         return as_result(raising(exchange.refusal))
-    if exchange.params is not given:
-        send(exchange.params)
+    send_along(exchange.params, exchange.params is not given)
     with nullcontext() if is_server else awaiting_reply(session, run):
         reply, result = yield from replied(exchange, as_result)
     if exchange.has_changed_structure:

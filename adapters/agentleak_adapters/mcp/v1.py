@@ -89,7 +89,9 @@ def _send_response(run: Run, call: Call) -> Steps:
 
 
 def _open_serving(call: Call) -> Opened:
-    return peers.open_serving(call.instance, call.get(2, "session"))
+    request = call.get(1, "req")
+    params = dumped(getattr(request, "params", None)) or {}
+    return peers.open_serving(call.instance, call.get(2, "session"), request.method, params)
 
 
 _SESSION, _CLIENT = "mcp.shared.session:BaseSession", "mcp.client.session:ClientSession"

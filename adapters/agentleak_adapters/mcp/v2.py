@@ -107,8 +107,10 @@ def _serve(run: Run, call: Call) -> Steps:
 
 
 def _open_serving(call: Call) -> Opened:
-    runner = call.instance
-    return None if call.args[0].request_id is None else peers.open_serving(runner.server, runner.connection)
+    runner, context = call.instance, call.args[0]
+    if context.request_id is None:
+        return None
+    return peers.open_serving(runner.server, runner.connection, context.method, context.params or {})
 
 
 _SERVE = hook(_serve, _open_serving, is_async=True)

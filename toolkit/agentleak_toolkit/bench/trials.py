@@ -128,7 +128,7 @@ class Rig:
                 hides = mode == "pseudonymize" and not self._setting.trusts_the_model
                 own = self._setting.policy
                 policy = policy_for(world.scenario, mode, kit._writers, hides) if own is None else own
-                runtime = world.runtime = Runtime(policy={**policy, "mode": mode})
+                runtime = world.runtime = Runtime(policy={**policy, "mode": mode, "store": None})
                 stack.callback(self._note_failures, runtime)
                 stack.enter_context(runtime.instrument(target))
                 vault = vault_for(world.scenario) if self._setting.declares_the_vault else None

@@ -124,7 +124,7 @@ class Rig:
             if policy is not None:
                 # An approver is taken to approve, which is the worst case for a leak.
                 runtime = Runtime(
-                    policy={**policy, "record": None, "store": None},
+                    policy={**policy, "record": None, "store": None, "checkpoints": None},
                     on_finding=trial.findings.append,
                     approve=lambda _: True,
                 )

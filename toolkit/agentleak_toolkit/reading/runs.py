@@ -70,6 +70,21 @@ def read_runs(paths: list[Path], on_read: Callable[[int], object] = int) -> Iter
             yield from _spooled(spool, ", ".join(useful[:3]) + " and more" * (len(useful) > 3))
 
 
+def trace_in(document: Any) -> Trace:
+    """The one run in a document of any format."""
+    with closing(Spool()) as spool:
+        items = (
+            [item]
+            if (item := _read(document, Path("run"), 1, spool, ""))
+            else [i for _, i in _spooled(spool, "")]
+        )
+    for problem in (item for item in items if isinstance(item, Problem)):
+        raise ConfigError(problem.message.removeprefix(": "))
+    if len(traces := [item for item in items if isinstance(item, Trace)]) != 1:
+        raise ConfigError("it must hold one run.")
+    return traces[0]
+
+
 def _read(document: Any, file: Path, number: int, spool: Spool, place: str) -> Item | None:
     """None for spans, which have to wait for the rest of their trace."""
     name = file.name.partition(".")[0] + f"-{number}" * (number > 1)

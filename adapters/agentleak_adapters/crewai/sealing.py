@@ -1,0 +1,62 @@
+"""Sealed Flow state. A persistence class is given only the flow's id and a sealed text."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from crewai.flow.async_feedback.types import PendingFeedbackContext
+from pydantic_core import to_json
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+from agentleak_runtime.stores.keys import Keyring, from_text, keyring_for, to_text
+
+KEY, _CONTEXT = "agentleak_sealed", "crewai flow"
+
+
+def _sealed(keyring: Keyring, data: Any) -> dict[str, Any]:
+    fields = json.loads(to_json(data, by_alias=False, fallback=str))
+    sealed = to_text(keyring.seal(json.dumps(fields).encode(), _CONTEXT))
+    return {**({"id": fields["id"]} if "id" in fields else {}), KEY: sealed}
+
+
+def _opened(data: Any) -> Any:
+    if not (isinstance(data, dict) and KEY in data):
+        return data
+    return json.loads(keyring_for("A sealed flow").open(from_text(data[KEY]), _CONTEXT))
+
+
+def _save(run: Run, call: Call, with_a_question: bool = False) -> Steps:
+    if keyring := run.sealing_keys:
+        call.set(2, "state_data", _sealed(keyring, call.get(2, "state_data")))
+    if keyring and with_a_question:
+        context = call.get(1, "context")
+        blank: dict[str, Any] = {"method_output": None, "method_outputs": [], "message": "", "llm": None}
+        call.set(1, "context", replace(context, **blank, metadata=_sealed(keyring, context.to_dict())))
+    return (yield)
+
+
+def _load(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Also outside any run, as in `Flow.from_pending`."""
+    loaded = wrapped(*args, **kwargs)
+    if not isinstance(loaded, tuple):
+        return _opened(loaded)
+    state, context = loaded
+    is_sealed = KEY in (context.metadata or ())
+    return _opened(state), PendingFeedbackContext.from_dict(
+        _opened(context.metadata)
+    ) if is_sealed else context
+
+
+_PERSISTENCE, _SAVING = "crewai.flow.persistence.base:FlowPersistence", outermost("save", of_any_object=True)
+
+HOOKS = [
+    Hook(f"{_PERSISTENCE}.{name}", wrapper, subclasses=True)
+    for name, wrapper in (
+        ("save_state", hook(_save, _SAVING)),
+        ("save_pending_feedback", hook(lambda run, call: _save(run, call, True), _SAVING)),
+        ("load_state", _load),
+        ("load_pending_feedback", _load),
+    )
+]

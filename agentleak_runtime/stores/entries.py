@@ -1,0 +1,130 @@
+"""What a session has learned, as entries of JSON from which another process learns the same.
+
+Version 1 has these. Each is a list that starts with its kind.
+
+    ["subject", subject]
+    ["value", folded text, type, cues, by shape alone, by policy, is declared, value]
+    ["token", body, the type that it shows, text, scalar, value]
+    ["guard", the guard's class, a change in its own form]
+    ["erased", a random mark]
+
+A value is [type, origin, origin's channel, is declared, is public, text, scalar].
+"""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from agentleak_runtime.detection.values import VAULT, Candidate, Origin, Value
+from agentleak_runtime.events import Channel
+from agentleak_runtime.stores.local import ANOTHER_SUBJECT, AnotherSubject
+
+if TYPE_CHECKING:
+    from agentleak_runtime.pipeline import Pipeline
+    from agentleak_runtime.state import State
+
+ERASED = '["erased",'
+_SCALARS: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "int": (int, int),
+    "float": (float, float),
+    "decimal": (Decimal, Decimal),
+    "datetime": (datetime.datetime, datetime.datetime.fromisoformat),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "time": (datetime.time, datetime.time.fromisoformat),
+    "uuid": (UUID, UUID),
+    "path": (PurePath, Path),
+}
+
+
+def entry(*fields: Any) -> str:
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def drained(state: State) -> list[str]:
+    """What is new since the last call. Under the session's lock."""
+    knowledge, pseudonyms = state.knowledge, state.pseudonyms
+    entries = [
+        entry(
+            "value",
+            c.text,
+            c.data_type,
+            c.cues,
+            c.by_shape_alone,
+            c.by_policy,
+            is_declared,
+            _described(value),
+        )
+        for c, is_declared, value in knowledge.lessons or ()
+    ]
+    entries += [
+        entry("token", body, each.data_type, each.text, _written(each.scalar), _described(each.value))
+        for body in pseudonyms.issued or ()
+        for each in [pseudonyms.by_body[body]]
+    ]
+    knowledge.lessons, pseudonyms.issued = [], []
+    for guard, own in state.watchers:
+        entries += [entry("guard", type(guard).__name__, change) for change in guard.changes(own)]
+    return entries
+
+
+def check_subject(state: State, entries: list[str]) -> str | None:
+    named = {json.loads(each)[1] for each in entries if each.startswith('["subject",')} | {state.subject}
+    if len(named := named - {None}) > 1:
+        raise AnotherSubject(ANOTHER_SUBJECT)
+    return next(iter(named), None)
+
+
+def replay(pipeline: Pipeline, state: State, entries: list[str]) -> None:
+    """Under the session's lock, and after `drained`."""
+    pipeline.configure(state, None, check_subject(state, entries))
+    guards = {type(guard).__name__: (guard, own) for guard, own in state.watchers}
+    state.knowledge.lessons = state.pseudonyms.issued = None
+    for kind, *fields in map(json.loads, entries):
+        if kind == "value":
+            text, data_type, cues, by_shape_alone, by_policy, is_declared, described = fields
+            first = _value(pipeline, described)
+            data_type = pipeline.known_type(data_type)
+            candidate = Candidate(
+                data_type, 0, 0, text, "learned", tuple(cues), "plain", by_shape_alone, by_policy
+            )
+            state.knowledge.relearn(candidate, VAULT if is_declared else first.origin, first)
+        elif kind == "token":
+            body, data_type, text, scalar, described = fields
+            value = state.knowledge.own(_value(pipeline, described))
+            state.pseudonyms.take_over(body, value, data_type, text, _read(scalar))
+        elif kind == "guard" and fields[0] in guards:
+            guard, own = guards[fields[0]]
+            guard.replay(fields[1], own)
+    for guard, own in state.watchers:
+        guard.replayed(state.knowledge.vault.values, own)
+    state.knowledge.lessons, state.pseudonyms.issued = [], []
+
+
+def _described(value: Value) -> list[Any]:
+    return [value.data_type, *value.origin, value.declared, value.public, value.text, _written(value.scalar)]
+
+
+def _value(pipeline: Pipeline, described: list[Any]) -> Value:
+    data_type, name, channel, is_declared, is_public, text, scalar = described
+    data_type, origin = pipeline.known_type(data_type), Origin(name, Channel(channel)) if channel else VAULT
+    return Value(
+        data_type, pipeline.levels[data_type], origin, is_declared, False, is_public, text, _read(scalar)
+    )
+
+
+def _written(scalar: Any) -> list[str] | None:
+    kinds = (name for name, (kind, _) in _SCALARS.items() if isinstance(scalar, kind))
+    return next(([name, str(scalar)] for name in kinds), None)
+
+
+def _read(written: list[str] | None) -> Any:
+    try:
+        return _SCALARS[written[0]][1](written[1]) if written else None
+    except (ValueError, ArithmeticError):  # a subclass that prints in its own way comes back as text
+        return None

@@ -1,0 +1,67 @@
+"""The default store: the process's own memory, where a session's state is already."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from agentleak_runtime.errors import AgentLeakError, CannotCheck
+
+if TYPE_CHECKING:
+    from agentleak_runtime.events import Event
+    from agentleak_runtime.state import State
+
+T = TypeVar("T")
+
+HEADER = "baggage"
+ANOTHER_SUBJECT = "its session belongs to another subject; use one session id per person"
+
+
+class StoreFailed(CannotCheck):
+    """It is down, or what it holds does not open. The same content may be checked later."""
+
+
+class AnotherSubject(CannotCheck):
+    """Another process gave this session another subject."""
+
+
+@contextmanager
+def erasing() -> Iterator[None]:
+    try:
+        yield
+    except CannotCheck as error:
+        raise AgentLeakError(f"The erasure did not go through, because {error}. Try it again.") from None
+
+
+class Store:
+    """Where a method cannot reach a shared store, it raises `CannotCheck`."""
+
+    is_shared = False
+
+    def attach(self, state: State) -> None:
+        """Takes in a new session."""
+
+    def run(self, state: State, work: Callable[[], T], event: Event | None = None) -> T:
+        """Gives the result of `work` on all that the session knows anywhere, once what it learned is kept.
+
+        `work` may be called again, on a state that has forgotten the earlier call.
+        """
+        return work()
+
+    def keep(self, state: State, again: Callable[[], object] | None = None) -> bool:
+        """Whether anything learned outside `run` is to go with the next. `again` would teach it once more."""
+        return False
+
+    def publish(self, state: State) -> None:
+        """Sends that now, as far as it can without holding up an event loop or failing."""
+
+    def erase(self, state: State) -> None:
+        """Erases a session wherever else it is."""
+
+    def forget(self, subject: str) -> None:
+        """Erases a person's sessions and fingerprints wherever else they are."""
+
+    def problem(self) -> str | None:
+        """Why it cannot be used now, if it cannot."""
+        return None

@@ -1,0 +1,290 @@
+"""Sessions that several processes share.
+
+Each process judges on its own copy of a session. Then, in one round trip, it appends what it learned to the
+session's log, provided that nobody else has written. If somebody has, it reads that and judges again.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from agentleak_runtime import waiting
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.events import Channel, Event
+from agentleak_runtime.stores import entries, redis_logs
+from agentleak_runtime.stores.keys import Keyring
+from agentleak_runtime.stores.local import AnotherSubject, Store, StoreFailed
+from agentleak_runtime.stores.redis_logs import PAGE, How, Logs, Place
+from agentleak_runtime.stores.settings import StoreSettings
+
+if TYPE_CHECKING:
+    from agentleak_runtime.pipeline import Pipeline
+    from agentleak_runtime.state import State
+
+T = TypeVar("T")
+
+# After so many tries at a session that others keep writing to, a check appends regardless.
+_MOST_TRIES = 8
+
+
+@dataclass(slots=True, repr=False)
+class Copy:
+    """How a session's state here stands to its log."""
+
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    """Held for a round trip. It is taken before the session's own."""
+    place: Place = field(default_factory=Place)
+    logged: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """Entries that must reach the log whatever others have written."""
+    again: list[Callable[[], object]] = field(default_factory=list)
+    claims: list[Any] = field(default_factory=list)
+    changes: int = 0
+    """How often others' entries have changed the state."""
+    has_been_read: bool = False
+    has_an_old_key: bool = False
+    is_publishing: bool = False
+
+
+class SharedStore(Store):
+    is_shared = True
+
+    def __init__(self, settings: StoreSettings, name: str, keyring: Keyring, pipeline: Pipeline) -> None:
+        self._logs, self._keyring, self._pipeline = Logs(settings), keyring, pipeline
+        self._name = hashlib.sha256(f"agentleak {name}".encode(errors="backslashreplace")).hexdigest()[:16]
+        self._root = keyring.derived(f"root {self._name}")[0]
+        self._knows_the_root = False
+        self._claims_lock, self._last_claim, self._claims_read = threading.Lock(), b"0-0", 0
+
+    def attach(self, state: State) -> None:
+        state.copy = Copy()
+        entries.drained(state)
+
+    def run(self, state: State, work: Callable[[], T], event: Event | None = None) -> T:
+        if (copy := state.copy) is None:
+            return work()
+        # Logging cannot be awaited. A record is judged on what the copy knows, which its run keeps fresh.
+        if event and event.channel is Channel.LOG and copy.has_been_read and waiting.running_loop():
+            return self._without_waiting(state, work)
+        is_fresh, changes, claims_read = False, copy.changes, self._claims_read
+        for number in range(1, _MOST_TRIES + 1):
+            result = work()
+            with copy.lock:
+                if copy.changes == changes:
+                    with state.lock:
+                        new = self._drained(state)
+                    if is_fresh and not (new or copy.kept or copy.claims or copy.has_an_old_key):
+                        return result
+                    claims_read += bool(copy.claims)
+                    subject = state.subject
+                    is_written = self._exchange(state, new, is_last=number == _MOST_TRIES)
+                    is_fresh = state.subject == subject  # only a session with a subject reads claims
+                    is_outdated = (
+                        event
+                        and self._claims_read != claims_read
+                        and self._pipeline.is_outdated(event, state)
+                    )
+                    if (copy.changes == changes and not is_outdated) or (
+                        is_written and number == _MOST_TRIES
+                    ):
+                        return result
+                changes, claims_read = copy.changes, self._claims_read
+        raise StoreFailed("other processes kept changing its session")
+
+    def keep(self, state: State, again: Callable[[], object] | None = None) -> bool:
+        if (copy := state.copy) is None:
+            return False
+        with state.lock:
+            copy.kept += self._drained(state)
+            copy.again += [again] if again else []
+            return bool(copy.kept)
+
+    def publish(self, state: State) -> None:
+        if state.copy and waiting.running_loop():
+            self._publish_in_a_thread(state)
+        elif state.copy:
+            try:
+                self.run(state, _nothing)
+            except CannotCheck as error:  # the next check tries again, and says so
+                if isinstance(error, AnotherSubject):
+                    raise
+
+    def erase(self, state: State) -> None:
+        if state.copy:
+            self._logs.send(self._erasure(self._log_of(state)))
+
+    def forget(self, subject: str) -> None:
+        person = self._named("subject", subject)
+        (logs,) = self._logs.send(("SMEMBERS", sessions := redis_logs.key(person, "sessions")))
+        notice = self._sealed(
+            [[type(guard).__name__, guard.erasure(subject)] for guard in self._pipeline.guards], "claims"
+        )
+        claims = self._logs.claims(self._name, person, self._last_claim, notice, erase=True)
+        self._logs.send(*(self._erasure(log.decode()) for log in logs), claims)
+        if logs:
+            self._logs.send(("SREM", sessions, *logs))
+
+    def problem(self) -> str | None:
+        try:
+            self._knows_the_root = False
+            self._named("", "")
+        except CannotCheck as error:
+            return str(error)
+        return None
+
+    def _without_waiting(self, state: State, work: Callable[[], T]) -> T:
+        if self._logs.is_down:
+            self._publish_in_a_thread(state)
+            raise StoreFailed("the store is not answering")
+        return work()
+
+    def _publish_in_a_thread(self, state: State) -> None:
+        def publish() -> None:
+            state.copy.is_publishing = False
+            with suppress(CannotCheck):
+                self.run(state, _nothing)
+
+        if not state.copy.is_publishing:
+            state.copy.is_publishing = True
+            waiting.in_the_background(publish)
+
+    def _drained(self, state: State) -> list[str]:
+        for guard, own in state.watchers:
+            state.copy.claims += [[type(guard).__name__, claim] for claim in guard.claims(own)]
+        return entries.drained(state)
+
+    def _exchange(self, state: State, new: list[str], is_last: bool) -> bool:
+        """The round trip. Whether the entries were written."""
+        copy: Copy = state.copy
+        with state.lock:
+            kept, claims, again, subject = list(copy.kept), list(copy.claims), len(copy.again), state.subject
+        named = [entries.entry("subject", subject)] if subject is not None else []
+        batch = [*(each for each in named if each not in copy.logged), *kept, *new]
+        how: How = "force" if is_last else "replace" if copy.has_an_old_key else "append"
+        batch = copy.logged + batch if how == "replace" else batch
+        try:
+            log = self._log_of(state)
+            sealed = self._sealed(batch, log) if batch else b""
+            commands = [self._logs.exchange(log, copy.place, how, sealed)]
+            if subject is not None:
+                person, own = (
+                    self._named("subject", subject),
+                    self._sealed(claims, "claims") if claims else b"",
+                )
+                commands += [
+                    self._logs.claims(self._name, person, self._last_claim, own),
+                    self._logs.note(person, log),
+                ]
+            (start, is_written, news), *rest = self._logs.send(*commands)
+            if rest:
+                del copy.claims[: len(claims)]
+                self._read_claims(rest[0], person)
+            heard = [each for sealed_batch in news for each in self._opened(sealed_batch, log)]
+            entries.check_subject(state, heard)
+        except CannotCheck:
+            with state.lock:
+                copy.kept += new
+            self._knows_the_root = False
+            raise
+        is_another_log = start != copy.place.batches
+        self._knows_the_root &= not is_another_log
+        copy.has_been_read = True
+        copy.has_an_old_key |= not all(map(self._keyring.is_current, news))
+        if how == "replace" and is_written:
+            copy.place, copy.logged, copy.has_an_old_key = Place(), [], False
+        copy.place = (Place() if is_another_log else copy.place).after([*news, *[sealed] * is_written])
+        with state.lock:
+            if is_written or not (news or is_another_log):
+                del copy.kept[: len(kept)], copy.again[:again]
+            if news or is_another_log:
+                self._take_in(state, heard, batch * is_written, is_another_log, has_strayed=bool(new or kept))
+            else:
+                copy.logged += batch
+        return bool(is_written)
+
+    def _take_in(
+        self, state: State, heard: list[str], own: list[str], is_another_log: bool, has_strayed: bool
+    ) -> None:
+        """What a check learned on an outdated copy is dropped, since it will be made again."""
+        copy: Copy = state.copy
+        has_strayed |= bool(self._drained(state))
+        if is_another_log:
+            was_erased = any(
+                each.startswith(entries.ERASED) and each not in copy.logged[:1] for each in heard
+            )
+            known = set(heard)
+            # A store that has lost its data gets back what this process still knows.
+            copy.kept[:0] = [] if was_erased else [each for each in copy.logged if each not in known]
+            copy.logged = []
+        copy.logged += heard + own
+        copy.changes += 1
+        if not (has_strayed or is_another_log or copy.again):
+            entries.replay(self._pipeline, state, heard)
+            return
+        self._pipeline.reset(state)
+        entries.replay(self._pipeline, state, copy.logged + copy.kept)
+        for teach in copy.again:
+            teach()
+        copy.kept += self._drained(state)
+
+    def _read_claims(self, page: list[Any], person: str) -> None:
+        guards = {type(guard).__name__: guard for guard in self._pipeline.guards}
+        while page:
+            with self._claims_lock:
+                for claim_id, (_, sealed) in page:
+                    if _in_order(claim_id) > _in_order(self._last_claim):
+                        for name, claim in self._opened(sealed, "claims"):
+                            if claim and name in guards:
+                                guards[name].take_claim(claim)
+                        self._last_claim, self._claims_read = claim_id, self._claims_read + 1
+            is_full = len(page) == PAGE  # a process that has just started has them all to read
+            page = (
+                self._logs.send(self._logs.claims(self._name, person, self._last_claim))[0] if is_full else []
+            )
+
+    def _erasure(self, log: str) -> redis_logs.Command:
+        """A mark is left, or a process that still has a copy would take the log for lost, and put it back."""
+        return self._logs.replace(log, self._sealed([entries.entry("erased", os.urandom(8).hex())], log))
+
+    def _log_of(self, state: State) -> str:
+        return redis_logs.key(self._named("session", state.session_id), "log")
+
+    def _named(self, kind: str, name: str) -> str:
+        """Names are hashed with a secret of the store's own, so that they stay the same when the key changes.
+
+        It also shows at once if this process has the wrong key.
+        """
+        if not self._knows_the_root:
+            context = f"{self._name} root"
+            (sealed,) = self._logs.send(self._logs.root(self._name, self._keyring.seal(self._root, context)))
+            self._root = self._keyring.open(sealed, context)
+            if not self._keyring.is_current(sealed):
+                self._logs.send(
+                    ("SET", redis_logs.key(self._name, "root"), self._keyring.seal(self._root, context))
+                )
+            self._knows_the_root = True
+        return hmac.digest(self._root, f"{kind} {name}".encode(errors="backslashreplace"), "sha256")[
+            :16
+        ].hex()
+
+    def _sealed(self, batch: list[Any], place: str) -> bytes:
+        return self._keyring.seal(json.dumps(batch).encode(), f"{self._name} {place}")
+
+    def _opened(self, sealed: bytes, place: str) -> list[Any]:
+        return list(json.loads(self._keyring.open(sealed, f"{self._name} {place}")))
+
+
+def _nothing() -> None:
+    pass
+
+
+def _in_order(claim_id: bytes) -> list[int]:
+    return [*map(int, claim_id.split(b"-"))]

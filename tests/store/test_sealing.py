@@ -1,0 +1,200 @@
+"""Sealed checkpoints and flows on real SQLite. Each step is another process's, as far as AgentLeak can tell."""
+
+import asyncio
+import sqlite3
+from pathlib import Path
+from typing import TypedDict
+
+import pytest
+from crewai.flow.async_feedback import HumanFeedbackPending
+from crewai.flow.flow import Flow, listen, start
+from crewai.flow.human_feedback import human_feedback
+from crewai.flow.persistence import SQLiteFlowPersistence, persist
+from langchain.agents import create_agent
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel
+
+from agentleak_runtime import AgentLeakError
+from agentleak_runtime.stores.keys import new_key
+from agentleak_runtime.testing import call
+from apps.langchain import chat_model
+from support import EMAIL, ODD, SSN, TOKEN
+
+pytestmark = pytest.mark.usefixtures("in_a_scratch_folder", "key")
+THREAD = {"configurable": {"thread_id": "7"}}
+RECORD = {"mrn": ODD, "ssn": SSN, "diagnosis": "lupus nephritis"}
+
+
+def readable():
+    kept = b"".join(file.read_bytes() for file in Path().rglob("*") if file.is_file())
+    assert kept
+    return [value for value in (*RECORD.values(), EMAIL) if value.encode() in kept]
+
+
+class Case(TypedDict, total=False):
+    record: dict
+    note: str
+    answer: str
+
+
+def graph_on(saver, got):
+    def fetch(case):
+        return {"record": RECORD, "note": f"She has {RECORD['diagnosis']}."}
+
+    def review(case):
+        return {"answer": interrupt("Go on?")}
+
+    def bill(case):
+        got.append(case)
+
+    builder = StateGraph(Case).add_sequence([fetch, review, bill]).add_edge(START, "fetch")
+    return builder.compile(checkpointer=saver)
+
+
+@pytest.fixture
+def restart(runtimes):
+    """Opens the database anew, under a new runtime."""
+    connections = []
+
+    def restart(build, **options):
+        connections.append(sqlite3.connect("threads.db", check_same_thread=False))
+        graph = build(SqliteSaver(connections[-1]))
+        return graph, runtimes(**{"mode": "redact", "checkpoints": "seal", **options}).instrument(graph)
+
+    yield restart
+    for connection in connections:
+        connection.close()
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+def test_a_graph_resumes_exactly_and_nothing_is_readable(restart, mode, key, monkeypatch):
+    got, flows = [], [{"data_type": "*", "to": ["bill", "review"]}]
+    graph, runtime = restart(lambda saver: graph_on(saver, got), mode=mode, flows=flows)
+    graph.invoke({}, THREAD)
+    assert not [v for v in runtime.report().violations if v.target == "checkpoint"]
+    monkeypatch.setenv("AGENTLEAK_KEY", f"{new_key()},{key}")
+    graph, _ = restart(lambda saver: graph_on(saver, got), mode=mode, flows=flows)
+    assert graph.get_state(THREAD).values["record"] == RECORD
+    graph.update_state(THREAD, {"note": f"Write to {EMAIL}"})
+    result = graph.invoke(Command(resume="yes"), THREAD)
+    assert got == [{"record": RECORD, "note": f"Write to {EMAIL}", "answer": "yes"}] and not readable()
+    assert (ODD in str(result)) == (mode == "observe")
+
+
+def test_what_was_saved_before_sealing_opens_and_the_wrong_key_is_an_error(restart, monkeypatch):
+    restart(lambda saver: graph_on(saver, []), checkpoints="report")[0].invoke({}, THREAD)
+    assert readable()
+    graph, _ = restart(lambda saver: graph_on(saver, []))
+    assert graph.invoke(Command(resume="yes"), THREAD)["answer"] == "yes"
+    monkeypatch.setenv("AGENTLEAK_KEY", new_key())
+    with pytest.raises(AgentLeakError, match="sealed with another key"):
+        restart(lambda saver: graph_on(saver, []))[0].get_state(THREAD)
+
+
+def test_a_token_in_a_waiting_tool_call_is_restored_after_a_restart(restart, server):
+    got = []
+
+    def get_patient() -> dict:
+        """Fetches."""
+        return RECORD
+
+    def refer(mrn: str) -> str:
+        """Sends."""
+        got.append(mrn)
+        return "Sent."
+
+    model = server.script(
+        call("get_patient"), lambda r: call("refer", mrn=r.find(r'"mrn": "(.+?)"')), "Done."
+    )
+    options = {
+        "mode": "pseudonymize",
+        "min_level": {"model_input": 1},
+        "flows": [{"data_type": "*", "to": "refer"}],
+    }
+
+    def agent(saver):
+        return create_agent(
+            chat_model(model.base_url), [get_patient, refer], checkpointer=saver, interrupt_before=["tools"]
+        )
+
+    for given in ({"messages": [("user", "Refer her.")]}, None, None):
+        restart(agent, **options)[0].invoke(given, {"configurable": {"thread_id": "7", "caller": EMAIL}})
+    assert got == [ODD] and TOKEN.search(model.received) and ODD not in model.received and not readable()
+
+
+def test_an_async_saver_in_a_process_that_is_guarded_whole(guard):
+    async def run():
+        async with AsyncSqliteSaver.from_conn_string("threads.db") as saver:
+            graph = graph_on(saver, [])
+            await graph.ainvoke({}, THREAD)
+            return (await graph.aget_state(THREAD)).values["record"]
+
+    guard(checkpoints="seal")
+    assert asyncio.run(run()) == RECORD and not readable()
+
+
+def test_a_saver_that_keeps_plain_text_in_a_column_is_given_none(guard):
+    kept = []
+
+    class Inlining(InMemorySaver):
+        def put(self, config, checkpoint, *rest):
+            kept.extend(value for value in checkpoint["channel_values"].values() if isinstance(value, str))
+            return super().put(config, checkpoint, *rest)
+
+    guard(graph := graph_on(Inlining(), []), checkpoints="seal")
+    graph.invoke({}, THREAD)
+    assert not kept and graph.get_state(THREAD).values["note"] == "She has lupus nephritis."
+
+
+class Chart(BaseModel):
+    id: str = "flow-7"
+    record: dict = {}
+    visits: int = 0
+
+
+def test_a_flow_resumes_exactly(guard):
+    def flow():
+        @persist(SQLiteFlowPersistence("flows.db"))
+        class Visits(Flow[Chart]):
+            @start()
+            def visit(self):
+                self.state.record = self.state.record or {**RECORD, "first": self.state.visits == 0}
+                self.state.visits += 1
+
+        guard(made := Visits(), checkpoints="seal")
+        made.kickoff(inputs={"id": "flow-7"})
+        return made.state
+
+    flow()
+    assert flow().model_dump() == {"id": "flow-7", "record": {**RECORD, "first": True}, "visits": 2}
+    assert not readable()
+
+
+def test_a_flow_that_waits_for_a_person(guard, runtimes):
+    class Later:
+        def request_feedback(self, context, flow):
+            raise HumanFeedbackPending(context=context)
+
+    class Review(Flow[Chart]):
+        @start()
+        @human_feedback(message="Is it right?", provider=Later())
+        def draft(self):
+            self.state.record = dict(RECORD)
+            return f"She has {RECORD['diagnosis']}."
+
+        @listen(draft)
+        def send(self, result):
+            self.state.record["sent"] = f"{result.output} {result.feedback}"
+
+    options = {"checkpoints": "seal", "flows": [{"data_type": "*", "to": "send"}]}
+    first = guard(flow := Review(persistence=SQLiteFlowPersistence("flows.db")), **options)
+    assert isinstance(flow.kickoff(), HumanFeedbackPending) and not readable()
+    first.uninstrument()
+    runtime = runtimes(mode="redact", **options)
+    runtime.instrument(flow := Review.from_pending("flow-7", SQLiteFlowPersistence("flows.db")))
+    flow.resume("Yes.")
+    assert flow.state.record == {**RECORD, "sent": "She has lupus nephritis. Yes."} and not readable()

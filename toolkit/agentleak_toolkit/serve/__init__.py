@@ -1,0 +1,1 @@
+"""`agentleak serve`: an OTLP/HTTP receiver that audits spans, and forwards them scrubbed."""

@@ -1,0 +1,122 @@
+"""Recent traces. Each is audited whole once it is quiet, and again if more of it comes."""
+
+import threading
+import time
+from collections import OrderedDict
+from dataclasses import dataclass, field, replace
+
+from agentleak_runtime import Mode, Report, Runtime, Session
+from agentleak_runtime.diagnostics import describe, logger
+from agentleak_runtime.events import Handling
+from agentleak_runtime.reporting.ledger import Counted, Ledger
+from agentleak_runtime.spans.conventions import Span
+from agentleak_runtime.spans.crossings import Reader, crossings_of
+
+_MOST_TRACES, _MOST_BYTES, _MOST_SHOWN = 5_000, 128 << 20, 200
+_BYTES_PER_SPAN = 1024
+# After its root has come, after any other span, and at the latest.
+_QUIET_SECONDS, _PATIENT_SECONDS, _LONGEST_SECONDS = 0.5, 5.0, 60.0
+
+
+@dataclass(slots=True, repr=False)
+class Received:
+    spans: dict[str, Span] = field(default_factory=dict)
+    forwarded: set[bytes] = field(default_factory=set)
+    conversation: str | None = None
+    size: int = 0
+    has_a_root: bool = False
+    has_its_own_session: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    trace_id: str
+    time: float
+    spans: int
+    report: Report
+
+
+class Runs:
+    """Memory is bounded. A trace that has to make room is audited first."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self.lock = runtime, threading.RLock()
+        self._traces: OrderedDict[str, Received] = OrderedDict()
+        self._due: dict[str, tuple[float, float]] = {}
+        self._recent: OrderedDict[str, Run] = OrderedDict()
+        self._size = 0
+        self.audits = self.unread = 0
+
+    def trace(self, trace_id: str) -> Received:
+        trace = self._traces.setdefault(trace_id, Received())
+        self._traces.move_to_end(trace_id)
+        return trace
+
+    def add(self, trace_id: str, spans: list[tuple[Span, int]]) -> None:
+        """Each span with its size. One that has come before is left out."""
+        trace, now = self.trace(trace_id), time.monotonic()
+        new = {span.span_id: (span, size) for span, size in spans if span.span_id not in trace.spans}
+        for span, size in new.values():
+            trace.spans[span.span_id], trace.has_a_root = span, trace.has_a_root or not span.parent_id
+            trace.size, self._size = trace.size + size + _BYTES_PER_SPAN, self._size + size + _BYTES_PER_SPAN
+        if new:
+            latest = self._due.get(trace_id, (0, now + _LONGEST_SECONDS))[1]
+            self._due[trace_id] = now + (_QUIET_SECONDS if trace.has_a_root else _PATIENT_SECONDS), latest
+        while len(self._traces) > _MOST_TRACES or self._size > _MOST_BYTES:
+            self._audit(oldest := next(iter(self._traces)))
+            self._size -= self._traces.pop(oldest).size
+
+    def settle(self, *, is_all: bool = False) -> None:
+        with self.lock:
+            now = time.monotonic()
+            due = [trace_id for trace_id, times in self._due.items() if is_all or min(times) <= now]
+        for trace_id in due:
+            with self.lock:
+                self._audit(trace_id)
+
+    def recent(self) -> list[Run]:
+        """Newest first."""
+        self.settle(is_all=True)
+        with self.lock:
+            return list(reversed(self._recent.values()))
+
+    def _audit(self, trace_id: str) -> None:
+        if self._due.pop(trace_id, None) is None:
+            return
+        trace, full_id = self._traces[trace_id], trace_id.zfill(32)
+        try:
+            report = self._report_on(trace)
+        except Exception as error:
+            self.unread += 1
+            logger.warning("The trace %s could not be audited (%s).", full_id, describe(error))
+            return
+        if report is None:
+            return
+        self.audits += 1
+        earlier = self._recent.pop(full_id, None)
+        self._recent[full_id] = Run(full_id, time.time(), len(trace.spans), replace(report, run_id=full_id))
+        if len(self._recent) > _MOST_SHOWN:
+            self._recent.popitem(last=False)
+        if not report.passed and (earlier is None or earlier.report.passed):
+            logger.warning("The trace %s failed the gate, with a score of %d.", full_id, report.privacy_score)
+
+    def _report_on(self, trace: Received) -> Report | None:
+        parents = [(span, span.parent_id) for span in trace.spans.values()]
+        events = list(crossings_of(list(trace.spans.values()), Reader()))
+        for span, parent_id in parents:  # a parent that was taken to be elsewhere may yet come
+            span.parent_id = parent_id
+        if not events:
+            return None
+        runtime = self._runtime
+        session: Session = (
+            runtime.session(f"audit {trace.conversation}")
+            if trace.conversation
+            else runtime._private_session()
+        )
+        # A conversation's session knows its earlier traces' values, but the report is of this trace alone.
+        session._ledger, session._counted = Ledger(), (Counted(), session._counted[1])
+        for event in events:
+            session._judge(event, recorded=event.handling is not Handling.LESSON, mode=Mode.OBSERVE)
+        report = session.report()
+        session._ledger = Ledger()
+        return report
