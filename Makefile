@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 OTHER = $(VENV)-other
 OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter tests/store/test_adapters.py
 
-.PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-scan bench-tiers clean
+.PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-scan bench-store bench-serve bench-tiers clean
 
 demo: $(VENV)/.installed  ## make demo ARGS=--live uses your own model
 	$(BIN)/python examples/clinic.py $(ARGS)
@@ -46,6 +46,12 @@ bench-mosaic: $(VENV)/.installed
 
 bench-scan: $(VENV)/.installed
 	$(BIN)/python benchmarks/scan.py $(ARGS)
+
+bench-store: $(VENV)/.installed
+	$(BIN)/python benchmarks/store.py
+
+bench-serve: $(VENV)/.installed
+	$(BIN)/python benchmarks/serve.py $(ARGS)
 
 bench-tiers: $(VENV)/.models
 	$(BIN)/python benchmarks/tiers.py

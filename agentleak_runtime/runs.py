@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from agentleak_runtime import current, frameworks, logs
@@ -14,6 +15,7 @@ from agentleak_runtime.errors import CannotCheck, LeakBlocked
 from agentleak_runtime.events import USER, Channel, Handling, new_event
 from agentleak_runtime.patching import Patches
 from agentleak_runtime.stream import Stream
+from agentleak_runtime.waiting import OffLoop
 
 if TYPE_CHECKING:
     from agentleak_runtime.runtime import Runtime
@@ -27,7 +29,7 @@ Mark = TypeVar("Mark")
 AnyRun = TypeVar("AnyRun", bound="Run | None")
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(slots=True, repr=False, eq=False)
 class Kickoff:
     """What the parts of one run share, across its threads and tasks. A nested run has its own."""
 
@@ -70,6 +72,14 @@ class Run:
     def sealing_keys(self) -> Keyring | None:
         """If what this run saves is to be sealed."""
         return next((s._runtime._pipeline.keyring for s in self.sessions if s._runtime._pipeline.seals), None)
+
+    async def catch_up(self, until: ExitStack) -> None:
+        """As an async run begins. Until that stack closes, a shared store never holds up its event loop."""
+        for session in self.opened:
+            if (state := session._state) and state.copy and self.kickoff not in state.copy.awaited:
+                store = session._runtime._pipeline.store
+                await OffLoop().run(partial(store.catch_up, state))
+                until.enter_context(store.awaited(state, self.kickoff))
 
     def baggage(self, header: str, audience: str) -> str:
         """The header, with the innermost session that another process could join."""

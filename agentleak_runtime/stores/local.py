@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 from agentleak_runtime.errors import AgentLeakError, CannotCheck
@@ -48,6 +48,13 @@ class Store:
         `work` may be called again, on a state that has forgotten the earlier call.
         """
         return work()
+
+    def catch_up(self, state: State) -> None:
+        """Learns what other processes have. It does not raise."""
+
+    def awaited(self, state: State, run: object) -> AbstractContextManager[None]:
+        """Around an async run that has just caught up. Nothing on its event loop then waits for the store."""
+        return nullcontext()
 
     def keep(self, state: State, again: Callable[[], object] | None = None) -> bool:
         """Whether anything learned outside `run` is to go with the next. `again` would teach it once more."""

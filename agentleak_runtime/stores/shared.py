@@ -11,8 +11,8 @@ import hmac
 import json
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,7 +49,10 @@ class Copy:
     claims: list[Any] = field(default_factory=list)
     changes: int = 0
     """How often others' entries have changed the state."""
-    has_been_read: bool = False
+    is_current: bool = False
+    """Whether its last round trip went through."""
+    awaited: set[object] = field(default_factory=set)
+    """The async runs that are under way."""
     has_an_old_key: bool = False
     is_publishing: bool = False
 
@@ -71,33 +74,43 @@ class SharedStore(Store):
     def run(self, state: State, work: Callable[[], T], event: Event | None = None) -> T:
         if (copy := state.copy) is None:
             return work()
-        # Logging cannot be awaited. A record is judged on what the copy knows, which its run keeps fresh.
-        if event and event.channel is Channel.LOG and copy.has_been_read and waiting.running_loop():
+        is_a_log = copy.is_current and event is not None and event.channel is Channel.LOG
+        if (copy.awaited or is_a_log) and waiting.running_loop():
             return self._without_waiting(state, work)
-        is_fresh, changes, claims_read = False, copy.changes, self._claims_read
+        is_fresh, claims_read = False, self._claims_read
         for number in range(1, _MOST_TRIES + 1):
-            result = work()
-            with copy.lock:
-                if copy.changes == changes:
+            # After a few tries, this process's other checks wait until this one is through.
+            with copy.lock if number > _MOST_TRIES // 2 else nullcontext():
+                changes = copy.changes
+                result = work()
+                with copy.lock:
+                    if copy.changes != changes:
+                        continue
                     with state.lock:
-                        new = self._drained(state)
+                        new, subject = self._drained(state), state.subject
                     if is_fresh and not (new or copy.kept or copy.claims or copy.has_an_old_key):
                         return result
                     claims_read += bool(copy.claims)
-                    subject = state.subject
-                    is_written = self._exchange(state, new, is_last=number == _MOST_TRIES)
+                    self._exchange(state, new, is_last := number == _MOST_TRIES)
                     is_fresh = state.subject == subject  # only a session with a subject reads claims
-                    is_outdated = (
-                        event
-                        and self._claims_read != claims_read
-                        and self._pipeline.is_outdated(event, state)
-                    )
-                    if (copy.changes == changes and not is_outdated) or (
-                        is_written and number == _MOST_TRIES
-                    ):
-                        return result
-                changes, claims_read = copy.changes, self._claims_read
-        raise StoreFailed("other processes kept changing its session")
+                    has_news = self._claims_read != claims_read
+                    is_outdated = has_news and event and self._pipeline.is_outdated(event, state)
+                    if is_last or (copy.changes == changes and not is_outdated):
+                        break
+                    claims_read = self._claims_read
+        return result
+
+    def catch_up(self, state: State) -> None:
+        with suppress(CannotCheck):  # the next check will say so
+            self.run(state, _nothing)
+
+    @contextmanager
+    def awaited(self, state: State, run: object) -> Iterator[None]:
+        state.copy.awaited.add(run)
+        try:
+            yield
+        finally:
+            state.copy.awaited.discard(run)
 
     def keep(self, state: State, again: Callable[[], object] | None = None) -> bool:
         if (copy := state.copy) is None:
@@ -141,16 +154,24 @@ class SharedStore(Store):
         return None
 
     def _without_waiting(self, state: State, work: Callable[[], T]) -> T:
-        if self._logs.is_down:
+        """Logging and some frameworks' hooks are plain calls on the event loop.
+
+        They go by the copy, which the run's awaited checks keep fresh.
+        """
+        if self._logs.is_down or not state.copy.is_current:
             self._publish_in_a_thread(state)
             raise StoreFailed("the store is not answering")
-        return work()
+        changes, result = state.copy.changes, work()
+        while changes != (changes := state.copy.changes):
+            result = work()
+        if self.keep(state):
+            self._publish_in_a_thread(state)
+        return result
 
     def _publish_in_a_thread(self, state: State) -> None:
         def publish() -> None:
             state.copy.is_publishing = False
-            with suppress(CannotCheck):
-                self.run(state, _nothing)
+            self.catch_up(state)
 
         if not state.copy.is_publishing:
             state.copy.is_publishing = True
@@ -161,8 +182,8 @@ class SharedStore(Store):
             state.copy.claims += [[type(guard).__name__, claim] for claim in guard.claims(own)]
         return entries.drained(state)
 
-    def _exchange(self, state: State, new: list[str], is_last: bool) -> bool:
-        """The round trip. Whether the entries were written."""
+    def _exchange(self, state: State, new: list[str], is_last: bool) -> None:
+        """The round trip."""
         copy: Copy = state.copy
         with state.lock:
             kept, claims, again, subject = list(copy.kept), list(copy.claims), len(copy.again), state.subject
@@ -192,11 +213,11 @@ class SharedStore(Store):
         except CannotCheck:
             with state.lock:
                 copy.kept += new
-            self._knows_the_root = False
+            self._knows_the_root = copy.is_current = False
             raise
         is_another_log = start != copy.place.batches
         self._knows_the_root &= not is_another_log
-        copy.has_been_read = True
+        copy.is_current = True
         copy.has_an_old_key |= not all(map(self._keyring.is_current, news))
         if how == "replace" and is_written:
             copy.place, copy.logged, copy.has_an_old_key = Place(), [], False
@@ -208,7 +229,6 @@ class SharedStore(Store):
                 self._take_in(state, heard, batch * is_written, is_another_log, has_strayed=bool(new or kept))
             else:
                 copy.logged += batch
-        return bool(is_written)
 
     def _take_in(
         self, state: State, heard: list[str], own: list[str], is_another_log: bool, has_strayed: bool

@@ -83,12 +83,15 @@ class Fingerprints:
                 if _SHORTEST <= length <= _LONGEST:
                     self._lengths[head] = self._lengths.get(head, set()) | {length}
             while self._size > self._most:  # the person who was seen longest ago goes first
-                self._drop(next(iter(self._by_owner)), self._size - self._most)
+                oldest, owned = next(iter(self._by_owner.items()))
+                self._drop(oldest, list(islice(owned, self._size - self._most)))
 
-    def forget(self, owner: bytes) -> None:
+    def forget(self, owner: bytes, only: list[Print] | None = None) -> None:
         with self._lock:
-            if owner in self._by_owner:
-                self._drop(owner, len(self._by_owner[owner]))
+            if owned := self._by_owner.get(owner):
+                self._drop(
+                    owner, list(owned if only is None else owned.keys() & {self.of(p.digest) for p in only})
+                )
 
     def found_in(self, text: str) -> Iterator[tuple[str, Claim]]:
         """The runs of whole words that somebody has claimed, whatever their case and punctuation."""
@@ -109,9 +112,9 @@ class Fingerprints:
                     left, right = layer.original(spans[first][0], spans[ends[start + size]][1])
                     yield text[left:right], claim
 
-    def _drop(self, owner: bytes, count: int) -> None:
+    def _drop(self, owner: bytes, marks: list[bytes]) -> None:
         owned = self._by_owner[owner]
-        for mark in list(islice(owned, count)):
+        for mark in marks:
             del owned[mark]
             self._size -= 1
             if claim := self._claims.get(mark):

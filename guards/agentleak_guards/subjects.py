@@ -38,7 +38,7 @@ _TRAITS = AMOUNT_TYPES | set(
 _MEMORY = re.compile(r"(?i)memor|recall|^store$|^chat_history$")
 # A value in a system prompt, or one that a model made up, is nobody's.
 _OWNING = (Channel.USER_INPUT, Channel.TOOL_RESPONSE)
-_MOST_READ = 10_000
+_MOST_READ, _MOST_UNCONFIRMED = 10_000, 1000
 
 
 class SubjectSettings(Section):
@@ -128,10 +128,10 @@ class SubjectGuard(Guard):
         if new:
             self._note_foreign(new, person)
         if new and person.is_shared:
-            person.unconfirmed = [*person.unconfirmed[-_MOST_READ:], *new]
             # Another's are left out, or they would become this person's once their owner is erased.
-            own = [sighting for text, sighting in new if sighting.is_declared or text not in person.foreign]
-            person.claims += [[person.digest, own]] if own else []
+            own = [(text, each) for text, each in new if each.is_declared or text not in person.foreign]
+            person.unconfirmed = [*person.unconfirmed[-_MOST_UNCONFIRMED:], *own]
+            person.claims += [[person.digest, [each for _, each in own]]] if own else []
         elif new:
             self._settle(person.fingerprint, [sighting for _, sighting in new])
 
@@ -154,8 +154,8 @@ class SubjectGuard(Guard):
 
     def take_claim(self, claim: Any) -> None:
         owner = self._prints.of(claim[0])
-        if claim[1] is None:
-            self._prints.forget(owner)
+        if claim[1] is None:  # all of a person's, or those that a process has taken back
+            self._prints.forget(owner, *([Print(*each) for each in prints] for prints in claim[2:]))
         else:
             read = [
                 _Sighting([Print(*each) for each in prints], data_type, is_declared, _Giver(*giver))
@@ -169,6 +169,10 @@ class SubjectGuard(Guard):
     def is_outdated(self, event: Event, leaves: list[Leaf], person: _Person) -> bool:
         count, unconfirmed, person.unconfirmed = len(person.foreign), person.unconfirmed, []
         self._note_foreign(unconfirmed, person)
+        if mistaken := [
+            each for text, each in unconfirmed if text in person.foreign and not each.is_declared
+        ]:
+            person.claims.append([person.digest, None, [p for each in mistaken for p in each.prints]])
         texts = [] if event.channel is Channel.USER_INPUT else [leaf.text for leaf in leaves]
         found = {letters_of(text) for text, _ in self._foreign_in(texts, event, person)}
         if is_outdated := len(person.foreign) > count or bool(

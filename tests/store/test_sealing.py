@@ -1,4 +1,4 @@
-"""Sealed checkpoints and flows on real SQLite. Each step is another process's, as far as AgentLeak can tell."""
+"""Sealed checkpoints and flows on real SQLite. Each step has a new runtime and connection."""
 
 import asyncio
 import sqlite3
@@ -195,6 +195,6 @@ def test_a_flow_that_waits_for_a_person(guard, runtimes):
     assert isinstance(flow.kickoff(), HumanFeedbackPending) and not readable()
     first.uninstrument()
     runtime = runtimes(mode="redact", **options)
-    runtime.instrument(flow := Review.from_pending("flow-7", SQLiteFlowPersistence("flows.db")))
+    runtime.instrument(flow := Review.from_pending(flow.flow_id, SQLiteFlowPersistence("flows.db")))
     flow.resume("Yes.")
     assert flow.state.record == {**RECORD, "sent": "She has lupus nephritis. Yes."} and not readable()

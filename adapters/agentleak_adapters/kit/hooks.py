@@ -7,7 +7,7 @@ called, and awaited if need be.
 
 import inspect
 from collections.abc import Awaitable, Callable, Generator, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -96,8 +96,10 @@ def _drive(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextMan
 async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextManager[Run]) -> Any:
     with scope as run:
         steps, elsewhere = handler(run, call), OffLoop() if run.may_wait else None
-        advance = elsewhere.run if elsewhere else _here
+        advance, held = elsewhere.run if elsewhere else _here, ExitStack()
         try:
+            if elsewhere:
+                await run.catch_up(held)
             turn = await advance(partial(_Turn, run, steps, lambda: wrapped(*call.args, **call.kwargs)))
             while step := turn.next_step:
                 try:
@@ -109,6 +111,7 @@ async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: Abstra
                     await advance(partial(turn.returned, result))
         finally:
             if elsewhere:
+                held.close()
                 elsewhere.finish(steps.close)
         return turn.result
 

@@ -6,7 +6,7 @@ without yielding gives the items to send in place of the function's.
 
 import contextvars
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, Protocol, Self
 
@@ -63,6 +63,7 @@ def filtered(items: Any, through: Filter) -> Any:
 
 def _iterate(wrapped: Any, call: Call, passage: "_Passage") -> Iterator[Any]:
     with passage:
+        passage.begin()
         if passage.instead is not None:
             yield from passage.instead
             return
@@ -81,6 +82,8 @@ def _iterate(wrapped: Any, call: Call, passage: "_Passage") -> Iterator[Any]:
 
 async def _iterate_async(wrapped: Any, call: Call, passage: "_Passage") -> AsyncIterator[Any]:
     with passage:
+        await passage.run.catch_up(passage.life)
+        passage.begin()
         if passage.instead is not None:
             for each in passage.instead:
                 yield each
@@ -108,18 +111,21 @@ class _Passage:
     """
 
     def __init__(self, call: Call, handler: StreamHandler, scope: AbstractContextManager[Run]) -> None:
-        self._life = self._open(call, handler, scope)
+        self._call, self._handler, self._scope, self.life = call, handler, scope, ExitStack()
         self._filter: Filter | None = None
         self.instead: Iterable[Any] | None = None
 
     def __enter__(self) -> Self:
         self._context = contextvars.copy_context()
-        self._context.run(self._life.__enter__)
-        self._current = self._context.get(current.RUN)
+        self.run: Run = self._context.run(self.life.enter_context, self._scope)
         return self
 
+    def begin(self) -> None:
+        self._context.run(self.life.enter_context, self._handling())
+        self._current = self._context.get(current.RUN)
+
     def __exit__(self, *exc_info: Any) -> None:
-        self._context.run(self._life.__exit__, *exc_info)
+        self._context.run(self.life.__exit__, *exc_info)
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -145,21 +151,20 @@ class _Passage:
         return unchanged
 
     @contextmanager
-    def _open(self, call: Call, handler: StreamHandler, scope: AbstractContextManager[Run]) -> Iterator[None]:
-        with scope as self._run:
-            steps = handler(self._run, call)
-            try:
-                with self._containing_faults():
-                    try:
-                        self._filter = next(steps)
-                    except StopIteration as stop:
-                        self.instead = stop.value or ()
-                yield
-            finally:
-                if self._filter:  # cut short: what went out is reported, and what was held is dropped
-                    with suppress(LeakBlocked), self._containing_faults():
-                        self._filter.close()
-                steps.close()
+    def _handling(self) -> Iterator[None]:
+        steps = self._handler(self.run, self._call)
+        try:
+            with self._containing_faults():
+                try:
+                    self._filter = next(steps)
+                except StopIteration as stop:
+                    self.instead = stop.value or ()
+            yield
+        finally:
+            if self._filter:  # cut short: what went out is reported, and what was held is dropped
+                with suppress(LeakBlocked), self._containing_faults():
+                    self._filter.close()
+            steps.close()
 
     @contextmanager
     def _containing_faults(self) -> Iterator[None]:
@@ -168,4 +173,4 @@ class _Passage:
         except LeakBlocked:
             raise
         except Exception as error:
-            self._run.unchecked(error)
+            self.run.unchecked(error)
