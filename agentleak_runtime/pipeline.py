@@ -48,9 +48,9 @@ _FREELY = nullcontext()
 class Pipeline:
     def __init__(self, policy: Policy, vault: Mapping[str, Any] | None, callbacks: Callbacks) -> None:
         settings = policy._settings
-        self._walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
+        self.walker = Walker(settings.limits.max_bytes, settings.limits.max_depth)
         # A recipient can read an iterator or a file that we cannot. A log only prints its name.
-        self._strict_walker = replace(self._walker, refuses_iterators=True)
+        self._strict_walker = replace(self.walker, refuses_iterators=True)
         self.max_bytes = settings.limits.max_bytes
         self.guards = policy._new_guards()
         self._has_own_guards = bool(callbacks.guards)
@@ -62,7 +62,7 @@ class Pipeline:
                 for d in settings.custom_detectors
             ],
             allow_values=settings.allow_values,
-            walker=self._walker,
+            walker=self.walker,
             max_values=settings.limits.max_values,
         )
         if vault is not None:
@@ -111,7 +111,7 @@ class Pipeline:
 
     def is_outdated(self, event: Event, state: State) -> bool:
         """Whether what other sessions have claimed since the event was judged bears on it."""
-        leaves = self._walker.leaves(event.content)
+        leaves = self.walker.leaves(event.content)
         with state.lock:
             return any(guard.is_outdated(event, leaves, own) for guard, own in state.watchers)
 
@@ -140,6 +140,11 @@ class Pipeline:
             return self.store.run(state, lambda: self.decide_here(event, state, mode, sending), event)
         except Exception as error:
             return self.failed(event, mode, error)
+
+    def redacted(self, event: Event, leaves: list[Leaf], sightings: list[Hit], state: State) -> Any:
+        """For content that has been read already."""
+        draft = Draft(event, self.walker, leaves, leaves, state.pseudonyms)
+        return self._judge.decide(draft, sightings, state, Mode.REDACT, sending=False).content
 
     def new_window(self) -> Window:
         return Window()
@@ -180,7 +185,7 @@ class Pipeline:
             self._after(state)
         if not (sightings or state.watchers or self._has_own_guards):
             return text[start:end]
-        draft = Draft(replace(event, content=text), self._walker, leaves, leaves, state.pseudonyms)
+        draft = Draft(replace(event, content=text), self.walker, leaves, leaves, state.pseudonyms)
         decision = self._judge.decide(draft, sightings, state, mode, sending=False)
         if decision.action is Action.BLOCK:
             return Halt.BLOCKED
@@ -201,7 +206,7 @@ class Pipeline:
     def decide_here(self, event: Event, state: State, mode: Mode, sending: bool) -> Decision:
         """On this process's copy of the session. It raises where `decide` would fail."""
         disclosing, refusable = event.channel in DISCLOSURES, event.handling is Handling.REFUSABLE
-        walker = self._strict_walker if disclosing and refusable else self._walker
+        walker = self._strict_walker if disclosing and refusable else self.walker
         # A conversation and a flow's state come again and again, much as they were.
         repeats = (
             not disclosing
@@ -236,7 +241,7 @@ class Pipeline:
             if event.handling is Handling.LESSON or not (sightings or state.watchers or self._has_own_guards):
                 return Decision(Action.ALLOW, Action.ALLOW, event.content)
             tokens = [hit for hit in restored if hit.token]
-            draft = Draft(event, self._walker, given, leaves, state.pseudonyms, tokens)
+            draft = Draft(event, self.walker, given, leaves, state.pseudonyms, tokens)
             decision = self._judge.decide(draft, sightings, state, mode, sending)
             for guard, own in followers if sending and decision.action is not Action.BLOCK else ():
                 crossed = walker.leaves(decision.content) if decision.rewritten else given

@@ -60,7 +60,9 @@ class Telemetry:
     def tracer(self) -> trace.Tracer | None:
         """None if a span would go nowhere. The application may set its provider at any time."""
         provider = self._given_tracing or _application_tracing() or self._private.tracing
-        if provider is None or context.get_value(context._SUPPRESS_INSTRUMENTATION_KEY):
+        if provider is None or type(provider) is trace.NoOpTracerProvider:
+            return None
+        if context.get_value(context._SUPPRESS_INSTRUMENTATION_KEY):
             return None
         if self._tracer is None or self._tracer[0] is not provider:
             self._tracer = provider, provider.get_tracer(SCOPE)
@@ -68,7 +70,7 @@ class Telemetry:
 
     def count(self, channel: Channel, decision: Decision, seconds: float) -> None:
         provider = self._given_metering or _application_metering() or self._private.metering
-        if provider is None:
+        if provider is None or type(provider) is metrics.NoOpMeterProvider:
             return
         if self._instruments is None or self._instruments.provider is not provider:
             self._instruments = _Instruments(provider)

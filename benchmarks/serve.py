@@ -33,7 +33,7 @@ TRACES_PER_REQUEST = 100
 def add_trace(spans, number: int) -> None:
     mrn, trace_id = f"K{number % 10}-{204817 + number}", (number + 1).to_bytes(16, "big")
     record = json.dumps({"name": "Mara Quill", "mrn": mrn, "diagnosis": "lupus nephritis"})
-    asked, answer = "Find her a specialist near the river.", "Please visit the Riverside clinic on Tuesday."
+    asked, answer = f"Find a specialist for appointment {number}.", f"Please visit room {number} on Tuesday."
 
     def step(kind: str, given: str, result: str) -> dict[str, str]:
         return {"openinference.span.kind": kind, "input.value": given, "output.value": result}
@@ -41,7 +41,7 @@ def add_trace(spans, number: int) -> None:
     prompt = {"llm.input_messages.0.message.role": "user", "llm.input_messages.0.message.content": asked}
     steps = {
         "ChatCompletion": {"openinference.span.kind": "LLM", "llm.model_name": "gpt-4o-mini", **prompt},
-        "get_patient": step("TOOL", '{"appointment": 12}', record),
+        "get_patient": step("TOOL", json.dumps({"appointment": number}), record),
         "web_search": step(
             "TOOL", json.dumps({"query": f"clinic for chart {mrn}"}), "Riverside has openings."
         ),

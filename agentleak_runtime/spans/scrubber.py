@@ -158,30 +158,38 @@ class Scrubber(SpanExporter):
         )
 
 
-def learn(runtime: Runtime, state: State, attributes: list[dict[str, Any]]) -> None:
-    """One by one, or a span with one personal attribute would be read as a person's record."""
-    pipeline = runtime._pipeline
+def learn(runtime: Runtime, state: State, attributes: list[Any], *, cleans: bool = False) -> Any:
+    """Each by itself, or a span with one personal attribute would be read as a person's record.
 
-    def work() -> None:
+    With `cleans`, it gives what `clean` would, and reads them only once.
+    """
+    pipeline = runtime._pipeline
+    lesson = new_event(Channel.TOOL_RESPONSE, attributes, SPAN, handling=Handling.LESSON)
+    leaves = pipeline.walker.leaves(attributes)
+
+    def work() -> Any:
+        known = len(values := state.knowledge.vault.values)
+        if pipeline.tiers:
+            pipeline.tiers.read(lesson, leaves, state)
         with state.lock:
-            known = len(values := state.knowledge.vault.values)
-            pipeline.decide_here(
-                new_event(Channel.TOOL_RESPONSE, attributes, SPAN, handling=Handling.LESSON),
-                state,
-                Mode.REDACT,
-                False,
-            )
+            hits = state.knowledge.inspect_source(lesson, leaves)
             # What stands beside a record in a span is mostly the framework's own names, versions and ids.
             for value in islice(reversed(values.values()), len(values) - known):
                 is_a_full_name = value.data_type == "person_name" and " " in value.text
                 value.public |= value.level == 1 and not (is_a_full_name or value.by_policy)
+        hits = [hit for hit in hits if cleans and not hit.value.public]
+        return pipeline.redacted(_leaving(attributes), leaves, hits, state) if hits else attributes
 
-    pipeline.store.run(state, work)
+    return pipeline.store.run(state, work)
+
+
+def _leaving(content: Any) -> Event:
+    return new_event(Channel.LOG, content, _SCRUBBER, SPAN)
 
 
 def clean(runtime: Runtime, state: State, content: Any) -> Any:
     """Raises `CannotCheck`."""
-    pipeline, event = runtime._pipeline, new_event(Channel.LOG, content, _SCRUBBER, SPAN)
+    pipeline, event = runtime._pipeline, _leaving(content)
     return pipeline.store.run(state, lambda: pipeline.decide_here(event, state, Mode.REDACT, False)).content
 
 

@@ -1,5 +1,6 @@
 """`agentleak serve`."""
 
+import gc
 import logging
 import os
 import socket
@@ -54,6 +55,9 @@ def serve(
         except OSError as error:
             raise ConfigError(f"cannot listen on {host}, port {port} ({error.strerror}).") from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Thousands of sessions are alive at a time, and hold no cycles. Collecting as usual doubles the work.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
         logging.basicConfig(format="agentleak: %(message)s")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         complain(

@@ -1,6 +1,7 @@
 """One export request: its spans are queued for audit, scrubbed, and forwarded before it is acknowledged."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -31,6 +32,7 @@ class _Batch:
     states: list[State] = field(default_factory=list)
     trace: Received = field(default_factory=Received)
     rejection: str = ""
+    is_clean: bool = False
 
 
 class Receiver:
@@ -49,6 +51,11 @@ class Receiver:
                 _read(span, batches.setdefault(span.trace_id, _Batch()))
             for trace_id, batch in batches.items():
                 self._take_in(_hex(trace_id), batch)
+            # One trace may label what another of its conversation only quotes.
+            sharing = Counter(id(state) for batch in batches.values() for state in batch.states)
+            for batch in batches.values():
+                batch.is_clean &= all(sharing[id(state)] == 1 for state in batch.states)
+                self._checked(batch, partial(self._learn, batch))
         response = ExportTraceServiceResponse()
         if self._forwarder:
             time.sleep(self._hold_seconds)
@@ -84,11 +91,17 @@ class Receiver:
         names = [f"trace {trace_id}"] * trace.has_its_own_session
         names += [f"conversation {trace.conversation}"] * bool(trace.conversation)
         batch.states = [state for name in names if (state := self._runtime.session(name)._state)]
+        # Where nothing more can be learned before it leaves, one reading does for both.
+        batch.is_clean = len(names) == 1 and not self._hold_seconds and not self._runtime._pipeline.tiers
+
+    def _learn(self, batch: _Batch) -> None:
         for state in batch.states:
-            self._checked(batch, partial(scrubber.learn, self._runtime, state, batch.texts.pairs))
+            content = scrubber.learn(self._runtime, state, batch.texts.content, cleans=batch.is_clean)
+            if batch.is_clean:
+                batch.texts.write(content)
 
     def _scrub(self, request: Any, batches: dict[bytes, _Batch]) -> None:
-        for batch in batches.values():
+        for batch in (batch for batch in batches.values() if not batch.is_clean):
             self._checked(batch, partial(self._clean, batch.texts, batch.states))
         for resource in request.resource_spans:
             texts = Texts()

@@ -7,11 +7,24 @@ from typing import Any
 from agentleak_runtime.spans.scrubber import is_a_count
 from agentleak_toolkit.serve.wire import set_value, value_of
 
+# The conventions' own words, which most spans have and which are nobody's data.
+_STRUCTURE = frozenset(
+    (key, value)
+    for keys, values in {
+        "openinference.span.kind": "LLM TOOL CHAIN AGENT RETRIEVER EMBEDDING RERANKER GUARDRAIL",
+        "input.mime_type output.mime_type": "text/plain application/json",
+        "gen_ai.operation.name": "chat execute_tool invoke_agent",
+        "http.request.method http.method": "GET POST",
+    }.items()
+    for key in keys.split()
+    for value in values.split()
+)
+
 
 @dataclass(slots=True, repr=False)
 class Texts:
-    attributes: dict[bytes, tuple[dict[str, Any], list[Any]]] = field(default_factory=dict)
-    """By its bytes, each distinct key and value, and the messages that hold it."""
+    attributes: dict[object, tuple[dict[str, Any], list[Any]]] = field(default_factory=dict)
+    """Each distinct key and value, and the messages that hold it."""
     fields: dict[str, list[tuple[Any, str]]] = field(default_factory=dict)
     """By text, the messages and fields that hold it."""
 
@@ -22,33 +35,27 @@ class Texts:
                 self.fields.setdefault(text, []).append((message, name))
         own: dict[str, Any] = {}
         for pair in getattr(message, "attributes", ()):
-            if (known := self.attributes.get(mark := pair.SerializeToString())) is None:
-                known = self.attributes[mark] = {pair.key: _read(pair.value)}, []
-            known[1].append(pair)
-            own |= known[0]
+            key, value = pair.key, _read(pair.value)
+            own[key] = value
+            if not is_a_count(key, value) and not (type(value) is str and (key, value) in _STRUCTURE):
+                mark = (key, value) if type(value) is str else pair.SerializeToString()
+                self.attributes.setdefault(mark, ({key: value}, []))[1].append(pair)
         return own
 
     @property
-    def pairs(self) -> list[dict[str, Any]]:
-        return [pair for pair, _ in self._telling()]
-
-    @property
     def content(self) -> list[Any]:
-        return [*self.pairs, *self.fields]
+        return [*(pair for pair, _ in self.attributes.values()), *self.fields]
 
     def write(self, cleaned: Iterable[Any]) -> None:
         """Puts what became of `content` in its places."""
         new = iter(cleaned)
-        for (pair, holders), safe in zip(self._telling(), new, strict=False):
+        for (pair, holders), safe in zip(self.attributes.values(), new, strict=False):
             for holder in holders if safe != pair or _has_a_list(holders[0].value) else ():
                 ((holder.key, value),) = safe.items()
                 set_value(holder.value, value)
         for (text, places), safe in zip(self.fields.items(), new, strict=True):
             for message, name in places if safe != text else ():
                 setattr(message, name, safe)
-
-    def _telling(self) -> list[tuple[dict[str, Any], list[Any]]]:
-        return [each for each in self.attributes.values() if not is_a_count(*next(iter(each[0].items())))]
 
 
 def _read(typed: Any) -> Any:
