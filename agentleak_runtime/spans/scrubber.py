@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from agentleak_runtime.decisions import Mode
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import CannotCheck, ConfigError
-from agentleak_runtime.events import Channel, Handling, new_event
+from agentleak_runtime.events import Channel, Event, Handling, new_event
 from agentleak_runtime.spans.processor import is_ours
 
 if TYPE_CHECKING:
