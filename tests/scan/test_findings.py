@@ -207,3 +207,40 @@ def test_a_file_that_cannot_be_read_is_reported_and_nothing_is_run(project):
 def test_bad_input(project, options, message):
     done = project.run("scan", *options)
     assert done.exit_code == 2 and message in done.stderr
+
+
+SERVER = """
+    from mcp.server.fastmcp import FastMCP
+    app = FastMCP("crm")
+    @app.tool()
+    def get_customer(id: int): ...
+    @app.tool()
+    def web_search(query: str): ...
+"""
+FLOW = """
+    import requests
+    from crewai.flow.flow import Flow, listen, start
+    class Desk(Flow):
+        @start()
+        def load(self):
+            self.state["rows"] = open("crm.csv").read()
+        @listen(load)
+        def tell(self):
+            requests.post("https://chat.example/hook", json=self.state["rows"])
+    flow = Desk()
+"""
+SHELL = """
+    from langchain.agents import create_agent
+    from langchain_community.tools import DuckDuckGoSearchRun, ShellTool
+    agent = create_agent("m", [DuckDuckGoSearchRun(), ShellTool()])
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "said"), [(SERVER, "agentleak proxy"), (FLOW, "runtime.tool"), (SHELL, "run code")]
+)
+def test_a_path_that_no_rule_can_close_stays_open_after_hardening(project, source, said):
+    assert project.write({"app.py": source}).run("harden", "--write").exit_code == 0
+    found = project.scan()
+    assert all(found.entries().values()) and not any(path["closed"] for path in found["paths"])
+    assert [said in f["message"] for f in found["findings"] if f["rule"] == "leak-path"] == [True]

@@ -93,7 +93,7 @@ def test_the_source_keeps_its_form(project, written, added, newline):
     name = "agentleak_guard" if "guard = 1" in old else "guard"
     setup = f"{name} = agentleak.Runtime({policy})" if added else f"agentleak.instrument({policy})"
     assert [line for line in new.splitlines() if line and line not in old.splitlines()] == [
-        *("import pathlib", "import agentleak", setup, *(added or ()))
+        *("import pathlib", "import agentleak_runtime as agentleak", setup, *(added or ()))
     ]
     assert [line for line in old.splitlines() if line not in new.splitlines()] in ([], [f"  return {CREW}"])
 
@@ -197,3 +197,21 @@ def test_a_policy_that_breaks_a_task_is_not_validated_or_written(project):
     )
     assert "post_form was attacked, but its stand-in recorded nothing" in done.stderr
     assert done.returncode == 1 and "Validated" not in done.stderr and project.contents() == before
+
+
+def test_code_that_reads_a_result_or_the_state_is_not_broken_in_silence(project):
+    source = """
+        import smtplib
+        from langchain_tavily import TavilySearch
+        from langgraph.graph import StateGraph
+        search = TavilySearch()
+        def load(state):
+            return {"ssn": search.invoke("x")["url"]}
+        def send(state):
+            smtplib.SMTP().sendmail("desk", state["email"], "Hello")
+        graph = StateGraph(dict).add_sequence([load, send]).compile()
+    """
+    said = hardened(project.write({"app.py": source})).stderr
+    assert (
+        "DECIDE: send (app.py:7)" in said and "untrusted" not in (project.root / "agentleak.yaml").read_text()
+    )

@@ -448,3 +448,16 @@ def test_stock_tools_are_named_as_crewai_offers_them():
 
     for name in [*(name for _, name, _ in _table()[0].values()), "3D café", "Long name " * 9, "getURLNow"]:
         assert tool_name(name) == sanitize_tool_name(name)
+
+
+def test_agents_that_bring_their_own_tools(scan):
+    found = scan("""
+        from langchain_community.agent_toolkits import create_json_agent, create_sql_agent
+        from langchain_community.tools import GmailSendMessage, WikipediaQueryRun
+
+        clerk = create_sql_agent(llm, db=db, extra_tools=[GmailSendMessage()])
+        other = create_json_agent(llm)
+        unheard_of(WikipediaQueryRun())
+    """)
+    assert found.paths()["sql_db_query clerk send_gmail_message"] == "high"
+    assert [each["line"] for each in found["unresolved"]] == [5, 6]

@@ -50,7 +50,7 @@ def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Ch
 
 
 def diff(change: Change, root: Path) -> str:
-    """A value in the lines around a change is shown redacted."""
+    """A credential or other L4 value in the lines around a change is shown redacted."""
     read = decode_source if change.file.suffix == ".py" else decoded
     name = Path(
         os.path.relpath(change.file, Path.cwd() if change.file.is_relative_to(Path.cwd()) else root)
@@ -59,7 +59,7 @@ def diff(change: Change, root: Path) -> str:
     lines = difflib.unified_diff(
         old, new, "/dev/null" if change.old is None else f"a/{name}", f"b/{name}", n=2, lineterm=""
     )
-    session = Runtime(mode="redact", policy={}).session()
+    session = Runtime(mode="redact", policy={}, min_level=4).session()
     return "".join(
         f"{session.check('log', line).content if change.file.suffix == '.py' else line}\n" for line in lines
     )

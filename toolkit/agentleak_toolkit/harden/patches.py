@@ -11,6 +11,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from agentleak_toolkit.scan.topology import Part
 
+_IMPORT = "import agentleak_runtime as agentleak"  # another package may own the short name
 Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 
 
@@ -39,7 +40,11 @@ def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes
         module.code_for_node(node).strip().split("\n")[-1].split("#")[0].strip()
         for node in module.body[:place]
     }
-    imports = [line for line in ("import pathlib", "import agentleak") if line not in have]
+    imports = [
+        line
+        for line in ("import pathlib", _IMPORT)
+        if not have & {line, line.replace(_IMPORT, "import agentleak")}
+    ]
     new = [_line(line, is_apart=bool(place) and line == imports[0]) for line in imports]
     body = list(changed.body)
     if place == 0 and not body[0].leading_lines:

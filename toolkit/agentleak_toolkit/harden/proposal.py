@@ -120,7 +120,10 @@ def _bound(proposal: Proposal, topology: Topology) -> None:
         found: Keys = {}
         if agents := _agents(topology, tools):
             found["agents"] = agents
-        if any("untrusted" in tool.roles for tool in tools):
+        # Frames would reach the code that reads its result.
+        if any("untrusted" in tool.roles for tool in tools) and not any(
+            tool.is_read_by_code for tool in tools
+        ):
             found["untrusted"] = True
         open_arguments = [
             a for t in tools if "outbound" in t.roles for a, is_open in t.arguments.items() if is_open
@@ -133,6 +136,14 @@ def _bound(proposal: Proposal, topology: Topology) -> None:
             own["arguments"] = limits
         if own:
             proposal.keys.setdefault("tools", {})[name] = own
+
+
+def readers_at_risk(scan: Scan) -> list[Part]:
+    """Nodes whose own code sends or stores what they read. Once guarded, they read placeholders."""
+    nodes = (
+        path.sink for path in scan.paths if path.sink.kind in ("step", "agent") and not path.beyond_rules
+    )
+    return list(dict.fromkeys(nodes))
 
 
 def note_open_destinations(proposal: Proposal, topology: Topology) -> None:

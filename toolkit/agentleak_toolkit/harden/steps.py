@@ -8,11 +8,12 @@ from pathlib import Path
 
 import typer
 
+from agentleak_guards.rules import in_braces
 from agentleak_runtime import ConfigError, Mode, Policy
 from agentleak_runtime.policy import parse_mode
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.harden import changes as files
-from agentleak_toolkit.harden.proposal import Keys, note_open_destinations, propose
+from agentleak_toolkit.harden.proposal import Keys, glob_for, note_open_destinations, propose, readers_at_risk
 from agentleak_toolkit.harden.trials import rig_for
 from agentleak_toolkit.harden.validation import Measure, Validation, validate
 from agentleak_toolkit.options import complain, policy_in, printable
@@ -60,7 +61,7 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
 def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
     sys.path.append(str(scan.project.root))
     runs = count(1)
-    with Progress("runs") as progress, rig_for(app) as rig:
+    with Progress("of the runs made") as progress, rig_for(app) as rig:
         return validate(rig, keys, own, scan.topology, lambda: progress.show(next(runs)))
 
 
@@ -73,6 +74,13 @@ def _notices(scan: Scan, policy: Policy) -> Iterator[str]:
             yield f"{call.site} instruments the {described(entry)} without this policy. Add policy= there."
         elif call and (keys := sorted(call.keywords.keys() & policy._keys.keys())):
             yield f"{call.site} gives {' and '.join(keys)} in code, which wins over the policy."
+    for node in readers_at_risk(scan):
+        rule = in_braces({"data_type": "email", "to": glob_for(node)})
+        said = f"{node.title} ({node.site}) uses data in its own code, and will read placeholders"
+        yield f"DECIDE: {said}. Allow what it needs, as with {rule}."
+    for advice in dict.fromkeys(path.beyond_rules for path in scan.paths if path.beyond_rules):
+        if not ("checkpoints" in advice and policy._settings.checkpoints != "report"):
+            yield f"A path stays open. {advice}"
     yield from (f"Not read: {file} {why}." for file, why in sorted(scan.project.problems.items()))
     yield from (f"Not resolved at {site}: {what}." for site, what in sorted(scan.topology.unresolved))
 

@@ -87,6 +87,9 @@ def discover(path: pathlib.Path) -> Scan:
     for tool in topology.of("tool"):
         users = [each.framework for each in topology.before(tool, "calls")] or [tool.framework]
         tool.name = tool_name(tool.name) if "crewai" in users else tool.name
+    for tool in topology.of("tool"):
+        if not (topology.before(tool, "calls") or tool.is_read_by_code):
+            topology.cannot_resolve(tool.site, f"which agent has the tool {tool.title}, if any")
     classify(topology)
     return Scan(project, topology, paths_in(topology))
 
@@ -98,10 +101,18 @@ def judge(scan: Scan, policy: Policy) -> None:
     tools = next(guard for guard in guards if isinstance(guard, ToolGuard))
     entries = scan.topology.entry_points()
     enforced = {entry: _is_enforced(scan.topology, entry, policy) for entry in entries}
-    exposed = {part for entry in entries if not enforced[entry] for part in scan.topology.within(entry)}
-    guarded = {part for entry in entries for part in scan.topology.within(entry)} - exposed
+    exposed = {
+        part
+        for entry in entries
+        if entry.kind != "server" and not enforced[entry]
+        for part in scan.topology.within(entry)
+    }
+    holding = [
+        entry for entry in entries if entry.kind != "server"
+    ]  # a server applies no rule to its tools' calls
+    guarded = {part for entry in holding for part in scan.topology.within(entry)} - exposed
     scan.closed = {
-        path for path in scan.paths if path.parts[-2] in guarded and _is_stopped(path, flows, tools)
+        path for path in scan.paths if path.parts[-2] in guarded and _is_stopped(path, flows, tools, policy)
     }
     findings = [
         *_leak_paths([path for path in scan.paths if path not in scan.closed]),
@@ -156,12 +167,14 @@ def _is_enforced(topology: Topology, entry: Part, policy: Policy) -> bool:
     return call.get("policy") != NONE and policy.mode is not Mode.OBSERVE
 
 
-def _is_stopped(path: Path, flows: FlowGuard, tools: ToolGuard) -> bool:
+def _is_stopped(path: Path, flows: FlowGuard, tools: ToolGuard, policy: Policy) -> bool:
     source, sink = path.source.title, path.sink.title
+    if path.beyond_rules:
+        return path.sink.name == "checkpoint" and policy._settings.checkpoints != "report"
+    if "sensitive" not in path.source.roles and path.sink.runs_code:
+        return any(boundary.tool.arguments for boundary in tools.boundaries_for(sink))
     if "sensitive" not in path.source.roles:
         return any(boundary.tool.untrusted for boundary in tools.boundaries_for(source))
-    if path.sink.name == "checkpoint":
-        return False
     channel = Channel.TOOL_CALL if path.sink.kind == "tool" else Channel.INTER_AGENT_MESSAGE
     channel = Channel.SHARED_MEMORY if path.sink.kind == "memory" else channel
     way = channel, path.parts[-2].title, sink, None, source, Channel.TOOL_RESPONSE, None
@@ -174,8 +187,12 @@ def _leak_paths(open_paths: list[Path]) -> Iterator[Finding]:
     for path in open_paths:
         by_sink.setdefault(path.sink, []).append(path)
     for sink, (worst, *others) in by_sink.items():
-        more = f" Also from {', '.join(path.source.title for path in others[:5])}." if others else ""
-        yield Finding("leak-path", worst.rank, sink.site, f"{route(worst)}: {worst.why}.{more}")
+        names = dict.fromkeys(
+            p.source.title for p in others if "sensitive" in p.source.roles and p.source is not worst.source
+        )
+        more = f"Also from {', '.join(list(names)[:5])}." if names else ""
+        message = " ".join(filter(None, (f"{route(worst)}: {worst.why}.", more, worst.beyond_rules)))
+        yield Finding("leak-path", worst.rank, sink.site, message)
 
 
 def _open_arguments(topology: Topology, tools: ToolGuard, guarded: set[Part]) -> Iterator[Finding]:

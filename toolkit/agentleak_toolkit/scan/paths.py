@@ -25,6 +25,15 @@ class Path:
     def sink(self) -> Part:
         return self.parts[-1]
 
+    @property
+    def beyond_rules(self) -> str:
+        """What to do, if no flow rule of this application's guard can close it."""
+        if self.parts[-2].kind == "server":
+            return "A server guards only what it returns: guard its host too, or use `agentleak proxy`."
+        if self.sink.kind == "step" and self.sink.framework == "crewai":
+            return "A flow's state reaches each step as it is: wrap what sends it in `runtime.tool`."
+        return "`checkpoints: seal` closes it." if self.sink.name == "checkpoint" else ""
+
 
 def paths_in(topology: Topology) -> list[Path]:
     onward = _onward(topology)
@@ -33,21 +42,23 @@ def paths_in(topology: Topology) -> list[Path]:
     steered = {
         h: source for source in reversed(sources) if "untrusted" in source.roles for h in reached[source]
     }
-    best: dict[tuple[Part, Part], Path] = {}
+    best: dict[tuple[Part, Part, bool], Path] = {}
     for source in sources:
         for holder, way in reached[source].items():
             for sink in (holder, *topology.after(holder, "calls", "remembers")):
                 parts = way if sink is holder else (*way, sink)
                 path = _ranked(parts, steered.get(holder)) if sink is not source else None
-                earlier = best.get((source, sink))
+                earlier = best.get(key := (source, sink, holder.kind == "server"))
                 if path and (not earlier or RANKS.index(path.rank) < RANKS.index(earlier.rank)):
-                    best[source, sink] = path
+                    best[key] = path
     return sorted(best.values(), key=lambda path: (RANKS.index(path.rank), path.sink.site, path.source.site))
 
 
 def _ranked(parts: tuple[Part, ...], steerer: Part | None) -> Path | None:
     source, sink = parts[0], parts[-1]
     if "sensitive" not in source.roles:
+        if sink.runs_code:
+            return Path("medium", parts, "text from outside can have it run code")
         acts = "outbound" in sink.roles and "untrusted" not in sink.roles
         return Path("low", parts, "text from outside can make it act") if acts else None
     if "outbound" not in sink.roles:
@@ -58,7 +69,7 @@ def _ranked(parts: tuple[Part, ...], steerer: Part | None) -> Path | None:
     if steerer:
         return Path("high", parts, f"text from {steerer.title} can steer the sender")
     if len(parts) <= 3:
-        return Path("high", parts, "one agent holds both")
+        return Path("high", parts, "nothing stands between them")
     return Path("medium", parts, "the data has to be handed on first")
 
 

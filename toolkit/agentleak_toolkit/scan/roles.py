@@ -54,6 +54,7 @@ def _by_calls(part: Part) -> None:
             if carries_arguments or role in ("sensitive", "untrusted"):
                 part.roles.setdefault(role, f"it calls {effects.named(call.path)}")
         part.is_open_ended |= is_open_ended and carries_arguments
+        part.runs_code |= effect == "execute" and carries_arguments
 
 
 def _by_result(part: Part) -> None:

@@ -54,7 +54,7 @@ def _tool(class_name: str, reader: Reader, call: Call) -> Value:
     if text(call.get("website_url")):
         roles, tool.arguments = ("untrusted",), {}
     tool.roles = dict.fromkeys(roles, f"it is the stock tool {class_name}")
-    tool.is_stock = True
+    tool.is_stock, tool.runs_code = True, effect == "execute"
     return tool
 
 

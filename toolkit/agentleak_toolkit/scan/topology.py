@@ -28,6 +28,9 @@ class Part(Value):
     """Each with its evidence."""
     is_open_ended: bool = False
     """It can send anything to anybody: a search, a fetch, a shell."""
+    runs_code: bool = False
+    is_read_by_code: bool = False
+    """The project's own code calls it, and not only a model."""
     is_stock: bool = False
     arguments: dict[str, bool] = field(default_factory=dict)
     """For each, whether it takes any text."""

@@ -53,6 +53,7 @@ def _agent(reader: Reader, call: Call) -> Value:
 def _give_built_in(reader: Reader, agent: Part, call: Call, name: str, evidence: str) -> Part:
     tool = new_part(reader, "tool", call, Constant(name))
     tool.roles["outbound"], tool.is_open_ended, tool.arguments = evidence, True, {"code": True}
+    tool.runs_code = name == "code_executor"
     reader.topology.link([agent], "calls", [tool])
     return tool
 

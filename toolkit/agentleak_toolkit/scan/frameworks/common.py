@@ -189,6 +189,7 @@ def run(reader: Reader, part: Part, call: Call) -> Value:
 
 
 def _use_directly(reader: Reader, tool: Part, call: Call) -> Value:
+    tool.is_read_by_code = True
     if reader.actor:
         reader.topology.link([reader.actor], "calls", [tool])
     return Opaque("", frozenset({Mark("untrusted", tool.title)})) if "untrusted" in tool.roles else UNKNOWN

@@ -20,6 +20,7 @@ from agentleak_toolkit.scan.values import (
     Function,
     Instance,
     Items,
+    Mark,
     Opaque,
     Table,
     Value,
@@ -170,6 +171,7 @@ def _crew_base(reader: Reader, instance: Instance) -> None:
 def _flow(reader: Reader, instance: Instance) -> None:
     topology, call = reader.topology, Call(instance.site, path="crewai")
     flow = instance.base = new_part(reader, "flow", call, Constant(instance.cls.node.name))
+    flow.held["state"] = Opaque(".state", frozenset({Mark("argument", "state")}))
     methods = _decorated(instance, "start", "listen", "router")
     steps = {
         name: common.code_part(reader, "step", "crewai", method, name)

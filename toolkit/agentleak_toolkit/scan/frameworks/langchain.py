@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agentleak_toolkit.scan.frameworks import common, mcp
@@ -15,6 +16,7 @@ from agentleak_toolkit.scan.values import (
     Constant,
     Function,
     Items,
+    Opaque,
     Value,
     among,
     text,
@@ -39,6 +41,8 @@ def maker_for(steps: list[str]) -> Maker | None:
     name = steps[-2] if steps[-1].startswith(("from_", "afrom_", "load_")) else steps[-1]
     if _MODEL.fullmatch(name):
         return lambda reader, call: new_part(reader, "model", call)
+    if re.fullmatch(r"create_\w+_agent", name):
+        return _ready_made_agent
     kind = next((kind for kind, pattern in _MEMORIES if re.fullmatch(pattern, name)), None)
     return common.memory(kind) if kind else None
 
@@ -57,6 +61,28 @@ def _agent(reader: Reader, call: Call) -> Value:
     for runtime in parts_in(call.get("middleware"), "runtime"):
         agent.instrumented = runtime.instrumented
     return agent
+
+
+def _ready_made_agent(reader: Reader, call: Call) -> Value:
+    """Such as `create_sql_agent`, which brings its own tools."""
+
+    def stock(name: str) -> Value:
+        return reader.call(Opaque(f"langchain.tools.{name}"), Call(call.site))
+
+    own, toolkit = call.get("tools"), call.get("toolkit")
+    if call.name == "create_sql_agent" and toolkit == NONE:
+        toolkit = stock("SQLDatabaseToolkit")
+    elif re.search("dataframe|csv|python", call.name):
+        own = stock("PythonAstREPLTool")
+        for tool in parts_in(own, "tool"):
+            tool.roles["sensitive"] = "its code reads the data that the agent was given"
+    elif toolkit == own == NONE:
+        reader.topology.cannot_resolve(call.site, f"the tools that {call.name} brings")
+    given = NONE if toolkit == NONE else reader.call(reader.attribute(toolkit, "get_tools"), Call(call.site))
+    return _agent(
+        reader,
+        replace(call, keywords=call.keywords | {"tools": Items([own, given, call.get("extra_tools")])}),
+    )
 
 
 def give_memories(reader: Reader, holder: Part, call: Call) -> None:
