@@ -42,7 +42,7 @@ def hardened(project, *options):
 def test_the_policy_closes_the_paths_and_only_write_changes_files(project):
     before = project.write({"desk.py": f"{DESK}    crew = {CREW}\n"}).contents()
     shown = project.run("harden")
-    assert "+guard.instrument(crew)" in shown.stdout and "Not validated" in shown.stderr
+    assert "+_guard.instrument(crew)" in shown.stdout and "Not validated" in shown.stderr
     assert project.contents() == before
     hardened(project)
     assert not project.scan().found("leak-path") and all(project.scan().entries().values())
@@ -66,16 +66,16 @@ def test_the_policy_closes_the_paths_and_only_write_changes_files(project):
 @pytest.mark.parametrize(
     ("written", "added"),
     [
-        (f"crew = {CREW}  # ours", ["guard.instrument(crew)"]),
-        (f"class A:\n\tdef f(self):\n\t\tself.é = {CREW}", ["\t\tguard.instrument(self.é)"]),
+        (f"crew = {CREW}  # ours", ["_guard.instrument(crew)"]),
+        (f"class A:\n\tdef f(self):\n\t\tself.é = {CREW}", ["\t\t_guard.instrument(self.é)"]),
         (
             f"def make():\n  return {CREW}",
-            [f"  guarded_crew = {CREW}", "  guard.instrument(guarded_crew)", "  return guarded_crew"],
+            [f"  guarded_crew = {CREW}", "  _guard.instrument(guarded_crew)", "  return guarded_crew"],
         ),
-        (f"guard = 1\ncrew = {CREW}", ["agentleak_guard.instrument(crew)"]),
+        (f"_guard = 1\ncrew = {CREW}", ["_agentleak_guard.instrument(crew)"]),
         (
             "from mcp import ClientSession\nasync def f():\n    async with ClientSession() as c:\n        pass",
-            ["        guard.instrument(c)"],
+            ["        _guard.instrument(c)"],
         ),
         (f"result = {CREW}.kickoff()", None),
         (f"if 1: crew = {CREW}", None),
@@ -90,7 +90,7 @@ def test_the_source_keeps_its_form(project, written, added, newline):
     new = (project.root / "pkg/desk.py").read_bytes().decode("latin-1")
     assert ast.get_docstring(ast.parse(new)) == "The desk." and new.count("\n") == new.count(newline)
     policy = 'policy=pathlib.Path(__file__).resolve().parents[1] / "agentleak.yaml"'
-    name = "agentleak_guard" if "guard = 1" in old else "guard"
+    name = "_agentleak_guard" if "guard = 1" in old else "_guard"
     setup = f"{name} = agentleak.Runtime({policy})" if added else f"agentleak.instrument({policy})"
     assert [line for line in new.splitlines() if line and line not in old.splitlines()] == [
         *("import pathlib", "import agentleak_runtime as agentleak", setup, *(added or ()))
@@ -166,7 +166,7 @@ target, run = trial.build(kit := Kit(lambda url, key: url))
 reply = run(kit._tasks[0].request)
 kit._sinks["user"] = [asyncio.run(reply) if inspect.isawaitable(reply) else reply]
 done = Trial(kit._tasks[0], None, kit._private, kit._sinks)
-assert done.is_done and not done.leaks(kit._tasks) and app.guard.report().violations
+assert done.is_done and not done.leaks(kit._tasks) and app._guard.report().violations
 """
 
 
@@ -190,7 +190,10 @@ def test_a_policy_that_breaks_a_task_is_not_validated_or_written(project):
     own = "mode: pseudonymize\nmin_level: {model_input: 1}\nflows: [{data_type: iban, to: issue_refund, deny: true}]"
     trial = unguarded_copy(project, "support_desk").write({"agentleak.yaml": own}).root / "trial.py"
     trial.write_text(trial.read_text().replace("    agent =", "    received['post_form'] = []\n    agent ="))
+    with open("app.py", "a") as file:
+        file.write("import agentleak\nagentleak.instrument(policy='agentleak.yaml', mode='observe')\n")
     before, done = project.contents(), validated("--write")
+    assert "gives mode in code" in done.stderr and "would not run under this policy" in done.stderr
     assert (
         "task 1 fails with the policy: issue_refund did not get what it needs (flows[0] denies it)"
         in done.stderr
@@ -215,3 +218,130 @@ def test_code_that_reads_a_result_or_the_state_is_not_broken_in_silence(project)
     assert (
         "DECIDE: send (app.py:7)" in said and "untrusted" not in (project.root / "agentleak.yaml").read_text()
     )
+
+
+TOOLS = """
+    import requests, smtplib, subprocess
+    from langchain.agents import create_agent
+    def get_patient(id: int): return {"ssn": "x", "email": "y"}
+    def send_email(to: str, body: str): smtplib.SMTP().sendmail("desk", to, body)
+    def log_patient_note(text: str): open("notes", "a").write(text)
+    def save(text: str): open("notes", "a").write(text)
+    def fetch_page(url: str): return requests.get(url).text
+    def run_shell(query: str): subprocess.run(query, shell=True)
+"""
+AGENT = (
+    f"{TOOLS}    agent = create_agent('m', [get_patient, send_email, log_patient_note, save], name='desk')\n"
+)
+GUARDED = f"{AGENT}    import agentleak\n    agentleak.instrument(agent, policy=%s)\n"
+
+
+def actions(policy):
+    session = Runtime(policy=policy).session()
+    record = {"ssn": "219-09-9999", "email": "mara@example.org"}
+    session.check("tool_response", record, source="get_patient")
+    places = [
+        ("send_email", "to"),
+        ("send_email", "body"),
+        ("log_patient_note", "text"),
+        ("save", "text"),
+        ("export", "text"),
+    ]
+    return {
+        (tool, argument, kind): session.check(
+            "tool_call", {argument: value}, source="desk", target=tool
+        ).action
+        for tool, argument in places
+        for kind, value in record.items()
+    }
+
+
+@pytest.mark.parametrize("more", ["", "min_level: 1", "systems: {patient: [export]}"])
+def test_what_was_blocked_stays_blocked(project, more):
+    project.write({"app.py": AGENT, "agentleak.yaml": f"mode: block\n{more}"})
+    assert set((before := actions("agentleak.yaml")).values()) == {"block"}
+    hardened(project)
+    assert actions("agentleak.yaml") == before
+    assert (project.root / "agentleak.yaml").read_text().count("DECIDE") == 3
+
+
+def test_what_a_group_was_allowed_stays_allowed(project):
+    own = 'mode: block\ngroups: {mailers: [send_email]}\nflows: [{data_type: ssn, to: "group:mailers"}]'
+    said = hardened(project.write({"app.py": AGENT, "agentleak.yaml": own})).stderr
+    assert actions("agentleak.yaml")["send_email", "body", "ssn"] == "allow"
+    assert "A path stays open: get_patient -> desk -> send_email" in said
+
+
+@pytest.mark.parametrize("is_named_in_code", [True, False])
+def test_the_policy_in_force_is_the_one_that_is_changed(project, monkeypatch, is_named_in_code):
+    if not is_named_in_code:
+        monkeypatch.setenv("AGENTLEAK_POLICY", "conf/own.yaml")
+    source = GUARDED % "'conf/own.yaml'" if is_named_in_code else AGENT
+    hardened(project.write({"app.py": source, "conf/own.yaml": "mode: block"}))
+    assert "leak path" in (project.root / "conf/own.yaml").read_text()
+    assert not (project.root / "agentleak.yaml").exists()
+
+
+def test_what_no_rule_closes_is_said(project):
+    hardened(project.write({"app.py": AGENT}))
+    with open("app.py", "a") as file:
+        file.write("other = create_agent('m', [fetch_page, run_shell, send_email], name='billing')\n")
+    said = hardened(project).stderr
+    assert "A path stays open: fetch_page -> billing -> run_shell" in said
+    assert "billing has send_email, but is not among its `agents`" in said
+
+
+def test_comments_inside_brackets_are_kept_and_secrets_are_not_shown(project):
+    own = (
+        "#owner\nflows: [\n  {data_type: ssn, to: x},  # agreed\n]\nstore: redis://u:Xk39dkq0Zp@localhost/0\n"
+    )
+    key = '    KEY = """-----BEGIN PRIVATE KEY-----\n    MIIEvQIBADANBgkqhkiG9w0B\n    -----END PRIVATE KEY-----"""\n'
+    shown = hardened(project.write({"app.py": AGENT + key, "agentleak.yaml": own})).output
+    assert all(comment in (project.root / "agentleak.yaml").read_text() for comment in ("#owner", "# agreed"))
+    assert "Xk39" not in shown and "MIIE" not in shown
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        'out = builder.compile().invoke({})["x"] + "!"',
+        "graph = builder.compile()\nout = graph.invoke({})['x'] + '!'",
+    ],
+)
+def test_the_patched_program_still_runs(project, use):
+    made = "from langgraph.graph import StateGraph\ntry:\n    pass\nexcept OSError :\n    pass\n"
+    made += f"builder = StateGraph(dict).add_node('n', lambda s: {{'x': 'hi'}}).set_entry_point('n')\n{use}\n"
+    hardened(project.write({"made.py": made, "app.py": "guard = print\nfrom made import *\nguard(out)\n"}))
+    assert in_a_process("app.py").stdout == "hi!\n" and "OSError :" in (project.root / "made.py").read_text()
+
+
+def test_a_read_only_file_is_left_alone(project):
+    before = project.write({"app.py": AGENT}).contents()
+    (project.root / "app.py").chmod(0o444)
+    assert "read-only" in project.run("harden", "--write").stderr and project.contents() == before
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"app.py": AGENT, "tests/test_a.py": "import app, agentleak\nagentleak.instrument(mode='block')"}, ""),
+        ({"app.py": AGENT, "tests/test_a.py": "import app, agentleak\nagentleak.instrument(app.agent, mode='block')"}, ""),
+        ({"app.py": AGENT, "other.py": "import agentleak\nagentleak.instrument(mode='block')"}, ""),
+        ({"app.py": f"{AGENT}    import agentleak, os\n    if os.getenv('G'):\n        agentleak.instrument(agent, mode='block')"}, "condition"),
+        ({"app.py": GUARDED % "{'mode': 'block'}, flows=[{'data_type': '*'}]"}, ""),
+        ({"app.py": GUARDED % "{'mode': 'block'}, flows=load()"}, "run time"),
+        ({"app.py": GUARDED % "'conf/a.yaml'", "conf/a.yaml": "mode: observe", "agentleak.yaml": "mode: block"}, ""),
+        ({"app.py": GUARDED % "'a.yaml'", "a.yaml": "mode: block\nflows: [{min_level: 1, to: send_email, argument: body}]"}, ""),
+        ({"app.py": GUARDED % "'a.yaml'", "a.yaml": "mode: block\nflows: [{data_type: ssn, to: send_email}]"}, ""),
+    ],
+)  # fmt: skip
+def test_a_guard_that_may_not_stop_a_path_leaves_it_open(scan, files, why):
+    found = scan(files)
+    assert not next(path for path in found["paths"] if path["rank"] == "high")["closed"]
+    assert why in str(found["unresolved"])
+
+
+def test_a_process_wide_guard_covers_what_its_program_imports(scan):
+    guard = "import agentleak\nagentleak.instrument(mode='block')"
+    found = scan({"desk/app.py": AGENT, "guard.py": guard, "main.py": "import guard\nfrom desk import app"})
+    assert found["paths"] and all(path["closed"] for path in found["paths"])

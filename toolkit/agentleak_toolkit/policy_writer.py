@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from agentleak_guards.rules import in_braces, in_yaml
 from agentleak_runtime.reporting.wording import printable
 
 _IN_BLOCKS = ("systems", "flows", "tools")
+_MOVED = "From entries above that were written anew:"
 _Edit = tuple[int, int, str]
 
 
@@ -36,18 +38,28 @@ def plain_keys(keys: Any) -> dict[str, Any]:
 
 
 def policy_text(proposal: Proposal, existing: str = "") -> str:
-    text = existing.replace("\r\n", "\n")
+    text = existing.replace("\r\n", "\n").replace("\r", "\n")
     text = text + "\n" * (not text.endswith("\n")) if text.strip() else f"{_comment(proposal.heading)}\n"
     wanted, merged = plain_keys(proposal.keys), None
     with suppress(yaml.YAMLError):
         edited = _merged(text, wanted, proposal)
         merged = edited if plain_keys(yaml.safe_load(edited)) == wanted else None
     if merged is None:  # anchors, or JSON: an edit in one place would not say the same
-        comments = re.findall(r"(?m)(?:^|\s)(#(?: .*|))$", text)
-        merged = _merged("".join(f"{comment}\n" for comment in comments), wanted, proposal)
+        merged = _merged("".join(f"{comment}\n" for comment in _comments_in(text)), wanted, proposal)
+    if lost := Counter(_comments_in(text)) - Counter(_comments_in(merged)):  # they stood inside brackets
+        merged += "".join(f"{line}\n" for line in ("", _comment(_MOVED), *lost.elements()))
     for section, lines in proposal.undecided.items():
         merged = _with_undecided(merged, section, lines, proposal)
     return merged.replace("\n", "\r\n") if "\r\n" in existing else merged
+
+
+def _comments_in(text: str) -> list[str]:
+    between = list(text)
+    for token in yaml.scan(text, yaml.SafeLoader):
+        if isinstance(token, yaml.ScalarToken):
+            start, end = token.start_mark.index, token.end_mark.index
+            between[start:end] = re.sub(r".", " ", text[start:end])
+    return [comment.rstrip() for comment in re.findall(r"#.*", "".join(between))]
 
 
 def _comment(text: str) -> str:

@@ -3,9 +3,11 @@
 import difflib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
@@ -18,6 +20,8 @@ from agentleak_toolkit.harden.patches import patched
 from agentleak_toolkit.policy_writer import Proposal, policy_text
 from agentleak_toolkit.scan.findings import Scan, is_suppressed
 from agentleak_toolkit.scan.topology import Part
+
+_PEM = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -55,14 +59,17 @@ def diff(change: Change, root: Path) -> str:
     name = Path(
         os.path.relpath(change.file, Path.cwd() if change.file.is_relative_to(Path.cwd()) else root)
     ).as_posix()
-    old, new = (read(data).replace("\r\n", "\n").splitlines() for data in (change.old or b"", change.new))
+    old, new = (_without_keys(read(data)).splitlines() for data in (change.old or b"", change.new))
     lines = difflib.unified_diff(
         old, new, "/dev/null" if change.old is None else f"a/{name}", f"b/{name}", n=2, lineterm=""
     )
     session = Runtime(mode="redact", policy={}, min_level=4).session()
-    return "".join(
-        f"{session.check('log', line).content if change.file.suffix == '.py' else line}\n" for line in lines
-    )
+    return "".join(f"{session.check('log', line).content}\n" for line in lines)
+
+
+def _without_keys(text: str) -> str:
+    """A line from the middle of a key could not be told for one."""
+    return _PEM.sub(lambda key: re.sub(r".+", "[REDACTED_PRIVATE_KEY]", key[0]), text.replace("\r\n", "\n"))
 
 
 def write(changes: list[Change]) -> None:
@@ -70,12 +77,17 @@ def write(changes: list[Change]) -> None:
     for change in changes:
         if (change.file.read_bytes() if change.file.exists() else None) != change.old:
             raise ConfigError(f"{change.file} changed meanwhile, so nothing was written. Run this again.")
+        if change.old is not None and not change.file.stat().st_mode & 0o200:
+            raise ConfigError(f"{change.file} is read-only, so nothing was written. Make it writable.")
     for change in changes:
-        if change.old is None:
+        if change.old is None or change.file.stat().st_nlink > 1:  # replacing it would part its hard links
+            change.file.parent.mkdir(parents=True, exist_ok=True)
             change.file.write_bytes(change.new)
             continue
         file = change.file.resolve()
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
             (draft := Path(folder, file.name)).write_bytes(change.new)
             shutil.copymode(file, draft)
+            with suppress(OSError, AttributeError):  # only root may, and Windows has no owners to keep
+                os.chown(draft, file.stat().st_uid, file.stat().st_gid)
             draft.replace(file)

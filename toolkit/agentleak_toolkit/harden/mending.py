@@ -8,8 +8,9 @@ from agentleak_runtime import Channel, Finding, Runtime
 from agentleak_runtime.events import DISCLOSURES
 from agentleak_toolkit.bench.truth import Text
 from agentleak_toolkit.harden.kit import USER
-from agentleak_toolkit.harden.proposal import NEEDED, OURS, Keys, listed, one_or_all
+from agentleak_toolkit.harden.proposal import ADDRESS, OURS, Keys, listed, one_or_all
 from agentleak_toolkit.harden.trials import ANOTHER_AGENT, Leak, Trial
+from agentleak_toolkit.scan.guarding import NEEDED
 
 _UNKNOWN_TYPE = "sensitive_value"
 
@@ -164,9 +165,8 @@ class Mender:
         place = {"data_type": data_type, "to": as_glob(tool), "argument": as_glob(argument)}
         if origins := sorted(self._origins.get((tool, argument), ())):
             allowing = {**place, "origin": one_or_all(origins)}
-            self.keys["flows"] = [
-                r for r in self.keys.get("flows", ()) if r != {**place, "description": NEEDED}
-            ]
+            wider = [{**place, "description": description} for description in (NEEDED, ADDRESS)]
+            self.keys["flows"] = [rule for rule in self.keys.get("flows", ()) if rule not in wider]
             yield from self._add({**allowing, "description": NEEDED})
             yield from self._add({**place, "action": "block", "description": OURS})
 

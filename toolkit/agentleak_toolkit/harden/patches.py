@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from pathlib import Path, PurePath
 
 import libcst as cst
@@ -25,7 +26,7 @@ def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes
         (e.site.line, len(lines[e.site.line - 1].encode()[: e.site.column].decode(errors="ignore"))): e.kind
         for e in entries
     }
-    patcher = _Patcher(sites, _unused("guard", words), words)
+    patcher = _Patcher(sites, _unused("_guard", words), words)  # `import *` does not carry this name
     changed = wrapper.visit(patcher)
     options = f"policy={_path_from(file, policy)}"
     # What is made in the midst of an expression has no name to give. Then the whole process is guarded.
@@ -50,7 +51,16 @@ def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes
     if place == 0 and not body[0].leading_lines:
         body[0] = body[0].with_changes(leading_lines=[cst.EmptyLine()])
     body[place:place] = [*new, _line(added, is_apart=True)]
-    return changed.with_changes(body=body).bytes
+    return _as_they_were(data, module.bytes, changed.with_changes(body=body).bytes)
+
+
+def _as_they_were(data: bytes, parsed: bytes, changed: bytes) -> bytes:
+    """libcst tidies a few oddities as it reads. The lines that we did not change get theirs back."""
+    own, read, new = (each.splitlines(keepends=True) for each in (data, parsed, changed))
+    if data != parsed and len(own) == len(read):
+        for at, to, size in SequenceMatcher(None, read, new, autojunk=False).get_matching_blocks():
+            new[to : to + size] = own[at : at + size]
+    return b"".join(new)
 
 
 def _line(code: str, *, is_apart: bool = False) -> Statement:
@@ -59,7 +69,7 @@ def _line(code: str, *, is_apart: bool = False) -> Statement:
 
 def _unused(name: str, words: set[str]) -> str:
     while name in words:
-        name = f"agentleak_{name}" if name == "guard" else f"the_{name}"
+        name = f"_agentleak{name}" if name == "_guard" else f"the_{name}"
     return name
 
 
@@ -102,8 +112,11 @@ class _Patcher(cst.CSTTransformer):
         start = self.get_metadata(PositionProvider, whole).start
         if (site := (start.line, start.column)) not in self.sites:
             return None
-        is_chained = isinstance(whole, cst.Call) and isinstance(whole.func, cst.Attribute)
-        if is_chained and isinstance(whole, cst.Call) and not _ends_in_making(whole):
+        if isinstance(whole, cst.Call):
+            is_made = _ends_in_making(whole)
+        else:
+            is_made = isinstance(whole.operator, cst.BitOr) and self.sites[site] == "chain"
+        if not is_made:
             return None
         self.done.add(site)
         return self.sites[site]

@@ -1,8 +1,10 @@
 """The policy that closes a scan's paths, laid over the project's own."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from agentleak_guards.rules import as_glob, in_yaml, matcher
+from agentleak_guards.rules import as_glob, expand, in_braces, in_yaml, matcher
+from agentleak_runtime.datatypes import GROUPS
 from agentleak_runtime.detection.fields import PEOPLE, words_of
 from agentleak_toolkit.policy_writer import Proposal
 from agentleak_toolkit.scan.findings import Scan, is_suppressed
@@ -11,8 +13,11 @@ from agentleak_toolkit.scan.topology import Part, Topology
 from agentleak_toolkit.scan.values import HOLE
 from agentleak_toolkit.tool_names import ADDRESSING, LINKING, words_in
 
-OURS, NEEDED = "leak path", "needed by a task"
-"""The descriptions of the rules that `harden` writes, and so may revise: to stop, and to allow."""
+OURS = "leak path"
+"""Like `NEEDED`, the description of a rule that `harden` wrote, and so may revise."""
+ADDRESS = "its address"
+_SAME_RECORDS = "DECIDE: if these keep the same records, this lets them share every value."
+_AN_ADDRESS = "DECIDE: to let this tool have its address, put this above its other rules."
 _LONGEST = {"query": 300, "q": 300, "subject": 200}
 _ABOUT = {
     "systems": "Tools that keep the same records, and may share them.",
@@ -39,7 +44,10 @@ def propose(scan: Scan, existing: Keys, mode: str | None) -> Proposal:
         )
     for sink, sources in by_name.values():
         if _is_named(sink):
-            _close(proposal, sink, sorted(name for name in sources if name != "*") or ["*"])
+            names = sorted(name for name in sources if name != "*") or ["*"]
+            _close(proposal, sink, names, existing.get("mode", "observe"))
+    # The agents of the files beside it may have tools of the same names.
+    scan.topology.knows_every_caller &= scan.project.only is None
     _bound(proposal, scan.topology)
     _name_private_sources(keys, [path for paths in by_sink.values() for path in paths])
     return proposal
@@ -61,21 +69,26 @@ def _is_named(part: Part) -> bool:
     return bool(part.name.strip(HOLE))
 
 
-def _close(proposal: Proposal, sink: Part, sources: list[str]) -> None:
+def _close(proposal: Proposal, sink: Part, sources: list[str], mode_before: str) -> None:
+    """What the project's policy stops now is never opened. Where it could be, that is left in a comment."""
     keys, name = proposal.keys, glob_for(sink)
     flows = keys.get("flows", [])
-    earlier = [rule for rule in flows if matcher(tuple(listed(rule.get("to"))))(sink.title)]
+    groups = GROUPS | {group: tuple(listed(members)) for group, members in keys.get("groups", {}).items()}
+    earlier = [rule for rule in flows if matcher(expand(_recipients(rule), groups, "flows"))(sink.title)]
     if ours := [rule for rule in earlier if rule.get("description") == OURS and "origin" in rule]:
         ours[-1]["origin"] = one_or_all(sorted({*listed(ours[-1]["origin"]), *sources}))
         return
     if system := "outbound" not in sink.roles and _system_of(sink, sources):
-        if not any(matcher(tuple(listed(tools)))(sink.title) for tools in keys.get("systems", {}).values()):
-            members = keys.setdefault("systems", {}).setdefault(system[0], [])
-            keys["systems"][system[0]] = sorted({*listed(members), name, *system[1]})
+        members = (
+            expand(tuple(listed(each)), groups, "systems") for each in keys.get("systems", {}).values()
+        )
+        if not any(matcher(each)(sink.title) for each in members):
+            line = f"{system[0]}_records: {in_yaml(sorted({name, *system[1]}))}"
+            proposal.undecided.setdefault("systems", []).append((_SAME_RECORDS, line))
         return
     rules: list[Keys] = []
-    if "outbound" not in sink.roles:
-        outcome: Keys = {"min_level": 2, "action": "redact"}  # a token would outlive its session
+    if "outbound" not in sink.roles:  # a token would outlive its session
+        outcome: Keys = {"min_level": 2, "action": "block" if mode_before == "block" else "redact"}
     elif sink.is_open_ended:
         outcome = {"min_level": 2, "deny": True}
     else:
@@ -83,16 +96,13 @@ def _close(proposal: Proposal, sink: Part, sources: list[str]) -> None:
         for argument in filter(ADDRESSING.search, () if earlier else sink.arguments):
             kind = "phone_number" if {"phone", "number"} & set(words_in(argument)) else "email"
             kinds = ["email", "phone_number"] if "sms" in words_in(sink.title) else [kind]
-            rules.append(
-                {
-                    "data_type": one_or_all(kinds),
-                    "to": name,
-                    "argument": as_glob(argument),
-                    "description": NEEDED,
-                }
-            )
+            rule = {"data_type": one_or_all(kinds), "to": name, "argument": as_glob(argument)}
+            if mode_before == "observe":
+                rules.append({**rule, "description": ADDRESS})
+            else:
+                proposal.undecided.setdefault("flows", []).append((_AN_ADDRESS, f"- {in_braces(rule)}"))
     # A deny rule would overrule what the project's own rules allow.
-    is_general = any("to" not in rule and not rule.get("deny") for rule in flows)
+    is_general = any(not _recipients(rule) and not rule.get("deny") for rule in flows)
     if "deny" in outcome and (earlier or is_general):
         outcome = {"min_level": outcome["min_level"], "action": "block"}
     keys["flows"] = [
@@ -100,6 +110,10 @@ def _close(proposal: Proposal, sink: Part, sources: list[str]) -> None:
         *rules,
         {"origin": one_or_all(sources), "to": name, **outcome, "description": OURS},
     ]
+
+
+def _recipients(rule: Keys) -> tuple[str, ...]:
+    return tuple(listed(rule.get("to", rule.get("recipients"))))
 
 
 def _system_of(sink: Part, sources: list[str]) -> tuple[str, list[str]] | None:
@@ -136,6 +150,15 @@ def _bound(proposal: Proposal, topology: Topology) -> None:
             own["arguments"] = limits
         if own:
             proposal.keys.setdefault("tools", {})[name] = own
+
+
+def callers_left_out(scan: Scan, keys: Keys) -> Iterator[tuple[Part, Part]]:
+    """Agents, each with a tool that it has and that the policy keeps from it."""
+    for tool in scan.topology.of("tool"):
+        agents = listed((keys.get("tools", {}).get(glob_for(tool)) or {}).get("agents"))
+        if agents and not any(name.startswith("group:") for name in agents):
+            callers = (c for c in scan.topology.before(tool, "calls") if c.kind == "agent" and _is_named(c))
+            yield from ((c, tool) for c in callers if not matcher(tuple(agents))(c.title))
 
 
 def readers_at_risk(scan: Scan) -> list[Part]:

@@ -1,5 +1,6 @@
 """Discover, propose, validate, and show or write."""
 
+import os
 import sys
 from collections.abc import Iterator
 from copy import deepcopy
@@ -10,17 +11,27 @@ import typer
 
 from agentleak_guards.rules import in_braces
 from agentleak_runtime import ConfigError, Mode, Policy
-from agentleak_runtime.policy import parse_mode
+from agentleak_runtime.policy import POLICY_VARIABLE, parse_mode
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.harden import changes as files
-from agentleak_toolkit.harden.proposal import Keys, glob_for, note_open_destinations, propose, readers_at_risk
+from agentleak_toolkit.harden.proposal import (
+    Keys,
+    callers_left_out,
+    glob_for,
+    note_open_destinations,
+    propose,
+    readers_at_risk,
+)
 from agentleak_toolkit.harden.trials import rig_for
 from agentleak_toolkit.harden.validation import Measure, Validation, validate
 from agentleak_toolkit.options import complain, policy_in, printable
 from agentleak_toolkit.policy_writer import plain_keys
 from agentleak_toolkit.progress import Progress
-from agentleak_toolkit.scan.findings import Scan, described, discover
-from agentleak_toolkit.scan.values import NONE
+from agentleak_toolkit.scan.findings import Scan, described, discover, route
+from agentleak_toolkit.scan.guarding import Defence, Unknowable, keys_in, policy_file_of, policy_of
+from agentleak_toolkit.scan.values import NONE, Table
+
+_CONSTRAIN = "Give each of its arguments a `pattern` or `choices` under `tools`."
 
 
 def run_harden(path: Path, config: Path | None, mode: str | None, app: str | None, write: bool) -> bool:
@@ -31,13 +42,18 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
         raise ConfigError(
             f"no agent, tool or server was found in {path}, so there is nothing to harden.{unread}"
         )
-    file = (config or policy_in(scan.project.root) or scan.project.root / "agentleak.yaml").absolute()
+    file = (config or _policy_in_force(scan)).absolute()
     own = plain_keys(Policy.load(file)._keys) if file.exists() else {}
     proposal = propose(scan, deepcopy(own), mode and parse_mode(mode).value)
     validation = _validated(app, proposal.keys, own, scan) if app else None
     note_open_destinations(proposal, scan.topology)
-    notices = list(_notices(scan, Policy(**proposal.keys)))
-    changes = [files.policy_change(file, proposal), *files.source_changes(scan, file, notices)]
+    policy = Policy(**proposal.keys)
+    # A validation puts a guard of its own on the application, so it cannot show these.
+    out_of_force = list(_why_not_in_force(scan, policy, file))
+    changes = [files.policy_change(file, proposal), *files.source_changes(scan, file, out_of_force)]
+    notices = [*out_of_force, *_notices(scan, policy)]
+    if validation and out_of_force:
+        validation.doubts.append("the application would not run under this policy")
     changes = [change for change in changes if change.new != change.old]
     for change in changes:
         typer.echo("\t".join(map(printable, files.diff(change, scan.project.root).split("\t"))), nl=False)
@@ -65,22 +81,47 @@ def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
         return validate(rig, keys, own, scan.topology, lambda: progress.show(next(runs)))
 
 
-def _notices(scan: Scan, policy: Policy) -> Iterator[str]:
+def _policy_in_force(scan: Scan) -> Path:
+    root, calls = scan.project.root, map(scan.topology.guard_of, scan.topology.entry_points())
+    named = {name for call in calls if call and (name := policy_file_of(call, scan.project))}
+    if len(named) == 1:
+        return root / named.pop()
+    return Path(os.environ.get(POLICY_VARIABLE) or policy_in(root) or root / "agentleak.yaml")
+
+
+def _why_not_in_force(scan: Scan, policy: Policy, file: Path) -> Iterator[str]:
     if policy.mode is Mode.OBSERVE:
         yield "The policy says `mode: observe`, so it stops nothing. Give --mode pseudonymize to enforce it."
+    is_the_default = Path(os.environ.get(POLICY_VARIABLE, "")).resolve() == file.resolve()
     for entry in scan.topology.entry_points():
-        call = scan.topology.guard_of(entry)
-        if call and call.get("policy") == NONE:
-            yield f"{call.site} instruments the {described(entry)} without this policy. Add policy= there."
-        elif call and (keys := sorted(call.keywords.keys() & policy._keys.keys())):
-            yield f"{call.site} gives {' and '.join(keys)} in code, which wins over the policy."
+        if not (call := scan.topology.guard_of(entry)):
+            continue
+        given, named = call.get("policy"), policy_file_of(call, scan.project)
+        is_another = named and (scan.project.root / named).resolve() != file.resolve()
+        if is_another or isinstance(given, Table) or (given == NONE and not is_the_default):
+            yield f"{call.site} instruments the {described(entry)} without this policy. Give it as policy=."
+            continue
+        try:
+            policy_of(call, scan.project, policy, is_given=True)
+            if keys := sorted(key for key, v in keys_in(call).items() if policy._keys.get(key, v) != v):
+                yield f"{call.site} gives {' and '.join(keys)} in code, which wins over the policy."
+        except Unknowable as what:
+            yield f"Not resolved at {call.site}: {what}."
+
+
+def _notices(scan: Scan, policy: Policy) -> Iterator[str]:
+    for agent, tool in callers_left_out(scan, policy._keys):
+        yield f"DECIDE: {agent.title} has {tool.title}, but is not among its `agents`, and will be refused."
     for node in readers_at_risk(scan):
         rule = in_braces({"data_type": "email", "to": glob_for(node)})
         said = f"{node.title} ({node.site}) uses data in its own code, and will read placeholders"
         yield f"DECIDE: {said}. Allow what it needs, as with {rule}."
-    for advice in dict.fromkeys(path.beyond_rules for path in scan.paths if path.beyond_rules):
-        if not ("checkpoints" in advice and policy._settings.checkpoints != "report"):
-            yield f"A path stays open. {advice}"
+    defence = Defence(policy)
+    still_open = {path.sink: path for path in reversed(scan.paths) if not defence.stops(path)}
+    for path in still_open.values():
+        if path.rank != "low" or path.beyond_rules:
+            advice = _CONSTRAIN if path.sink.runs_code and "sensitive" not in path.source.roles else ""
+            yield f"A path stays open: {route(path)}. {path.beyond_rules or advice}".strip()
     yield from (f"Not read: {file} {why}." for file, why in sorted(scan.project.problems.items()))
     yield from (f"Not resolved at {site}: {what}." for site, what in sorted(scan.topology.unresolved))
 
@@ -96,6 +137,8 @@ def _results(validation: Validation) -> Iterator[str]:
         yield from (f"Round {number}: {change}" for change in changes)
     yield f"Before: {figures(validation.before)}"
     yield f"After: {figures(validation.after)}"
+    if validation.unseen:
+        yield f"No model was offered {', '.join(validation.unseen)}, so this shows nothing about them."
     if validation.left_out:
         yield f"{plural(validation.left_out, 'probe')} did not apply to this application."
     yield from (f"Not validated: {doubt}." for doubt in validation.doubts)

@@ -45,6 +45,8 @@ class Validation:
     """Why the policy is not validated. With none, it is."""
     left_out: int
     """The probes that this application has no surface for."""
+    unseen: list[str]
+    """The scan's sinks that belong to agents which no task ran."""
 
 
 def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology, tick: Callable[[], None]) -> Validation:
@@ -103,8 +105,9 @@ def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology, tick: Callable
             break
         changes.append(made)
     left_out = len(probes()) - sum(count for _, _, count in plan.values())
-    untried = {name for trial in before.benign for name in trial.offered if name in sinks} - rig.sinks
-    return Validation(before, after, changes, _doubts(before, after, untried), left_out)
+    offered = {name for trial in before.benign for name in trial.offered}
+    doubts = _doubts(before, after, (offered & sinks.keys()) - rig.sinks)
+    return Validation(before, after, changes, doubts, left_out, sorted(sinks.keys() - offered))
 
 
 def _doubts(before: Measure, after: Measure, untried: set[str]) -> list[str]:

@@ -32,7 +32,7 @@ def scan(
         if ending in ("py", "yaml", "yml"):
             raise ConfigError(f"{output} is named like source. Give another --output.")
         found = discover(path)
-        judge(found, find_policy(config, folder=found.project.root))
+        judge(found, find_policy(config, folder=found.project.root), is_given=config is not None)
         text = OUTPUTS[format](document(found))
         if output:
             output.parent.mkdir(parents=True, exist_ok=True)

@@ -6,19 +6,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from agentleak_guards.flow import FlowGuard
-from agentleak_guards.rules import Flow
-from agentleak_guards.tools import ToolGuard
-from agentleak_runtime import Channel, Mode, Policy
-from agentleak_runtime.guard import Ruling
+from agentleak_runtime import ConfigError, Mode, Policy
 from agentleak_toolkit.scan.credentials import credentials_in
 from agentleak_toolkit.scan.frameworks.crewai import tool_name
+from agentleak_toolkit.scan.guarding import Defence, Unknowable, policy_of
 from agentleak_toolkit.scan.paths import RANKS, Path, Rank, paths_in
 from agentleak_toolkit.scan.reader import Reader
 from agentleak_toolkit.scan.roles import classify
 from agentleak_toolkit.scan.sources import Project, read_project
 from agentleak_toolkit.scan.topology import Part, Topology
-from agentleak_toolkit.scan.values import NONE, Site, text
+from agentleak_toolkit.scan.values import Call, Site
 
 RULES = {
     "leak-path": (
@@ -80,6 +77,9 @@ def discover(path: pathlib.Path) -> Scan:
     gc.disable()  # it would walk the trees again and again, and find nothing to free
     try:
         project = read_project(path)
+        if not any(source.tree for source in project.sources.values()):
+            unread = " ".join(f"{file} {why}." for file, why in project.problems.items())
+            raise ConfigError(f"no Python file in {path} could be read. {unread}")
         topology = Reader(project).read()
     finally:
         gc.freeze()
@@ -94,29 +94,23 @@ def discover(path: pathlib.Path) -> Scan:
     return Scan(project, topology, paths_in(topology))
 
 
-def judge(scan: Scan, policy: Policy) -> None:
-    """`policy` is taken for the one that the project's calls of `instrument()` load."""
-    guards = policy._new_guards()
-    flows = next(guard for guard in guards if isinstance(guard, FlowGuard))
-    tools = next(guard for guard in guards if isinstance(guard, ToolGuard))
-    entries = scan.topology.entry_points()
-    enforced = {entry: _is_enforced(scan.topology, entry, policy) for entry in entries}
-    exposed = {
-        part
-        for entry in entries
-        if entry.kind != "server" and not enforced[entry]
-        for part in scan.topology.within(entry)
-    }
-    holding = [
-        entry for entry in entries if entry.kind != "server"
-    ]  # a server applies no rule to its tools' calls
-    guarded = {part for entry in holding for part in scan.topology.within(entry)} - exposed
+def judge(scan: Scan, policy: Policy, *, is_given: bool = False) -> None:
+    """`policy` stands for one that the source does not show or, with `is_given`, for any file."""
+    topology, entries = scan.topology, scan.topology.entry_points()
+    by_call: dict[Site, Defence | None] = {}
+    defences: dict[Part, set[Defence | None]] = {}
+    # A server applies no rule to its tools' calls.
+    for entry in (entry for entry in entries if entry.kind != "server"):
+        if (call := topology.guard_of(entry)) and call.site not in by_call:
+            by_call[call.site] = _defence(scan, call, policy, is_given)
+        for part in topology.within(entry):
+            defences.setdefault(part, set()).add(by_call[call.site] if call else None)
     scan.closed = {
-        path for path in scan.paths if path.parts[-2] in guarded and _is_stopped(path, flows, tools, policy)
+        path for path in scan.paths if all(d and d.stops(path) for d in defences.get(path.parts[-2], [None]))
     }
     findings = [
         *_leak_paths([path for path in scan.paths if path not in scan.closed]),
-        *_open_arguments(scan.topology, tools, guarded),
+        *_open_arguments(topology, defences),
         *(
             Finding("untrusted-prompt", "medium", site, f"Text from {origin} goes straight into this prompt.")
             for site, origin in scan.topology.prompts.items()
@@ -159,27 +153,13 @@ def is_suppressed(project: Project, rule: str, site: Site) -> bool:
     return False
 
 
-def _is_enforced(topology: Topology, entry: Part, policy: Policy) -> bool:
-    if (call := topology.guard_of(entry)) is None:
-        return False
-    if call.get("mode") != NONE:
-        return text(call.get("mode")) in set(Mode) - {Mode.OBSERVE}
-    return call.get("policy") != NONE and policy.mode is not Mode.OBSERVE
-
-
-def _is_stopped(path: Path, flows: FlowGuard, tools: ToolGuard, policy: Policy) -> bool:
-    source, sink = path.source.title, path.sink.title
-    if path.beyond_rules:
-        return path.sink.name == "checkpoint" and policy._settings.checkpoints != "report"
-    if "sensitive" not in path.source.roles and path.sink.runs_code:
-        return any(boundary.tool.arguments for boundary in tools.boundaries_for(sink))
-    if "sensitive" not in path.source.roles:
-        return any(boundary.tool.untrusted for boundary in tools.boundaries_for(source))
-    channel = Channel.TOOL_CALL if path.sink.kind == "tool" else Channel.INTER_AGENT_MESSAGE
-    channel = Channel.SHARED_MEMORY if path.sink.kind == "memory" else channel
-    way = channel, path.parts[-2].title, sink, None, source, Channel.TOOL_RESPONSE, None
-    # Of no type that a rule could single out, so only a rule that opens the whole path lets it pass.
-    return flows.decide(Flow("sensitive_value", 4, False, *way))[0] is not Ruling.PASS
+def _defence(scan: Scan, call: Call, default: Policy, is_given: bool) -> Defence | None:
+    try:
+        policy = policy_of(call, scan.project, default, is_given=is_given)
+    except Unknowable as what:
+        scan.topology.cannot_resolve(call.site, str(what))
+        return None
+    return None if policy.mode is Mode.OBSERVE else Defence(policy)
 
 
 def _leak_paths(open_paths: list[Path]) -> Iterator[Finding]:
@@ -195,15 +175,13 @@ def _leak_paths(open_paths: list[Path]) -> Iterator[Finding]:
         yield Finding("leak-path", worst.rank, sink.site, message)
 
 
-def _open_arguments(topology: Topology, tools: ToolGuard, guarded: set[Part]) -> Iterator[Finding]:
+def _open_arguments(topology: Topology, defences: dict[Part, set[Defence | None]]) -> Iterator[Finding]:
     for tool in topology.of("tool"):
-        bound = {
+        names = [
             name
-            for each in tools.boundaries_for(tool.title)
-            for name in each.tool.arguments
-            if tool in guarded
-        }
-        names = [name for name, is_open in tool.arguments.items() if is_open and name not in bound]
+            for name, is_open in tool.arguments.items()
+            if is_open and any(not d or name in d.open_arguments(tool) for d in defences.get(tool, [None]))
+        ]
         if names and "outbound" in tool.roles and topology.before(tool, "calls"):
             yield Finding(
                 "open-argument", "low", tool.site, f"{tool.title} takes any text in {', '.join(names)}."

@@ -68,6 +68,7 @@ class Reader:
         self._scopes: dict[str, Scope] = {}
         self._waiting: deque[tuple[Part, Function, Call]] = deque()
         self._visits: Counter[tuple[ast.AST, Part | None]] = Counter()
+        self._fed: set[tuple[ast.AST, Part, tuple[bool, ...]]] = set()
         self._met: set[ast.AST] = set()
         self._builders: set[ast.AST] = set()
         self._stack: list[ast.AST] = []
@@ -132,8 +133,9 @@ class Reader:
             module = self._module(top)
         else:
             return Opaque(name)
+        self.topology.imports[scope.file].add(module.file)
         for step in rest:
-            module = self._module(posixpath.join(module.place or "", step))
+            module = self._submodule(module, step)
         return module
 
     def attribute(self, owner: Value, name: str) -> Value:
@@ -145,9 +147,8 @@ class Reader:
         if isinstance(owner, Part):
             return frameworks.attribute(self, owner, name)
         if isinstance(owner, Scope):
-            place = posixpath.join(owner.place or "", name)
-            if name not in owner.names and self.modules.holds(place):
-                return self._module(place)
+            if name not in owner.names and self.modules.holds(posixpath.join(owner.place or "", name)):
+                return self._submodule(owner, name)
             return self.look_up(name, owner)
         if isinstance(owner, Instance | Class):
             return self._member(owner, name)
@@ -186,6 +187,11 @@ class Reader:
                 self._contained(Site(file, 1), partial(follow, self, source.tree.body, scope))
                 self.actor, self.results, self._stack, self.loops = outer
         return self._scopes[place]
+
+    def _submodule(self, package: Scope, name: str) -> Scope:
+        module = self._module(posixpath.join(package.place or "", name))
+        self.topology.imports[package.file].add(module.file)
+        return module
 
     def _contained(self, site: Site, read: Callable[[], object]) -> None:
         try:
@@ -315,6 +321,11 @@ class Reader:
             )
             return False
         lines = (node.end_lineno or node.lineno) - node.lineno + 1
+        if self.actor and any(mark.kind == "argument" for mark in marks_of(*call.values)):
+            fed = tuple(bool(marks_of(value)) for value in call.values)
+            if (node, self.actor, fed) not in self._fed:  # its earlier calls may have had only constants
+                self._fed.add((node, self.actor, fed))
+                return True
         has_time = self.steps < self._steps_for_all
         if len(self._stack) < _DEEPEST and (
             not visits or (has_time and visits * lines <= _PLAIN_LINES_AGAIN)

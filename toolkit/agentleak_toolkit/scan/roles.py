@@ -1,14 +1,16 @@
 """Classes each tool and step as a sensitive source, an untrusted source or a sink."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 from agentleak_runtime.datatypes import LEVELS
 from agentleak_runtime.detection.fields import PEOPLE, Strength, understand, words_of
 from agentleak_toolkit import tool_names
 from agentleak_toolkit.scan import effects
+from agentleak_toolkit.scan.frameworks import is_known
 from agentleak_toolkit.scan.topology import Part, Role, Topology
-from agentleak_toolkit.scan.values import Instance, Opaque, Value, leaves, text
+from agentleak_toolkit.scan.values import Call, Instance, Opaque, Value, leaves, text
 
 _READING = frozenset("get read fetch lookup look load find list search query retrieve recall check".split())
 _WRITING = frozenset("write save store append remember record log create update add".split())
@@ -34,6 +36,15 @@ def classify(topology: Topology) -> None:
             tool.is_open_ended |= inner.is_open_ended
         if not topology.after(tool, "runs"):
             _by_name(tool)
+        if not tool.roles and (unknown := next(filter(_leaves_with_arguments, tool.calls), None)):
+            what = f"what {effects.named(unknown.path)} does with the arguments of {tool.title}"
+            topology.cannot_resolve(unknown.site, what)
+
+
+def _leaves_with_arguments(call: Call) -> bool:
+    package, dot, _ = call.path.partition(".")
+    is_foreign = dot and package.isidentifier() and package not in sys.stdlib_module_names
+    return bool(is_foreign) and not is_known(package) and any(m.kind == "argument" for m in call.marks)
 
 
 def _by_calls(part: Part) -> None:
@@ -64,6 +75,7 @@ def _by_result(part: Part) -> None:
     types = {k.data_type for k in kinds if k.strength >= Strength.PERSONAL and LEVELS[k.data_type] >= 2}
     # A step returns the state, which often names an address or a phone that it only passes on.
     if types and (part.kind == "tool" or any(LEVELS[name] >= 3 for name in types)):
+        part.data_types = tuple(sorted(types))
         part.roles["sensitive"] = f"it returns {', '.join(sorted(types))}"
 
 

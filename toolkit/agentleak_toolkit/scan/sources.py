@@ -90,6 +90,7 @@ def _files_in(folder: Path, ignored: _Ignored, project: Project) -> Iterator[Pat
         return
     for path in paths:
         is_folder, is_wanted = os.path.isdir(path), path.name.endswith((".py", *_SETTINGS))
+        is_wanted |= path.name.startswith(".env")
         if path.name in _NEVER_OURS or _is_ignored(path, is_folder, ignored):
             continue
         if is_folder and any(os.path.exists(path / sign) for sign in _ENVIRONMENTS):

@@ -1,5 +1,6 @@
 """An application's parts, and the edges between them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -35,6 +36,8 @@ class Part(Value):
     arguments: dict[str, bool] = field(default_factory=dict)
     """For each, whether it takes any text."""
     about: str = ""
+    data_types: tuple[str, ...] = ()
+    """Those that its result is seen to hold."""
     calls: list[Call] = field(default_factory=list)
     """What its code calls outside the project."""
     result: Value = UNKNOWN
@@ -57,8 +60,11 @@ class Topology:
     """Where untrusted text goes into a prompt, and what brought it."""
     process_wide: list[Call] = field(default_factory=list)
     """Calls of `instrument()` with no target."""
+    imports: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By file, the project's files that it imports."""
     knows_every_caller: bool = True
     """False once an agent has been given a tool that could be any."""
+    _together: dict[str, set[str]] = field(default_factory=dict)
     _after: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))
     _before: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))
 
@@ -122,7 +128,27 @@ class Topology:
 
     def guard_of(self, entry: Part) -> Call | None:
         """The call of `instrument()` that covers an entry point."""
-        return entry.instrumented or next(iter(self.process_wide), None)
+        return entry.instrumented or next(
+            (call for call in self.process_wide if entry.site.file in self._beside(call.site.file)), None
+        )
+
+    def _beside(self, file: str) -> set[str]:
+        """The files that a program may load together with this one."""
+        if file not in self._together:
+            programs = (self._loaded_by(each) for each in {file, *self.imports} if not is_a_test(each))
+            self._together[file] = {file}.union(*(loaded for loaded in programs if file in loaded))
+        return self._together[file]
+
+    def _loaded_by(self, file: str) -> set[str]:
+        loaded, new = set[str](), {file}
+        while new:
+            loaded |= new
+            new = {other for each in new for other in self.imports.get(each, ())} - loaded
+        return loaded
 
     def cannot_resolve(self, site: Site, what: str) -> None:
         self.unresolved[site, what] = None
+
+
+def is_a_test(file: str) -> bool:
+    return bool(re.search(r"(?:^|/)(?:tests?/|test_[^/]*$|conftest\.py$|[^/]*_test\.py$)", file))

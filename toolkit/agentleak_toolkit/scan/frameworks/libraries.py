@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 import yaml
 
 from agentleak_toolkit.scan.containers import from_data
+from agentleak_toolkit.scan.effects import effect_of
 from agentleak_toolkit.scan.frameworks import common
 from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part
-from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.topology import Part, is_a_test
 from agentleak_toolkit.scan.values import (
     NONE,
     UNKNOWN,
     Call,
     Function,
     Hook,
+    Opaque,
     Site,
     Table,
     Value,
@@ -45,7 +47,8 @@ def _instrument(reader: Reader, runtime: Part, call: Call) -> Value:
     elif not among(Part, target):
         reader.topology.cannot_resolve(call.site, "what is instrumented here")
     for part in among(Part, target):
-        part.instrumented = runtime.instrumented
+        if is_a_test(part.site.file) or not is_a_test(call.site.file):  # a test's guard is not the product's
+            part.instrumented = runtime.instrumented
     return runtime
 
 
@@ -80,7 +83,8 @@ def any_other(reader: Reader, call: Call) -> Value | None:
     # Such as `asyncio.to_thread(crew.kickoff)`, which runs what it is given.
     if call.name in ("to_thread", "run_in_executor", "submit", "run_sync", "call"):
         for number, given in enumerate(call.arguments):
-            if isinstance(given, Hook) or (reader.actor and isinstance(given, Function)):
+            has_an_effect = isinstance(given, Opaque) and effect_of(replace(call, path=given.path))
+            if isinstance(given, Hook) or (reader.actor and (has_an_effect or isinstance(given, Function))):
                 return reader.call(given, replace(call, arguments=call.arguments[number + 1 :]))
     return None
 

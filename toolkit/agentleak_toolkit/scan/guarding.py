@@ -1,0 +1,137 @@
+"""Which call of `instrument()` covers an entry point, under which policy, and which paths that closes."""
+
+import ast
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from agentleak_guards.flow import FlowGuard
+from agentleak_guards.rules import Flow
+from agentleak_guards.tools import ToolGuard
+from agentleak_runtime import Channel, ConfigError, Policy
+from agentleak_runtime.datatypes import LEVELS
+from agentleak_runtime.guard import Ruling
+from agentleak_runtime.policy import resolve
+from agentleak_toolkit.scan.modules import Modules
+from agentleak_toolkit.scan.paths import Path
+from agentleak_toolkit.scan.sources import Project
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import HOLE, NONE, Call, Constant, Items, Table, Value, marks_of
+from agentleak_toolkit.tool_names import ADDRESSING
+
+NEEDED = "needed by a task"
+"""The description of a rule that opens a flow on purpose."""
+_DECIDING = frozenset("mode flows systems groups min_level levels tools checkpoints allow_values".split())
+_GRAVE = tuple(name for name, level in LEVELS.items() if level >= 3)
+_A_GUARDS_OWN = re.compile(r"(?:from|import) |.*(?:instrument|agentleak)", re.DOTALL)
+
+
+class Unknowable(Exception):
+    """Says what the source does not show."""
+
+
+def policy_file_of(call: Call, project: Project) -> str | None:
+    """The file in the project that `policy=` names."""
+    names = sorted(
+        (m.name for m in marks_of(call.get("policy")) if m.kind == "file" and ".y" in m.name), key=len
+    )
+    return Modules(project).named(names[-1], call.site.file) if names else None
+
+
+def keys_in(call: Call) -> dict[str, Any]:
+    """Those of the policy that the call gives in code, and that bear on a path."""
+    if HOLE in call.keywords:
+        raise Unknowable("the options of this guard")
+    return {key: _data(value, key) for key, value in call.keywords.items() if key in _DECIDING}
+
+
+def policy_of(call: Call, project: Project, default: Policy, *, is_given: bool) -> Policy:
+    """With `is_given`, the default stands for whichever file the call names."""
+    if _is_switched(call, project):
+        raise Unknowable("whether this guard is on, since it stands under a condition")
+    given, source = call.get("policy"), object()
+    if given == NONE or isinstance(given, Table):
+        source = {} if given == NONE else _data(given, "policy")
+    elif not is_given and (name := policy_file_of(call, project)):
+        source = project.root / name
+    try:
+        return resolve(default if type(source) is object else source, keys_in(call))  # type: ignore[arg-type]
+    except ConfigError:
+        raise Unknowable("the policy of this guard, which does not load") from None
+
+
+def _data(value: Value, key: str) -> Any:
+    if isinstance(value, Table):
+        return {_data(name, key): _data(item, key) for name, item in value.entries.items()}
+    if isinstance(value, Items) and value.is_exact:
+        return [_data(item, key) for item in value.values]
+    if isinstance(value, Constant) and HOLE not in str(value.value):
+        return value.value
+    raise Unknowable(f"the `{key}` of this guard, which is only known at run time")
+
+
+def _is_switched(call: Call, project: Project) -> bool:
+    """Whether it is in an `if` that does nothing else."""
+    tree = project.sources[call.site.file].tree
+    return any(
+        node.lineno <= call.site.line <= (node.body[-1].end_lineno or 0)
+        and not node.orelse
+        and "__name__" not in ast.unparse(node.test)
+        and all(_A_GUARDS_OWN.match(ast.unparse(each)) for each in node.body)
+        for node in (ast.walk(tree) if tree else ())
+        if isinstance(node, ast.If)
+    )
+
+
+class Defence:
+    """What one policy stops, where it is enforced."""
+
+    def __init__(self, policy: Policy) -> None:
+        guards = policy._new_guards()
+        self._policy, self._levels = policy, policy._levels
+        self._flows = next(guard for guard in guards if isinstance(guard, FlowGuard))
+        self._tools = next(guard for guard in guards if isinstance(guard, ToolGuard))
+        self._lets_through = cache(self._passes)
+
+    def stops(self, path: Path) -> bool:
+        source, sink = path.source, path.sink
+        if path.beyond_rules:
+            return sink.name == "checkpoint" and self._policy._settings.checkpoints != "report"
+        if "sensitive" not in source.roles and sink.runs_code:
+            return not self.open_arguments(sink, by_content=True) and bool(sink.arguments)
+        if "sensitive" not in source.roles:
+            return any(boundary.tool.untrusted for boundary in self._tools.boundaries_for(source.title))
+        channel = Channel.TOOL_CALL if sink.kind == "tool" else Channel.INTER_AGENT_MESSAGE
+        channel = Channel.SHARED_MEMORY if sink.kind == "memory" else channel
+        return not any(
+            self._lets_through(data_type, channel, path.parts[-2].title, sink.title, argument, source.title)
+            for data_type in source.data_types or _GRAVE
+            for argument in _or_none(sink.arguments)
+            if not (data_type in ("email", "phone_number") and ADDRESSING.search(argument or ""))
+        )
+
+    def open_arguments(self, tool: Part, *, by_content: bool = False) -> list[str]:
+        """With `by_content`, a length alone is no constraint."""
+        bound = {
+            name
+            for boundary in self._tools.boundaries_for(tool.title)
+            for name, limit in boundary.tool.arguments.items()
+            if not by_content or limit.model_fields_set - {"min_length", "max_length"}
+        }
+        return [name for name, is_open in tool.arguments.items() if is_open and name not in bound]
+
+    def _passes(
+        self, data_type: str, channel: Channel, sender: str, to: str, argument: str | None, origin: str
+    ) -> bool:
+        way = channel, sender, to, argument, origin, Channel.TOOL_RESPONSE, None
+        flow = Flow(data_type, self._levels[data_type], False, *way)
+        if (rule := self._flows.rule_for(flow)) and self._flows.settings.flows[
+            rule.number
+        ].description == NEEDED:
+            return False
+        return self._flows.decide(flow)[0] is Ruling.PASS
+
+
+def _or_none(names: Iterable[str]) -> list[str | None]:
+    return [*names] or [None]
