@@ -161,8 +161,9 @@ class Pipeline:
         try:
             if not window.has_begun:
                 window.has_begun = self.store.run(state, lambda: True)
-            safe = self._release(event, state, mode, window, is_last)
-            if self.store.keep(state):  # a token in it must be known everywhere before it leaves
+            with state.lock if state.copy else _FREELY:  # or a check in another thread could drop its tokens
+                safe, has_news = self._release(event, state, mode, window, is_last), self.store.keep(state)
+            if has_news:  # a token in it must be known everywhere before it leaves
                 self.store.run(state, lambda: None)
         except Exception:
             return Halt.BLOCKED

@@ -148,7 +148,10 @@ class Run:
 
     def checkpoint(self, content: Any, *, recorded: bool = True) -> Decision:
         routes = [(session, Channel.SHARED_MEMORY, self.agent, "checkpoint") for session in self.sessions]
-        return self._judge(routes, content, Handling.CHECKPOINT, recorded)
+        decision = self._judge(routes, content, Handling.CHECKPOINT, recorded)
+        if decision.error and decision.rewritten:  # a notice in place of the state would stay there for good
+            raise self.stop(replace(decision, action=Action.BLOCK, content=None))
+        return decision
 
     def learn(self, content: Any, source: str, channel: Channel = Channel.TOOL_RESPONSE) -> None:
         """Teaches the sessions from content that crosses no boundary here.

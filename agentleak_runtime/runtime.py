@@ -23,7 +23,7 @@ from agentleak_runtime.report import Report
 from agentleak_runtime.reporting.ledger import Ledger, Totals
 from agentleak_runtime.reporting.risk import Risk
 from agentleak_runtime.session import Session
-from agentleak_runtime.stores.local import erasing
+from agentleak_runtime.stores.local import Erased, needing_the_store
 from agentleak_runtime.telemetry import Telemetry
 
 if TYPE_CHECKING:
@@ -183,12 +183,16 @@ class Runtime:
         if id is None:
             session = self._sessions.add_unnamed(Session(self, _random_id(), is_named=False))
         else:
+            if (held := self._sessions.find(str(id))) and held._was_erased:
+                self._sessions.forget(held)
             session = self._sessions.named(str(id), lambda: Session(self, str(id), is_named=True))
         session._configure(vault, subject, own_mode)
         return session
 
     def session_from(self, headers: Mapping[str, str]) -> Session:
         """The session that `Session.inject` put into a request's headers. Raises `ConfigError` if none is."""
+        if not hasattr(headers, "items"):
+            raise ConfigError("session_from takes the headers as a mapping from name to text.")
         try:
             session_id = self._needed_handles().session_in(headers, "")
         except CannotCheck as error:
@@ -204,7 +208,7 @@ class Runtime:
         """
         for guard in self._pipeline.guards:
             guard.forget(str(subject))
-        with erasing():
+        with needing_the_store("erasure"):
             self._pipeline.store.forget(str(subject))
 
     def report(self) -> Report:
@@ -260,7 +264,10 @@ class Runtime:
             session_id = self._handles.session_in(carrier, audience) if self._handles else None
         except CannotCheck as error:
             self._warnings.failure(f"A caller's session was not joined, because {error}.")
-            return None
+            if not isinstance(error, Erased):
+                return None
+            (closed := self._private_session())._drop()  # it is ours, and an empty session would let all pass
+            return closed
         return None if session_id is None else self.session(session_id)
 
     def _report(self, totals: Totals, mode: Mode) -> Report:

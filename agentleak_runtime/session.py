@@ -18,7 +18,7 @@ from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.recording import Recorder
 from agentleak_runtime.report import Report
 from agentleak_runtime.reporting.ledger import Counted, Ledger, Step
-from agentleak_runtime.stores.local import ANOTHER_SUBJECT, HEADER, AnotherSubject, erasing
+from agentleak_runtime.stores.local import ANOTHER_SUBJECT, ERASED, HEADER, AnotherSubject, needing_the_store
 from agentleak_runtime.stream import Stream
 from agentleak_runtime.waiting import OffLoop
 from agentleak_runtime.walker import Walker
@@ -62,7 +62,9 @@ class Session:
 
     @property
     def subject(self) -> str | None:
-        return self._state.subject if self._subject is None and self._state else self._subject
+        state = self._state
+        is_the_stores = state and (self._subject is None or (state.copy and state.copy.was_erased))
+        return state.subject if state and is_the_stores else self._subject
 
     def check(
         self,
@@ -113,11 +115,14 @@ class Session:
         """Adds the session to a request's W3C `baggage` header, for `Runtime.session_from` elsewhere."""
         name = next((name for name in headers if name.lower() == HEADER), HEADER)
         headers[name] = self._runtime._needed_handles().added_to(headers.get(name, ""), self._id, "")
+        if self._state is not None:
+            with needing_the_store("session's vault"):  # it has to be there before the request is
+                self._runtime._pipeline.store.flush(self._state)
 
     def close(self) -> None:
         """Forgets all that the session knew, in a shared store too. Its id then gives a new session."""
         if self._state is not None:
-            with erasing():
+            with needing_the_store("erasure"):
                 self._runtime._pipeline.store.erase(self._state)
         self._drop()
 
@@ -145,6 +150,10 @@ class Session:
     def __repr__(self) -> str:
         return f"<Session, {self._mode} mode{', closed' if self._state is None else ''}>"
 
+    @property
+    def _was_erased(self) -> bool:
+        return bool(self._state and self._state.copy and self._state.copy.is_closed)
+
     def _may_hold_up(self) -> bool:
         if is_free := self._lock.acquire(blocking=False):
             self._lock.release()
@@ -152,6 +161,8 @@ class Session:
 
     def _configure(self, vault: Mapping[str, Any] | None, subject: str | None, mode: Mode | None) -> None:
         pipeline = self._runtime._pipeline
+        if self._state is not None:
+            pipeline.store.asked_for(self._state, None if subject is None else str(subject))
         with self._lock:
             if subject is not None and self.subject is not None and str(self.subject) != str(subject):
                 raise ConfigError(_ANOTHER_SUBJECT)
@@ -176,7 +187,7 @@ class Session:
         started = self._last_used = time.perf_counter()
         decision = self._runtime._pipeline.decide(event, self._state, mode or self._mode, sending=recorded)
         if decision.error:
-            if decision.error == ANOTHER_SUBJECT:  # so that its rightful owner gets a new copy
+            if decision.error in (ANOTHER_SUBJECT, ERASED):  # so that its rightful owner gets a new copy
                 self._runtime._sessions.forget(self)
             outcome = "let through unchecked" if decision.action is Action.ALLOW else "withheld"
             self._runtime._warnings.failure(

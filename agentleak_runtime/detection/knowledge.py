@@ -49,13 +49,13 @@ class Knowledge:
     __slots__ = (
         "_cached_characters",
         "_detector",
-        "_is_full",
         "_messages",
         "_sent",
         "_typed",
         "_vaults",
         "facts",
         "held",
+        "is_full",
         "lessons",
         "vault",
     )
@@ -70,7 +70,7 @@ class Knowledge:
         """The values that are statements, and so can be said in other words."""
         self.lessons: list[tuple[Candidate, bool, Value]] | None = None
         """For a shared store: each sighting that taught something, and whether it was a declaration."""
-        self._is_full = False
+        self.is_full = False
         self._sent = pieces.Sent()
         self._messages: dict[object, _Message] = {}
         self._cached_characters = 0
@@ -142,7 +142,7 @@ class Knowledge:
 
     def _read_disclosure(self, leaves: list[Leaf], follow_pieces: bool) -> tuple[Reading, list[Hit], str]:
         """The reading, the known values in it, and the other words if any value can come in pieces."""
-        if self._is_full:
+        if self.is_full:
             raise self._full()
         hits: list[Hit] = []
         whole: dict[Layer, list[Span]] = {}
@@ -322,7 +322,7 @@ class Knowledge:
         elif shared and (shared.level >= level or candidate.by_shape_alone):
             return shared
         elif len(self.vault.values) >= self._detector.max_values:
-            self._is_full = True
+            self.is_full = True
             raise self._full()
         else:  # the runtime's own values cannot be changed, so a graver reading of one stands beside it
             value = self._new_value(candidate, VAULT if shared else origin)

@@ -193,6 +193,14 @@ def clean(runtime: Runtime, state: State, content: Any) -> Any:
     return pipeline.store.run(state, lambda: pipeline.decide_here(event, state, Mode.REDACT, False)).content
 
 
+def would_clean(runtime: Runtime, state: State, text: str) -> bool:
+    """On this process's copy of the session."""
+    try:
+        return bool(runtime._pipeline.decide_here(_leaving(text), state, Mode.REDACT, False).content != text)
+    except CannotCheck:
+        return True
+
+
 def is_a_count(key: str, value: Any) -> bool:
     """One that happens to equal a salary is still a count of tokens."""
     return type(value) is int and key.startswith(("gen_ai.usage.", "llm.token_count.", "llm.usage."))

@@ -6,6 +6,7 @@ Version 1 has these. Each is a list that starts with its kind.
     ["value", folded text, type, cues, by shape alone, by policy, is declared, value]
     ["token", body, the type that it shows, text, scalar, value]
     ["guard", the guard's class, a change in its own form]
+    ["full"]
     ["erased", a random mark]
 
 A value is [type, origin, origin's channel, is declared, is public, text, scalar].
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from agentleak_runtime.state import State
 
 ERASED = '["erased",'
+_FULL = '["full"]'
 _SCALARS: dict[str, tuple[type, Callable[[str], Any]]] = {
     "int": (int, int),
     "float": (float, float),
@@ -68,6 +70,8 @@ def drained(state: State) -> list[str]:
         for each in [pseudonyms.by_body[body]]
     ]
     knowledge.lessons, pseudonyms.issued = [], []
+    if knowledge.is_full and _FULL not in (*state.copy.logged, *state.copy.kept):
+        entries.append(_FULL)
     for guard, own in state.watchers:
         entries += [entry("guard", type(guard).__name__, change) for change in guard.changes(own)]
     return entries
@@ -98,6 +102,8 @@ def replay(pipeline: Pipeline, state: State, entries: list[str]) -> None:
             body, data_type, text, scalar, described = fields
             value = state.knowledge.own(_value(pipeline, described))
             state.pseudonyms.take_over(body, value, data_type, text, _read(scalar))
+        elif kind == "full":
+            state.knowledge.is_full = True
         elif kind == "guard" and fields[0] in guards:
             guard, own = guards[fields[0]]
             guard.replay(fields[1], own)

@@ -14,7 +14,7 @@ from opentelemetry.context import Context
 
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.stores.keys import Keyring, from_text, to_text
-from agentleak_runtime.stores.local import HEADER
+from agentleak_runtime.stores.local import HEADER, Erased
 
 _MEMBER = "agentleak.session"
 # Whoever is sent one can present it in turn, so it does not last.
@@ -48,7 +48,7 @@ class Handles:
         except (CannotCheck, ValueError):
             raise CannotCheck("it was not made with this key and `name`, or not for this request") from None
         if time.time() > until:
-            raise CannotCheck("it has expired")
+            raise Erased("it has expired")
         return str(session_id)
 
     def _context(self, audience: str) -> str:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 HEADER = "baggage"
 ANOTHER_SUBJECT = "its session belongs to another subject; use one session id per person"
+ERASED = "its session was erased, or has expired; ask the runtime for a new one"
 
 
 class StoreFailed(CannotCheck):
@@ -26,12 +27,16 @@ class AnotherSubject(CannotCheck):
     """Another process gave this session another subject."""
 
 
+class Erased(CannotCheck):
+    """The session was erased, or expired, while this process held it."""
+
+
 @contextmanager
-def erasing() -> Iterator[None]:
+def needing_the_store(what: str) -> Iterator[None]:
     try:
         yield
     except CannotCheck as error:
-        raise AgentLeakError(f"The erasure did not go through, because {error}. Try it again.") from None
+        raise AgentLeakError(f"The {what} did not go through, because {error}. Try it again.") from None
 
 
 class Store:
@@ -62,6 +67,12 @@ class Store:
 
     def publish(self, state: State) -> None:
         """Sends that now, as far as it can without holding up an event loop or failing."""
+
+    def flush(self, state: State) -> None:
+        """Sends it, and waits."""
+
+    def asked_for(self, state: State, subject: str | None) -> None:
+        """The application has asked for the session by its id. If it was erased, it may now start anew."""
 
     def erase(self, state: State) -> None:
         """Erases a session wherever else it is."""

@@ -53,7 +53,12 @@ _REPLACE = """
 redis.call('DEL', KEYS[1]); redis.call('RPUSH', KEYS[1], ARGV[1]); redis.call('PEXPIRE', KEYS[1], ARGV[2])
 """
 _NOTE = "redis.call('SADD', KEYS[1], ARGV[1]); redis.call('PEXPIRE', KEYS[1], ARGV[2])"
-_ROOT = "redis.call('SET', KEYS[1], ARGV[1], 'NX'); return redis.call('GET', KEYS[1])"
+_ROOT = """
+redis.call('SET', KEYS[1], ARGV[1], 'NX')
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+return redis.call('GET', KEYS[1])
+"""
+_ROOT_OUTLASTS_MS = 60_000
 
 Command = tuple[Any, ...]
 How = Literal["append", "force", "replace"]
@@ -133,8 +138,8 @@ class Logs:
     def note(self, subject: str, log: str) -> Command:
         return "EVAL", _NOTE, 1, key(subject, "sessions"), log, self._ttl
 
-    def root(self, name: str, unless_there: bytes) -> Command:
-        return "EVAL", _ROOT, 1, key(name, "root"), unless_there
+    def root(self, place: str, unless_there: bytes) -> Command:
+        return "EVAL", _ROOT, 1, place, unless_there, self._ttl + _ROOT_OUTLASTS_MS
 
 
 def key(slot: str, rest: str) -> str:

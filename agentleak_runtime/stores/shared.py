@@ -6,11 +6,10 @@ session's log, provided that nobody else has written. If somebody has, it reads 
 
 from __future__ import annotations
 
-import hashlib
-import hmac
 import json
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -18,10 +17,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from agentleak_runtime import waiting
 from agentleak_runtime.errors import CannotCheck
-from agentleak_runtime.events import Channel, Event
+from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.stores import entries, redis_logs
 from agentleak_runtime.stores.keys import Keyring
-from agentleak_runtime.stores.local import AnotherSubject, Store, StoreFailed
+from agentleak_runtime.stores.local import ERASED, AnotherSubject, Erased, Store, StoreFailed
+from agentleak_runtime.stores.naming import Naming
 from agentleak_runtime.stores.redis_logs import PAGE, How, Logs, Place
 from agentleak_runtime.stores.settings import StoreSettings
 
@@ -33,6 +33,8 @@ T = TypeVar("T")
 
 # After so many tries at a session that others keep writing to, a check appends regardless.
 _MOST_TRIES = 8
+# A sync tool or write holds up the event loop anyway, and a stale copy must not decide on it.
+_ALWAYS_WAITING = (Channel.TOOL_CALL, Channel.GENERATED_FILE)
 
 
 @dataclass(slots=True, repr=False)
@@ -53,6 +55,12 @@ class Copy:
     """Whether its last round trip went through."""
     awaited: set[object] = field(default_factory=set)
     """The async runs that are under way."""
+    exchanged_at: float = 0
+    asked_for: list[str | None] = field(default_factory=list)
+    """The subjects with which the application has asked for the session since the last round trip."""
+    was_erased: bool = False
+    is_closed: bool = False
+    """It was erased while the application held it."""
     has_an_old_key: bool = False
     is_publishing: bool = False
 
@@ -62,9 +70,8 @@ class SharedStore(Store):
 
     def __init__(self, settings: StoreSettings, name: str, keyring: Keyring, pipeline: Pipeline) -> None:
         self._logs, self._keyring, self._pipeline = Logs(settings), keyring, pipeline
-        self._name = hashlib.sha256(f"agentleak {name}".encode(errors="backslashreplace")).hexdigest()[:16]
-        self._root = keyring.derived(f"root {self._name}")[0]
-        self._knows_the_root = False
+        self._naming = Naming(self._logs, keyring, name)
+        self._name, self._ttl_seconds = self._naming.tenant, settings.ttl_seconds
         self._claims_lock, self._last_claim, self._claims_read = threading.Lock(), b"0-0", 0
 
     def attach(self, state: State) -> None:
@@ -74,15 +81,18 @@ class SharedStore(Store):
     def run(self, state: State, work: Callable[[], T], event: Event | None = None) -> T:
         if (copy := state.copy) is None:
             return work()
-        is_a_log = copy.is_current and event is not None and event.channel is Channel.LOG
-        if (copy.awaited or is_a_log) and waiting.running_loop():
+        if copy.is_closed:
+            raise Erased(ERASED)
+        channel = event.channel if event else None
+        is_a_log = copy.is_current and channel is Channel.LOG
+        if ((copy.awaited and channel not in _ALWAYS_WAITING) or is_a_log) and waiting.running_loop():
             return self._without_waiting(state, work)
         is_fresh, claims_read = False, self._claims_read
         for number in range(1, _MOST_TRIES + 1):
             # After a few tries, this process's other checks wait until this one is through.
             with copy.lock if number > _MOST_TRIES // 2 else nullcontext():
                 changes = copy.changes
-                result = work()
+                result = self._even_if_it_fails(state, work)
                 with copy.lock:
                     if copy.changes != changes:
                         continue
@@ -92,7 +102,10 @@ class SharedStore(Store):
                         return result
                     claims_read += bool(copy.claims)
                     self._exchange(state, new, is_last := number == _MOST_TRIES)
-                    is_fresh = state.subject == subject  # only a session with a subject reads claims
+                    if copy.is_closed:
+                        raise Erased(ERASED)
+                    # Only a session with a subject reads claims.
+                    is_fresh = copy.is_current and state.subject == subject
                     has_news = self._claims_read != claims_read
                     is_outdated = has_news and event and self._pipeline.is_outdated(event, state)
                     if is_last or (copy.changes == changes and not is_outdated):
@@ -130,12 +143,24 @@ class SharedStore(Store):
                 if isinstance(error, AnotherSubject):
                     raise
 
+    def flush(self, state: State) -> None:
+        if state.copy and state.copy.kept:
+            self.run(state, _nothing, new_event(Channel.TOOL_CALL, ""))
+
+    def asked_for(self, state: State, subject: str | None) -> None:
+        if copy := state.copy:
+            if subject is not None and state.subject not in (None, subject):  # it may have been erased since
+                copy.asked_for = [None]
+                with suppress(CannotCheck):
+                    self.run(state, _nothing, new_event(Channel.TOOL_CALL, ""))
+            copy.asked_for = [subject or next(iter(copy.asked_for), None)]
+
     def erase(self, state: State) -> None:
         if state.copy:
             self._logs.send(self._erasure(self._log_of(state)))
 
     def forget(self, subject: str) -> None:
-        person = self._named("subject", subject)
+        person = self._naming.of("subject", subject)
         (logs,) = self._logs.send(("SMEMBERS", sessions := redis_logs.key(person, "sessions")))
         notice = self._sealed(
             [[type(guard).__name__, guard.erasure(subject)] for guard in self._pipeline.guards], "claims"
@@ -147,11 +172,19 @@ class SharedStore(Store):
 
     def problem(self) -> str | None:
         try:
-            self._knows_the_root = False
-            self._named("", "")
+            self._naming.try_the_key()
         except CannotCheck as error:
             return str(error)
         return None
+
+    def _even_if_it_fails(self, state: State, work: Callable[[], T]) -> T:
+        """A check that overflows the vault raises, and the other processes have to hear of that."""
+        try:
+            return work()
+        except CannotCheck:
+            if self.keep(state):
+                self.publish(state)
+            raise
 
     def _without_waiting(self, state: State, work: Callable[[], T]) -> T:
         """Logging and some frameworks' hooks are plain calls on the event loop.
@@ -185,6 +218,7 @@ class SharedStore(Store):
     def _exchange(self, state: State, new: list[str], is_last: bool) -> None:
         """The round trip."""
         copy: Copy = state.copy
+        sent_at = time.time()
         with state.lock:
             kept, claims, again, subject = list(copy.kept), list(copy.claims), len(copy.again), state.subject
         named = [entries.entry("subject", subject)] if subject is not None else []
@@ -197,27 +231,34 @@ class SharedStore(Store):
             commands = [self._logs.exchange(log, copy.place, how, sealed)]
             if subject is not None:
                 person, own = (
-                    self._named("subject", subject),
+                    self._naming.of("subject", subject),
                     self._sealed(claims, "claims") if claims else b"",
                 )
                 commands += [
                     self._logs.claims(self._name, person, self._last_claim, own),
                     self._logs.note(person, log),
                 ]
-            (start, is_written, news), *rest = self._logs.send(*commands)
+            questions = self._naming.questions()
+            (start, is_written, news), *rest = self._logs.send(*commands, *questions)
+            has_moved = bool(questions) and not self._naming.confirm(rest.pop())
             if rest:
                 del copy.claims[: len(claims)]
                 self._read_claims(rest[0], person)
             heard = [each for sealed_batch in news for each in self._opened(sealed_batch, log)]
+            is_another_log = start != copy.place.batches
+            if is_another_log and self._is_gone_for_good(copy, heard):
+                self._start_over(state)
             entries.check_subject(state, heard)
         except CannotCheck:
             with state.lock:
                 copy.kept += new
-            self._knows_the_root = copy.is_current = False
+            self._naming.doubt()
+            copy.is_current = False
             raise
-        is_another_log = start != copy.place.batches
-        self._knows_the_root &= not is_another_log
-        copy.is_current = True
+        if is_another_log:
+            self._naming.doubt()
+        copy.is_current, copy.exchanged_at, copy.asked_for = not has_moved, sent_at, []
+        copy.changes += has_moved
         copy.has_an_old_key |= not all(map(self._keyring.is_current, news))
         if how == "replace" and is_written:
             copy.place, copy.logged, copy.has_an_old_key = Place(), [], False
@@ -230,6 +271,21 @@ class SharedStore(Store):
             else:
                 copy.logged += batch
 
+    def _is_gone_for_good(self, copy: Copy, heard: list[str]) -> bool:
+        """Erased or expired, as opposed to lost by the store."""
+        is_marked = any(each.startswith(entries.ERASED) and each not in copy.logged[:1] for each in heard)
+        return is_marked or time.time() - copy.exchanged_at > self._ttl_seconds
+
+    def _start_over(self, state: State) -> None:
+        """Whoever asks for its id gets a new session. Whoever still holds the old one must not go on."""
+        copy: Copy = state.copy
+        with state.lock:
+            copy.logged, copy.claims, copy.was_erased = [], [], True
+            copy.is_closed = not copy.asked_for
+            copy.kept, copy.again = [], copy.again if copy.asked_for else []
+            state.subject, state.guards = next(iter(copy.asked_for), None), []
+            self._pipeline.reset(state)
+
     def _take_in(
         self, state: State, heard: list[str], own: list[str], is_another_log: bool, has_strayed: bool
     ) -> None:
@@ -237,12 +293,9 @@ class SharedStore(Store):
         copy: Copy = state.copy
         has_strayed |= bool(self._drained(state))
         if is_another_log:
-            was_erased = any(
-                each.startswith(entries.ERASED) and each not in copy.logged[:1] for each in heard
-            )
             known = set(heard)
             # A store that has lost its data gets back what this process still knows.
-            copy.kept[:0] = [] if was_erased else [each for each in copy.logged if each not in known]
+            copy.kept[:0] = [each for each in copy.logged if each not in known]
             copy.logged = []
         copy.logged += heard + own
         copy.changes += 1
@@ -275,25 +328,7 @@ class SharedStore(Store):
         return self._logs.replace(log, self._sealed([entries.entry("erased", os.urandom(8).hex())], log))
 
     def _log_of(self, state: State) -> str:
-        return redis_logs.key(self._named("session", state.session_id), "log")
-
-    def _named(self, kind: str, name: str) -> str:
-        """Names are hashed with a secret of the store's own, so that they stay the same when the key changes.
-
-        It also shows at once if this process has the wrong key.
-        """
-        if not self._knows_the_root:
-            context = f"{self._name} root"
-            (sealed,) = self._logs.send(self._logs.root(self._name, self._keyring.seal(self._root, context)))
-            self._root = self._keyring.open(sealed, context)
-            if not self._keyring.is_current(sealed):
-                self._logs.send(
-                    ("SET", redis_logs.key(self._name, "root"), self._keyring.seal(self._root, context))
-                )
-            self._knows_the_root = True
-        return hmac.digest(self._root, f"{kind} {name}".encode(errors="backslashreplace"), "sha256")[
-            :16
-        ].hex()
+        return redis_logs.key(self._naming.of("session", state.session_id), "log")
 
     def _sealed(self, batch: list[Any], place: str) -> bytes:
         return self._keyring.seal(json.dumps(batch).encode(), f"{self._name} {place}")

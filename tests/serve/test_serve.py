@@ -342,3 +342,38 @@ def test_replicas_share_the_store_and_refuse_spans_while_it_is_down(redis, colle
             == 503
         )
         assert len(spans_at(collector)) == 3
+
+
+def test_a_conversation_that_only_its_roots_name(url, collector):
+    for leaks_it in (False, True):
+        trace, spans = story()
+        export(url, spans[2 if leaks_it else 1])
+        export(url, span(trace, 1, "clerk", "AGENT", "Hello", **{"session.id": "by its root"}))
+    assert len(spans_at(collector)) == 4 and ODD.encode() not in b"".join(collector.bodies)
+
+
+@pytest.mark.parametrize("key", ["mrn", "note"])
+def test_a_value_in_the_resource_of_several_traces(url, collector, key):
+    value, one, two = f"R7-ODD-77{len(key)}1", os.urandom(16).hex(), os.urandom(16).hex()
+    said = value if key == "mrn" else json.dumps({"mrn": value})
+    resource = {"attributes": [{"key": key, "value": {"stringValue": value}}]}
+    spans = [span(one, 2, "read", result=said), span(two, 2, "other")]
+    fetch(f"{url}/v1/traces", {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans}]}]})
+    assert len(spans_at(collector)) == 2 and value.encode() not in b"".join(collector.bodies)
+
+
+def test_no_span_is_lost_in_silence(url, collector):
+    trace = os.urandom(16).hex()
+    export(url, span(trace, 2, "one"), span(trace, 2, "another with its id"))
+    assert len(spans_at(collector)) == 2
+    misplaced = {"resourceSpans": [{"instrumentationLibrarySpans": [{"spans": [span(trace, 3, "old")]}]}]}
+    assert fetch(f"{url}/v1/traces", misplaced).status == 400
+    refused = export(url, span(trace, 4, "late") | {"endTimeUnixNano": ODD})
+    assert "endTimeUnixNano" in refused.body["message"] and ODD not in refused.body["message"]
+
+
+def test_too_many_spans_or_gzip_files(url):
+    request = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": [{}] * 10_001}]}])
+    headers = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}
+    for body in (gzip.compress(request.SerializeToString()), gzip.compress(b"") * 100):
+        assert fetch(f"{url}/v1/traces", body, headers).status == 413

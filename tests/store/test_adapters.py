@@ -5,9 +5,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from agentleak_runtime import waiting
+from agentleak_runtime import Channel, waiting
 from agentleak_runtime.events import DISCLOSURES
-from agentleak_runtime.stores import redis_logs
+from agentleak_runtime.stores import redis_logs, shared
 from apps import NAMES, app_class, mcp, story
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
@@ -26,6 +26,8 @@ def test_nothing_leaks_and_no_round_trip_is_made_on_the_event_loop(
     monkeypatch.setattr(
         redis_logs.Logs, "send", lambda *given: on_the_loop.append(waiting.running_loop()) or send(*given)
     )
+    if name == "crewai":  # its async run writes a task's file on the loop, and that check waits on purpose
+        monkeypatch.setattr(shared, "_ALWAYS_WAITING", (Channel.TOOL_CALL,))
     app = app_class(name)(server)
     app.attach(runtimes(mode="redact", store=store))
     app.play(way)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -86,7 +86,7 @@ def test_nothing_at_rest_is_readable_and_a_session_is_on_one_slot(redis, worker)
         if text.lower().encode() in kept
     ]
     assert len(redis.client.keys("*:log")) == 1
-    assert all(redis.client.ttl(name) > 0 for name in redis.client.keys("*") if not name.endswith(b":root"))
+    assert all(redis.client.ttl(name) > 0 for name in redis.client.keys("*"))
     assert len({key_slot(name) for name in redis.client.keys("*:claims") + redis.client.keys("*:of:*")}) == 1
 
 
@@ -143,17 +143,19 @@ def test_enforcing_blocks_while_the_store_is_down_and_recovers(redis, worker, gu
     guard_failures.clear()
 
 
-def test_a_session_expires(redis, worker):
-    learn(worker({"ttl_seconds": 0.1}).session("a"))
+def test_a_session_expires_and_no_copy_brings_it_back(redis, worker, guard_failures):
+    held = learn(worker({"ttl_seconds": 0.1}).session("a"))
     eventually(lambda: not redis.client.keys("*:log"))
+    assert sent(held) is None and "expired" in guard_failures.pop()
     assert sent(worker().session("a")) == ODD
 
 
-def test_forgetting_a_subject_erases_their_sessions_and_no_others(redis, worker):
+def test_forgetting_a_subject_erases_their_sessions_and_no_others(redis, worker, guard_failures):
     held = learn(worker().session("a", subject="mara"))
     worker().session("b", subject="tom").check("tool_response", {"mrn": "P7-ODD-1150"}, source="ehr")
     worker().forget("mara")
-    assert sent(held) == sent(worker().session("a")) == ODD
+    assert sent(held) is None and "erased" in guard_failures.pop()
+    assert sent(held._runtime.session("a")) == sent(worker().session("a")) == ODD
     assert sent(worker().session("b"), "P7-ODD-1150") == HIDDEN
     assert worker().session("c", subject="ida").check("tool_response", ODD, source="memory").content == ODD
 
@@ -221,6 +223,61 @@ def test_a_session_travels_in_baggage_and_only_within_its_tenant(worker, monkeyp
     monkeypatch.setattr(time, "time", itertools.repeat(time.time() + 301).__next__)
     with pytest.raises(ConfigError, match="expired"):
         worker(name="riverside").session_from(headers)
+    attached = context.attach(propagate.extract({"baggage": headers["Baggage"]}))
+    with guarded_run([worker(name="riverside")], Patches(), "agent") as run:
+        assert sent(run.sessions[0]) is None
+    context.detach(attached)
+    guard_failures.clear()
+
+
+@pytest.mark.parametrize("subject", [None, "tom"])
+def test_an_id_that_was_closed_elsewhere_starts_anew(worker, subject):
+    learn((one := worker()).session("a", subject="mara"))
+    worker().forget("mara") if subject else worker().session("a").close()
+    again = one.session("a", subject=subject, vault={"mrn": "P7-ODD-1150"})
+    for session in (again, worker().session("a")):
+        assert sent(session, f"{ODD} P7-ODD-1150") == f"{ODD} {HIDDEN}" and session.subject == subject
+
+
+def test_a_declared_value_is_there_before_its_session_is_sent_on(worker, monkeypatch):
+    monkeypatch.setattr("agentleak_runtime.waiting.in_the_background", lambda function: None)
+
+    async def call():
+        worker().session("a", vault={"mrn": ODD}).inject(headers := {})
+        return headers
+
+    assert sent(worker().session_from(asyncio.run(call()))) == HIDDEN
+
+
+def test_a_sync_tool_in_an_async_run_does_not_go_by_a_stale_copy(worker):
+    async def run(runtime):
+        with guarded_run([runtime], Patches(), "agent", conversation="a") as own, ExitStack() as held:
+            await own.catch_up(held)
+            await asyncio.to_thread(lambda: learn(worker().session("a")))
+            return runtime.tool(lambda text: [text == ODD])(ODD)
+
+    assert asyncio.run(run(worker())) == [False]
+
+
+def test_a_full_vault_is_full_everywhere(worker, guard_failures):
+    one, two = (worker(limits={"max_values": 1}).session("a") for _ in "12")
+    assert learn(one).check("tool_response", {"mrn": "P7-ODD-1150"}).action == "block"
+    assert sent(two, "P7-ODD-1150") is None
+    guard_failures.clear()
+
+
+def test_processes_agree_on_names_after_a_rotation_and_a_loss(redis, worker, key, monkeypatch):
+    monkeypatch.setattr("agentleak_runtime.stores.naming._TRUSTED_SECONDS", 0)
+    monkeypatch.setenv("AGENTLEAK_KEY", f"{key},{(new := new_key())}")
+    sent((old := worker()).session("other"))
+    redis.client.flushall()
+    monkeypatch.setenv("AGENTLEAK_KEY", f"{new},{key}")
+    learn(worker().session("a"))
+    assert sent(old.session("a")) == HIDDEN
+
+
+def test_trying_a_key_writes_nothing(redis, worker):
+    assert worker()._pipeline.store.problem() is None and not redis.client.keys()
 
 
 def test_a_cluster(redis, tmp_path, guard_failures):

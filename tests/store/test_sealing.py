@@ -11,6 +11,7 @@ from crewai.flow.flow import Flow, listen, start
 from crewai.flow.human_feedback import human_feedback
 from crewai.flow.persistence import SQLiteFlowPersistence, persist
 from langchain.agents import create_agent
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
@@ -22,6 +23,7 @@ from agentleak_runtime import AgentLeakError
 from agentleak_runtime.stores.keys import new_key
 from agentleak_runtime.testing import call
 from apps.langchain import chat_model
+from redis_server import free_port
 from support import EMAIL, ODD, SSN, TOKEN
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder", "key")
@@ -135,6 +137,54 @@ def test_an_async_saver_in_a_process_that_is_guarded_whole(guard):
 
     guard(checkpoints="seal")
     assert asyncio.run(run()) == RECORD and not readable()
+
+
+def test_an_update_before_any_run_is_sealed_and_opens_once_sealing_is_off(guard):
+    def graph():
+        return graph_on(SqliteSaver(sqlite3.connect("threads.db", check_same_thread=False)), [])
+
+    with guard(checkpoints="seal"):
+        graph().update_state(THREAD, {"record": RECORD}, "fetch")
+        assert graph().get_state(THREAD).values["record"] == RECORD and not readable()
+    guard()
+    assert graph().get_state(THREAD).values["record"] == RECORD
+
+
+def test_a_saver_that_passes_its_work_on(restart):
+    class Relay(BaseCheckpointSaver):
+        def __init__(self, inner):
+            self.inner = inner
+            for name in ("get_tuple", "list", "put", "put_writes", "get_next_version"):
+                setattr(self, name, getattr(inner, name))
+
+    restart(lambda saver: graph_on(Relay(saver), []))[0].invoke({}, THREAD)
+    assert not readable()
+
+
+def test_a_saver_that_cannot_be_sealed_stops_the_run(guard, guard_failures):
+    class Careless(InMemorySaver):
+        def put(self, config, *rest):
+            return config
+
+        def put_writes(self, *given):
+            pass
+
+    guard(graph := graph_on(Careless(), []), checkpoints="seal")
+    with pytest.raises(AgentLeakError, match="cannot be sealed"):
+        graph.invoke({}, THREAD)
+    guard_failures.clear()
+
+
+@pytest.mark.parametrize("checkpoints", ["seal", "redact"])
+def test_an_outage_is_named_and_spoils_no_checkpoint(restart, guard_failures, checkpoints):
+    store = f"redis://127.0.0.1:{free_port()}"
+    graph, _ = restart(lambda saver: graph_on(saver, []), store=store, checkpoints=checkpoints)
+    with pytest.raises(AgentLeakError, match="store is not answering"):
+        graph.invoke({"note": "Hello"}, {"configurable": {"thread_id": "7", "caller": "desk"}})
+    assert not any("adapter failed" in failure for failure in guard_failures)
+    if checkpoints == "redact":
+        assert "could not check" not in str([each.values for each in graph.get_state_history(THREAD)])
+    guard_failures.clear()
 
 
 def test_a_saver_that_keeps_plain_text_in_a_column_is_given_none(guard):

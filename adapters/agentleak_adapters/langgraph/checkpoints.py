@@ -14,6 +14,8 @@ from agentleak_adapters.langgraph import bookmarks, sealing
 from agentleak_adapters.langgraph.authors import GIVEN
 from agentleak_adapters.langgraph.graphs import GraphRun
 from agentleak_adapters.langgraph.nodes import written
+from agentleak_runtime import targets
+from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import USER, Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run, current_run
@@ -56,7 +58,11 @@ def _put(run: Run, call: Call) -> Steps:
         call.set(2, "metadata", metadata)
     if run.enforcing and (notes := bookmarks.notes_on(run, values)):
         call.set(2, "metadata", {**call.get(2, "metadata"), bookmarks.KEY: notes})
-    return (yield)
+    before = sealing.times_sealed()
+    result = yield
+    if run.sealing_keys and sealing.times_sealed() == before:
+        raise CannotCheck("the saver does not use its `serde`, so its checkpoints cannot be sealed")
+    return result
 
 
 def _put_writes(run: Run, call: Call) -> Steps:
@@ -118,6 +124,19 @@ def _seal_for_the_run(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs
     return wrapped(*args, **kwargs)
 
 
+def _seal_for_an_update(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """It may come before any run."""
+    config = Call(instance, list(args), kwargs).get(0, "config") or {}
+    for runtime in targets.runtimes_for(instance):
+        for saver in (instance.checkpointer, config.get(CONF, {}).get(CONFIG_KEY_CHECKPOINTER)):
+            sealing.seal(saver, runtime._pipeline.keyring if runtime._pipeline.seals else None)
+    return wrapped(*args, **kwargs)
+
+
+def _open(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return wrapped(sealing.opened(args[0] if args else kwargs["data"]))
+
+
 def _box(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Also outside any run, as in `update_state`."""
     call = Call(instance, list(args), dict(kwargs))
@@ -129,6 +148,8 @@ def _box(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, A
 _SAVER = "langgraph.checkpoint.base:BaseCheckpointSaver"
 
 HOOKS = [
+    *(Hook(f"langgraph.pregel:Pregel.{a}bulk_update_state", _seal_for_an_update) for a in ("", "a")),
+    Hook("langgraph.checkpoint.serde.jsonplus:JsonPlusSerializer.loads_typed", _open),
     *(Hook(f"{_SAVER}.{name}", _box, subclasses=True) for name in ("put", "aput")),
     Hook("langgraph.pregel._loop:SyncPregelLoop.__enter__", _seal_for_the_run),
     Hook("langgraph.pregel._loop:AsyncPregelLoop.__aenter__", _seal_for_the_run),

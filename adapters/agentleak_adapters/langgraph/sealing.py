@@ -9,7 +9,7 @@ from langgraph.constants import CONF
 
 from agentleak_runtime.events import Channel
 from agentleak_runtime.runs import Run
-from agentleak_runtime.stores.keys import Keyring
+from agentleak_runtime.stores.keys import Keyring, keyring_for
 
 _CIPHER, _CONTEXT = "agentleak", "langgraph checkpoint"
 # A saver files a checkpoint under these, so they stay as they are.
@@ -24,10 +24,13 @@ class _Box:
 
 
 class _Cipher:
+    uses = 0
+
     def __init__(self, keyring: Keyring) -> None:
         self.keyring = keyring
 
     def encrypt(self, plaintext: bytes) -> tuple[str, bytes]:
+        _Cipher.uses += 1
         return _CIPHER, self.keyring.seal(plaintext, _CONTEXT)
 
     def decrypt(self, ciphername: str, ciphertext: bytes) -> bytes:
@@ -56,6 +59,18 @@ def seal(saver: Any, keyring: Keyring | None) -> None:
     """It stays so after `uninstrument()`, or the saver could not read what it holds."""
     if keyring and isinstance(saver, BaseCheckpointSaver) and not is_sealed(saver):
         saver.serde = _Serializer(_Cipher(keyring), saver.serde)
+        for inner in vars(saver).values():  # it may pass its work on to another
+            seal(inner, keyring)
+
+
+def times_sealed() -> int:
+    return _Cipher.uses
+
+
+def opened(data: tuple[str, bytes]) -> tuple[str, bytes]:
+    """For a saver that is no longer sealed."""
+    kind, _, cipher = data[0].rpartition("+")
+    return (kind, keyring_for("A sealed checkpoint").open(data[1], _CONTEXT)) if cipher == _CIPHER else data
 
 
 def is_sealed(saver: Any) -> bool:
@@ -84,10 +99,8 @@ def searchable(run: Run, config: Any, metadata: Any) -> tuple[Any, Any]:
             and name not in _KEYS
             and not name.startswith(("_", "langgraph_"))
         }
-        return {
-            **fields,
-            **(run.redact(Channel.SHARED_MEMORY, own, "checkpoint_metadata").content if own else {}),
-        }
+        safe = run.redact(Channel.SHARED_MEMORY, own, "checkpoint_metadata").content if own else {}
+        return {**fields, **(safe if isinstance(safe, dict) else dict.fromkeys(own, safe))}  # or a notice
 
     return {
         **config,

@@ -152,7 +152,9 @@ class Service:
         trace_id, _, ending = request.path_params["trace_id"].lower().partition(".")
         recent = await run_in_threadpool(self._receiver.runs.recent)
         if (run := next((run for run in recent if run.trace_id == trace_id), None)) is None:
-            raise Refusal(404, "This replica has no recent run with that trace id.")
+            raise Refusal(
+                404, "This replica has no recent run with that id. A trace with no AI content is none."
+            )
         text = await run_in_threadpool(run.report.render, "json" if ending == "json" else "html")
         return Response(text, headers=_PAGE_HEADERS, media_type=JSON if ending == "json" else "text/html")
 

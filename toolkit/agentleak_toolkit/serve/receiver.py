@@ -1,11 +1,11 @@
 """One export request: its spans are queued for audit, scrubbed, and forwarded before it is acknowledged."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
@@ -21,6 +21,7 @@ from agentleak_toolkit.serve.texts import Texts
 from agentleak_toolkit.serve.wire import Refusal
 
 _BAD_IDS = "A span has no valid trace id or span id."
+_MOST_SPANS, _MOST_CONVERSATIONS, _MOST_STRAYS = 10_000, 8, 20_000
 
 
 @dataclass(slots=True, repr=False)
@@ -30,6 +31,9 @@ class _Batch:
     texts: Texts = field(default_factory=Texts)
     spans: list[tuple[Span, int]] = field(default_factory=list)
     states: list[State] = field(default_factory=list)
+    """The sessions that learn from it."""
+    others: list[State] = field(default_factory=list)
+    """Those that it is only scrubbed by."""
     trace: Received = field(default_factory=Received)
     rejection: str = ""
     is_clean: bool = False
@@ -40,15 +44,21 @@ class Receiver:
         self._runtime, self._forwarder, self._hold_seconds = runtime, forwarder, hold_seconds
         self.runs = Runs(runtime)
         self.accepted = self.rejected = 0
+        self._strays: deque[State] = deque(maxlen=2)
+        """What was learned lately in conversations whose id is not on all of their spans."""
 
     def export(self, request: Any) -> Any:
         """Raises `Refusal` if the sender has to keep the spans."""
         batches: dict[bytes, _Batch] = {}
+        if sum(1 for _ in _spans(request)) > _MOST_SPANS:
+            raise Refusal(413, f"The request has over {_MOST_SPANS:,} spans. Send smaller batches.")
+        if not self._forwarder and (problem := self._runtime._pipeline.store.problem()):
+            raise Refusal(503, f"Spans cannot be audited now, because {problem}.")
         with self.runs.lock:
             rejections = [_BAD_IDS] * _remove(request, lambda span: not _has_ids(span))
-            count = sum(1 for _ in _spans(request))
-            for span in _spans(request):
-                _read(span, batches.setdefault(span.trace_id, _Batch()))
+            count = len(spans := list(_spans(request)))
+            marks = {id(span): _read(span, batches.setdefault(span.trace_id, _Batch())) for span in spans}
+            resources = self._resources(request, batches) if self._forwarder else []
             for trace_id, batch in batches.items():
                 self._take_in(_hex(trace_id), batch)
             # One trace may label what another of its conversation only quotes.
@@ -60,15 +70,19 @@ class Receiver:
         if self._forwarder:
             time.sleep(self._hold_seconds)
             with self.runs.lock:
-                self._scrub(request, batches)
+                self._scrub(resources, batches)
                 unchecked = [why for span in _spans(request) if (why := batches[span.trace_id].rejection)]
-                _remove(request, partial(_stays_behind, batches, set()))
+                _remove(request, partial(_stays_behind, batches, marks, set()))
             rejections, count = rejections + unchecked, count - len(unchecked)
             if any(True for _ in _spans(request)):
-                response = self._forwarder.send(request)
+                try:
+                    response = self._forwarder.send(request)
+                except Refusal as refusal:
+                    self._runtime._warnings.failure(f"Spans were not forwarded. {refusal}")
+                    raise
             with self.runs.lock:
                 for span in () if response.partial_success.rejected_spans else _spans(request):
-                    batches[span.trace_id].trace.forwarded.add(span.span_id)
+                    batches[span.trace_id].trace.forwarded.add(marks[id(span)])
         with self.runs.lock:
             self.accepted += count - response.partial_success.rejected_spans
             self.rejected += len(rejections) + response.partial_success.rejected_spans
@@ -78,50 +92,84 @@ class Receiver:
             response.partial_success.error_message = " ".join(said).strip()
         return response
 
+    def _resources(self, request: Any, batches: dict[bytes, _Batch]) -> list[tuple[_Batch, list[_Batch]]]:
+        """Each with its traces. A process that serves one conversation may put its data here."""
+        found = []
+        for resource in request.resource_spans:
+            own = _Batch(states=[self._new_state()])
+            own.texts.add(resource.resource)
+            for scope in resource.scope_spans:
+                own.texts.add(scope.scope, "name", "version")
+                own.texts.add(scope, "schema_url")
+            own.texts.add(resource, "schema_url")
+            del resource.resource.entity_refs[:]  # they repeat its attributes' keys
+            self._checked(own, partial(self._learn, own))
+            ids = {span.trace_id for scope in resource.scope_spans for span in scope.spans}
+            found.append((own, traces := [batches[trace_id] for trace_id in ids]))
+            if any(not value.public for value in own.states[0].knowledge.vault.values.values()):
+                for batch in traces:
+                    batch.others += own.states
+        return found
+
     def _take_in(self, trace_id: str, batch: _Batch) -> None:
         trace = batch.trace = self.runs.trace(trace_id)
-        trace.conversation = trace.conversation or next(
-            filter(None, (s.conversation for s, _ in batch.spans)), None
-        )
+        named = dict.fromkeys(span.conversation for span, _ in batch.spans)
+        new = [name for name in named if name and name not in trace.conversations]
+        earlier = [
+            {key: value} for span in trace.spans.values() for key, value in span.attributes.items() if new
+        ]
+        trace.conversations = (trace.conversations + new)[:_MOST_CONVERSATIONS]
+        trace.has_strays |= not all(named)
         self.runs.add(trace_id, batch.spans)
         if not self._forwarder:
             return
         # Another replica may get a span of this trace that does not name its conversation.
-        trace.has_its_own_session |= not trace.conversation or self._runtime._pipeline.store.is_shared
-        names = [f"trace {trace_id}"] * trace.has_its_own_session
-        names += [f"conversation {trace.conversation}"] * bool(trace.conversation)
-        batch.states = [state for name in names if (state := self._runtime.session(name)._state)]
+        trace.has_its_own_session |= not trace.conversations or self._runtime._pipeline.store.is_shared
+        batch.states = self._states(f"trace {trace_id}") if trace.has_its_own_session else []
+        batch.states += self._conversations(trace)
+        if trace.conversations and trace.has_strays:
+            if not self._strays or len(self._strays[-1].knowledge.vault.values) > _MOST_STRAYS:
+                self._strays.append(self._new_state())
+            batch.states.append(self._strays[-1])
+        for state in batch.states if earlier else ():  # children end, and so come, before their root
+            self._checked(batch, partial(scrubber.learn, self._runtime, state, earlier))
         # Where nothing more can be learned before it leaves, one reading does for both.
-        batch.is_clean = len(names) == 1 and not self._hold_seconds and not self._runtime._pipeline.tiers
+        is_final = not (self._hold_seconds or self._runtime._pipeline.tiers or batch.others)
+        batch.is_clean = is_final and len(batch.states) == 1
+
+    def _conversations(self, trace: Received) -> list[State]:
+        return self._states(*(f"conversation {name}" for name in trace.conversations))
+
+    def _states(self, *names: str) -> list[State]:
+        return [state for name in names if (state := self._runtime.session(name)._state)]
+
+    def _new_state(self) -> State:
+        return cast(State, self._runtime._private_session()._state)
 
     def _learn(self, batch: _Batch) -> None:
+        batch.is_clean &= bool(batch.trace.conversations) or not self._strays
         for state in batch.states:
             content = scrubber.learn(self._runtime, state, batch.texts.content, cleans=batch.is_clean)
             if batch.is_clean:
                 batch.texts.write(content)
 
-    def _scrub(self, request: Any, batches: dict[bytes, _Batch]) -> None:
+    def _scrub(self, resources: list[tuple[_Batch, list[_Batch]]], batches: dict[bytes, _Batch]) -> None:
         for batch in (batch for batch in batches.values() if not batch.is_clean):
-            self._checked(batch, partial(self._clean, batch.texts, batch.states))
-        for resource in request.resource_spans:
-            texts = Texts()
-            texts.add(resource.resource)
-            for scope in resource.scope_spans:
-                texts.add(scope.scope, "name", "version")
-                texts.add(scope, "schema_url")
-            texts.add(resource, "schema_url")
-            del resource.resource.entity_refs[:]  # they repeat its attributes' keys
-            ids = {span.trace_id for scope in resource.scope_spans for span in scope.spans}
-            # A process that serves one conversation may put its data here.
-            own = batches[ids.pop()].states if len(ids) == 1 else []
-            state = self._runtime._private_session()._state
-            self._checked(whole := _Batch(), partial(self._clean, texts, own or [*filter(None, [state])]))
-            if whole.rejection:
-                raise Refusal(400, whole.rejection)
+            # Its conversation may have been named during the hold, or be one that has yet to be.
+            late = self._conversations(batch.trace) if batch.trace.conversations else self._strays
+            self._checked(batch, partial(self._clean, batch.texts, [*batch.states, *batch.others, *late]))
+        for own, traces in resources:
+            # As one text, which is quicker to read for each of many traces.
+            said = " | ".join(leaf.text for leaf in self._runtime._pipeline.walker.leaves(own.texts.content))
+            states = (state for batch in traces if said for state in (*batch.states, *batch.others))
+            knowing = [state for state in states if scrubber.would_clean(self._runtime, state, said)]
+            self._checked(own, partial(self._clean, own.texts, [*own.states, *knowing]))
+            if own.rejection:
+                raise Refusal(400, own.rejection)
 
     def _clean(self, texts: Texts, states: list[State]) -> None:
         content = texts.content
-        for state in states:
+        for state in {id(state): state for state in states}.values():
             content = scrubber.clean(self._runtime, state, content)
         texts.write(content)
 
@@ -145,10 +193,11 @@ def _has_ids(span: Any) -> bool:
     return len(span.trace_id) == 16 and len(span.span_id) == 8 and any(span.trace_id) and any(span.span_id)
 
 
-def _stays_behind(batches: dict[bytes, _Batch], seen: set[bytes], span: Any) -> bool:
-    batch, is_repeated = batches[span.trace_id], span.trace_id + span.span_id in seen
-    seen.add(span.trace_id + span.span_id)
-    return bool(batch.rejection) or is_repeated or span.span_id in batch.trace.forwarded
+def _stays_behind(batches: dict[bytes, _Batch], marks: dict[int, int], seen: set[int], span: Any) -> bool:
+    batch, mark = batches[span.trace_id], marks[id(span)]
+    is_repeated = mark in seen or mark in batch.trace.forwarded
+    seen.add(mark)
+    return bool(batch.rejection) or is_repeated
 
 
 def _remove(request: Any, is_unwanted: Callable[[Any], bool]) -> int:
@@ -164,8 +213,9 @@ def _hex(id: bytes) -> str:
     return id.hex().lstrip("0")
 
 
-def _read(span: Any, batch: _Batch) -> None:
-    texts = batch.texts
+def _read(span: Any, batch: _Batch) -> int:
+    """Gives a mark by which the very same span is known again."""
+    texts, whole = batch.texts, span.SerializeToString()
     attributes = texts.add(span, "name", "trace_state")
     events: list[Any] = [(event.name, texts.add(event, "name")) for event in span.events]
     for link in span.links:
@@ -174,4 +224,5 @@ def _read(span: Any, batch: _Batch) -> None:
         texts.add(span.status, "message")
     ids = _hex(span.trace_id), _hex(span.span_id), _hex(span.parent_span_id)
     times = span.start_time_unix_nano, span.end_time_unix_nano
-    batch.spans.append((Span(*ids, span.name, *times, attributes, events, status), span.ByteSize()))
+    batch.spans.append((Span(*ids, span.name, *times, attributes, events, status), len(whole)))
+    return hash(whole)

@@ -11,6 +11,7 @@ from agentleak_runtime.events import Handling
 from agentleak_runtime.reporting.ledger import Counted, Ledger
 from agentleak_runtime.spans.conventions import Span
 from agentleak_runtime.spans.crossings import Reader, crossings_of
+from agentleak_runtime.stores.local import StoreFailed
 
 _MOST_TRACES, _MOST_BYTES, _MOST_SHOWN = 5_000, 128 << 20, 200
 _BYTES_PER_SPAN = 1024
@@ -21,8 +22,10 @@ _QUIET_SECONDS, _PATIENT_SECONDS, _LONGEST_SECONDS = 0.5, 5.0, 60.0
 @dataclass(slots=True, repr=False)
 class Received:
     spans: dict[str, Span] = field(default_factory=dict)
-    forwarded: set[bytes] = field(default_factory=set)
-    conversation: str | None = None
+    forwarded: set[int] = field(default_factory=set)
+    conversations: list[str] = field(default_factory=list)
+    has_strays: bool = False
+    """Some of its spans name no conversation."""
     size: int = 0
     has_a_root: bool = False
     has_its_own_session: bool = False
@@ -64,6 +67,7 @@ class Runs:
             self._due[trace_id] = now + (_QUIET_SECONDS if trace.has_a_root else _PATIENT_SECONDS), latest
         while len(self._traces) > _MOST_TRACES or self._size > _MOST_BYTES:
             self._audit(oldest := next(iter(self._traces)))
+            self.unread += self._due.pop(oldest, None) is not None
             self._size -= self._traces.pop(oldest).size
 
     def settle(self, *, is_all: bool = False) -> None:
@@ -86,6 +90,9 @@ class Runs:
         trace, full_id = self._traces[trace_id], trace_id.zfill(32)
         try:
             report = self._report_on(trace)
+        except StoreFailed:
+            self._due[trace_id] = (time.monotonic() + _PATIENT_SECONDS,) * 2
+            return
         except Exception as error:
             self.unread += 1
             logger.warning("The trace %s could not be audited (%s).", full_id, describe(error))
@@ -109,14 +116,17 @@ class Runs:
             return None
         runtime = self._runtime
         session: Session = (
-            runtime.session(f"audit {trace.conversation}")
-            if trace.conversation
+            runtime.session(f"audit {trace.conversations[0]}")
+            if trace.conversations
             else runtime._private_session()
         )
         # A conversation's session knows its earlier traces' values, but the report is of this trace alone.
         session._ledger, session._counted = Ledger(), (Counted(), session._counted[1])
         for event in events:
-            session._judge(event, recorded=event.handling is not Handling.LESSON, mode=Mode.OBSERVE)
+            is_a_crossing = event.handling is not Handling.LESSON
+            decision = session._judge(event, recorded=is_a_crossing, mode=Mode.OBSERVE)
+            if decision.error and (problem := runtime._pipeline.store.problem()):
+                raise StoreFailed(problem)
         report = session.report()
         session._ledger = Ledger()
         return report

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 from typing import Any
 
@@ -11,6 +12,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 _IDS = frozenset("traceId spanId parentSpanId trace_id span_id parent_span_id".split())
+_MOST_MEMBERS = 64
 
 
 class Refusal(Exception):
@@ -27,7 +29,9 @@ def unpacked(body: bytes, encoding: str, most: int) -> bytes:
     if encoding != "gzip":
         raise Refusal(415, "This Content-Encoding is not supported. Use gzip, or none.")
     whole = bytearray()
-    while body:  # a gzip file may be several in a row
+    for _ in range(_MOST_MEMBERS):  # a gzip file may be several in a row
+        if not body:
+            return bytes(whole)
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
         try:
             whole += inflater.decompress(body, most + 1 - len(whole))
@@ -38,20 +42,29 @@ def unpacked(body: bytes, encoding: str, most: int) -> bytes:
         if not inflater.eof:
             raise Refusal(400, "The gzip body is cut short.")
         body = inflater.unused_data
-    return bytes(whole)
+    raise Refusal(413, f"The body is {_MOST_MEMBERS} gzip files or more. Send one.")
 
 
 def request_in(body: bytes, content_type: str) -> Any:
-    request = ExportTraceServiceRequest()
+    request, named = ExportTraceServiceRequest(), list[bool]()
+
+    def read(fields: dict[str, Any]) -> dict[str, Any]:
+        named.append("name" in fields and not _IDS.isdisjoint(fields))
+        return _with_base64_ids(fields)
+
     try:
         if content_type == PROTOBUF:
             request.ParseFromString(body)
-        elif isinstance(document := json.loads(body, object_hook=_with_base64_ids), dict):
+        elif isinstance(document := json.loads(body, object_hook=read), dict):
             json_format.ParseDict(document, request, ignore_unknown_fields=True)
         else:
             raise ValueError
-    except (DecodeError, json_format.Error, ValueError, TypeError, RecursionError):
-        raise Refusal(400, "The body is no ExportTraceServiceRequest in this Content-Type.") from None
+    except (DecodeError, json_format.Error, ValueError, TypeError, RecursionError) as error:
+        fields = re.findall(r"Failed to parse (\w+) field", str(error)[:300])  # the rest may quote a value
+        where = f" See {'.'.join(fields)}." if fields else ""
+        raise Refusal(400, f"The body is no ExportTraceServiceRequest in this Content-Type.{where}") from None
+    if sum(named) > sum(len(scope.spans) for each in request.resource_spans for scope in each.scope_spans):
+        raise Refusal(400, "Some spans are not under resourceSpans[].scopeSpans[].spans, and would be lost.")
     request.DiscardUnknownFields()  # what cannot be read cannot be scrubbed
     return request
 

@@ -1,0 +1,52 @@
+"""The names of things in the store: hashes under a secret of the store's own, which outlasts any key."""
+
+import hashlib
+import hmac
+import time
+
+from agentleak_runtime.stores import redis_logs
+from agentleak_runtime.stores.keys import Keyring
+from agentleak_runtime.stores.redis_logs import Command, Logs
+
+# A store may lose its data between two checks, and get another secret from another process.
+_TRUSTED_SECONDS = 0.25
+
+
+class Naming:
+    def __init__(self, logs: Logs, keyring: Keyring, name: str) -> None:
+        self.tenant = hashlib.sha256(f"agentleak {name}".encode(errors="backslashreplace")).hexdigest()[:16]
+        self._logs, self._keyring, self._context = logs, keyring, f"{self.tenant} root"
+        self._root = keyring.derived(f"root {self.tenant}")[0]
+        self._key = redis_logs.key(self.tenant, "root")
+        self._confirmed_at: float | None = None
+
+    def of(self, kind: str, name: str) -> str:
+        """The first call also shows if this process has the wrong key."""
+        if self._confirmed_at is None:
+            self.confirm(*self._logs.send(self._question()))
+        said = f"{kind} {name}".encode(errors="backslashreplace")
+        return hmac.digest(self._root, said, "sha256")[:16].hex()
+
+    def doubt(self) -> None:
+        self._confirmed_at = None
+
+    def questions(self) -> list[Command]:
+        """What to send along with a round trip, now and then. Its reply is for `confirm`."""
+        is_due = self._confirmed_at is None or time.monotonic() > self._confirmed_at + _TRUSTED_SECONDS
+        return [self._question()] if is_due else []
+
+    def confirm(self, sealed: bytes) -> bool:
+        """Whether the names that were given so far still hold."""
+        before, self._root = self._root, self._keyring.open(sealed, self._context)
+        if not self._keyring.is_current(sealed):
+            self._logs.send(("SET", self._key, self._keyring.seal(self._root, self._context), "KEEPTTL"))
+        self._confirmed_at = time.monotonic()
+        return self._root == before
+
+    def try_the_key(self) -> None:
+        """It writes nothing, so a trial with the wrong key does not lock out the right one."""
+        if sealed := self._logs.send(("GET", self._key))[0]:
+            self._keyring.open(sealed, self._context)
+
+    def _question(self) -> Command:
+        return self._logs.root(self._key, self._keyring.seal(self._root, self._context))
