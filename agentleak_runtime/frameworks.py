@@ -63,6 +63,8 @@ def _watch_imports() -> None:
 
 
 def _on_import(entry: plugins.AdapterEntry, module: Any) -> None:
+    if entry.distribution and not plugins.is_installed(entry):  # the application's own `agents.py`
+        return
     _imported.append(entry)
     if _users:
         _hook(entry)

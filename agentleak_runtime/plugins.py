@@ -5,7 +5,7 @@ import importlib.util
 import sys
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import PackageNotFoundError, entry_points, version
 from typing import TYPE_CHECKING, Any, Protocol
 
 from agentleak_runtime.errors import AgentLeakError, UnsupportedTarget
@@ -24,6 +24,8 @@ class Adapter(Protocol):
     def check_target(self, target: object) -> None:
         """Raises `UnsupportedTarget`, with the fix, unless the target can be guarded."""
 
+    # It may also have `parts_of(target)`, which gives the other objects that a run can be started on.
+
 
 @dataclass(frozen=True, slots=True)
 class AdapterEntry:
@@ -33,10 +35,12 @@ class AdapterEntry:
     extra: str = ""
     channels: tuple[Channel, ...] = ()
     """Those that the contract suite shows."""
+    distribution: str = ""
+    """For a framework whose top-level name is shared, or is one that applications use themselves."""
 
     @property
     def package(self) -> str:
-        return self.module.partition(".")[0]
+        return self.module if self.distribution else self.module.partition(".")[0]
 
 
 def _all_but(*names: str) -> tuple[Channel, ...]:
@@ -54,6 +58,19 @@ _ADAPTERS = (
         "autogen", "agentleak_adapters.autogen_classic", "autogen-classic", _all_but(_FILE, _MEMORY)
     ),
     AdapterEntry("mcp", "agentleak_adapters.mcp", "mcp", _all_but(_FILE, _HAND_OFF, _MEMORY, "model_input")),
+    *(
+        AdapterEntry(module, f"agentleak_adapters.{name}", extra, _all_but(*lacking), distribution)
+        for module, distribution, name, extra, *lacking in (
+            ("agents", "openai-agents", "openai_agents", "openai-agents", _FILE),
+            ("pydantic_ai", "pydantic-ai-slim", "pydantic_ai", "pydantic-ai", _FILE, _MEMORY),
+            ("google.adk", "google-adk", "adk", "adk"),
+            ("llama_index.core", "llama-index-core", "llama_index", "llama-index", _FILE),
+            ("semantic_kernel", "semantic-kernel", "semantic_kernel", "semantic-kernel", _FILE),
+            ("smolagents", "smolagents", "smolagents", "smolagents", _FILE, _MEMORY),
+            ("openai", "openai", "clients.openai", "openai", _FILE, _HAND_OFF, _MEMORY, "log"),
+            ("anthropic", "anthropic", "clients.anthropic", "anthropic", _FILE, _HAND_OFF, _MEMORY, "log"),
+        )
+    ),
 )
 _GUARDS = (
     "agentleak_guards.flow:FlowGuard",
@@ -106,15 +123,15 @@ def adapter_named(package: str) -> Adapter:
 
 def adapter_for(target: object) -> Adapter:
     classes = target.__mro__ if isinstance(target, type) else type(target).__mro__
-    packages = {cls.__module__.partition(".")[0] for cls in (*classes, type(classes[0]))}
+    modules = {f"{cls.__module__}." for cls in (*classes, type(classes[0]))}
     for entry in adapter_entries():
-        if entry.package in packages:
+        if any(module.startswith(f"{entry.package}.") for module in modules) and is_installed(entry):
             adapter = load_adapter(entry)
             adapter.check_target(target)
             return adapter
     raise UnsupportedTarget(
-        f"Cannot instrument an object of type {type(target).__name__}. Pass a CrewAI Crew, Agent or Flow, "
-        "a LangChain Runnable or compiled graph, an AutoGen agent or team, or an MCP client or server. "
+        f"Cannot instrument an object of type {type(target).__name__}. Pass a supported framework's "
+        "crew, graph, chain, team or agent, an MCP client or server, or an OpenAI or Anthropic client. "
         "Guard a plain function with @runtime.tool, and anything else with runtime.session().check(...)."
     )
 
@@ -125,7 +142,7 @@ def imported_adapters() -> list[Adapter]:
     if not installed:
         raise UnsupportedTarget(
             "No supported framework is installed, so nothing would be guarded. "
-            "Install agentleak-runtime with the extra for yours: crewai, langchain, autogen or mcp."
+            "Install agentleak-runtime with the extra for yours, such as crewai, langchain, autogen or mcp."
         )
     adapters, errors = [], []
     for entry in installed:
@@ -138,5 +155,14 @@ def imported_adapters() -> list[Adapter]:
     return adapters
 
 
+def version_of(distribution: str) -> str | None:
+    try:
+        return version(distribution)
+    except PackageNotFoundError:
+        return None
+
+
 def is_installed(entry: AdapterEntry) -> bool:
+    if entry.distribution:
+        return version_of(entry.distribution) is not None
     return sys.modules.get(entry.package) is not None or importlib.util.find_spec(entry.package) is not None

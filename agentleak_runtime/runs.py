@@ -138,8 +138,8 @@ class Run:
         routes = [(session, channel, source, target) for session in self.sessions]
         return RunStream(self, routes, refusable, recorded)
 
-    def stream_output(self, sender: str | None = None) -> RunStream:
-        return RunStream(self, self._ways_out(sender or self.agent), True, True)
+    def stream_output(self, sender: str | None = None, *, refusable: bool = True) -> RunStream:
+        return RunStream(self, self._ways_out(sender or self.agent), refusable, True)
 
     def redact(self, channel: Channel, content: Any, target: str, *, recorded: bool = True) -> Decision:
         """For a place that cannot be refused. Not `recorded` for a copy of what is checked elsewhere."""
@@ -350,9 +350,15 @@ def _session_for(runtime: Runtime, conversation: str | Conversation | None) -> S
 
 
 @contextmanager
+def hooks_kept(patches: Patches) -> Iterator[None]:
+    """For a run's length, so that `uninstrument()` does not strip a run that is under way."""
+    with patches.held(), frameworks.kept(), logs.PATCHES.held():
+        yield
+
+
+@contextmanager
 def _running(run: Run, patches: Patches) -> Iterator[Run]:
-    # Held for the run's length, so that `uninstrument()` does not strip a run that is under way.
-    with patches.held(), frameworks.kept(), logs.PATCHES.held(), resumed(run):
+    with hooks_kept(patches), resumed(run):
         try:
             yield run
         except Exception:

@@ -123,7 +123,10 @@ class Runtime:
             seal := getattr(adapters[0], "seal", None) if target is not None else None
         ):
             seal(target, self._pipeline.keyring)
-        return self._attach(adapters, target)
+        self._attach(adapters, target)
+        for part in getattr(adapters[0], "parts_of", lambda _: ())(target) if target is not None else ():
+            targets.adopt(target, part)
+        return self
 
     def uninstrument(self) -> None:
         """Undoes every `instrument()` of this runtime. Runs that are under way stay guarded to their end."""

@@ -49,6 +49,8 @@ class Session:
         self._counted = Counted(), Counted()  # by its own ledger, and by the runtime's
         self._names_used: set[str] = set()
         self._names_version = 0
+        self._kept: dict[object, Any] = {}
+        """What an adapter keeps from one run for the next."""
         self._lock = self._state.lock
         self._last_used = time.perf_counter()
 
@@ -131,7 +133,7 @@ class Session:
         if self._runtime._traces is not None:
             self._runtime._traces.leave(self._state)
         with self._lock:
-            self._state = None
+            self._state, self._kept = None, {}
 
     def __enter__(self) -> Self:
         """Makes the session current: runs share it, and log records are checked against it."""

@@ -1,4 +1,3 @@
-import logging
 import os
 import shutil
 import socket
@@ -6,13 +5,9 @@ from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from agentleak_runtime import Runtime
 from agentleak_runtime.stores.keys import new_key
-from agentleak_runtime.testing import ModelServer, go_offline
+from agentleak_runtime.testing import go_offline
 from redis_server import RedisServer
 
 go_offline()
@@ -31,20 +26,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def guard_failures():
-    """The guard contains its own failures. In a test, one fails the test unless the test takes it."""
-    failures = []
-
-    class Collector(logging.Handler):
-        def emit(self, record):
-            if getattr(record, "agentleak_failure", False):
-                failures.append(record.getMessage())
-
-    collector = Collector()
-    logging.getLogger("agentleak").addHandler(collector)
-    yield failures
-    logging.getLogger("agentleak").removeHandler(collector)
-    assert failures == []
+def no_failure_is_swallowed(guard_failures):
+    pass
 
 
 @pytest.fixture(autouse=True)
@@ -60,41 +43,6 @@ def loopback_only(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     yield
     assert strangers == []
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def tracing():
-    """A tracer provider, whose finished spans are `tracing.spans()`."""
-    exporter, provider = InMemorySpanExporter(), TracerProvider()
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    provider.spans = exporter.get_finished_spans
-    return provider
-
-
-@pytest.fixture
-def in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CREWAI_STORAGE_DIR", str(tmp_path / "storage"))
-
-
-@pytest.fixture
-def runtimes():
-    """Makes a `Runtime`, which is undone when the test ends."""
-    made = []
-
-    def runtime(**options):
-        made.append(Runtime(**options))
-        return made[-1]
-
-    yield runtime
-    for each in made:
-        each.uninstrument()
 
 
 @pytest.fixture

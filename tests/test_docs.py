@@ -9,7 +9,8 @@ import yaml
 
 import agentleak
 from agentleak_runtime.datatypes import LEVELS
-from apps import app_class, story
+from agentleak_runtime.testing import story
+from apps import app_class
 from apps.langchain import chat_model, tools_of
 from clinic import Clinic
 

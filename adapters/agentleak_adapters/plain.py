@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook
-from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN, ToolUse
+from agentleak_adapters.kit.tools import DECORATED, OUTSIDE_ANY_RUN, PendingCalls, ToolUse
 from agentleak_runtime.decisions import Action, Decision
 from agentleak_runtime.errors import ConfigError, LeakBlocked, UnsupportedTarget
 from agentleak_runtime.events import Channel
@@ -20,7 +20,16 @@ from agentleak_runtime.runtime import Runtime
 
 _NO_PATCHES = Patches()
 # What frameworks hand a tool beside the model's arguments: state, stores, connections.
-_INJECTED = ("ToolRuntime", "Context", "RunContext", "CancellationToken", "ContextVariables")
+_INJECTED = (
+    "ToolRuntime",
+    "Context",
+    "RunContext",
+    "CancellationToken",
+    "ContextVariables",
+    "ToolContext",
+    "RunContextWrapper",
+)
+_OTHER_FRAMEWORKS = ("agents.", "pydantic_ai.", "google.adk.", "workflows.")
 
 
 def _open(runtime: Runtime) -> AbstractContextManager[Run]:
@@ -52,7 +61,9 @@ def guarded_tool(
             bound = signature.bind(*call.args, **call.kwargs)
         except TypeError as error:
             raise Deliberate(TypeError(f"{tool}() {error}")) from None
-        use = ToolUse(run, tool, schema=lambda: function)
+        # An instrumented client has judged the call already, as it handed it over.
+        pending = (each for session in run.opened if (each := session._kept.get(PendingCalls)))
+        use = ToolUse(replace(run, marks=(*run.marks, *pending)), tool, schema=lambda: function)
         given = {name: value for name, value in _by_name(bound).items() if name not in ignore}
         decision = use.check_arguments(given)
         if decision.action is Action.BLOCK:
@@ -64,6 +75,7 @@ def guarded_tool(
             result = yield
         return use.answer(result)
 
+    DECORATED.setdefault(runtime, set()).add(tool)
     guard = hook(use_tool, lambda call: _open(runtime))
 
     @functools.wraps(function)
@@ -93,7 +105,9 @@ def _by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
 
 
 def _is_a_frameworks(value: object) -> bool:
-    return type(value).__module__.startswith(("langgraph.", "langchain", "mcp.", "autogen"))
+    return type(value).__module__.startswith(
+        ("langgraph.", "langchain", "mcp.", "autogen", *_OTHER_FRAMEWORKS)
+    )
 
 
 def _put_back(bound: inspect.BoundArguments, given: dict[str, Any], new: dict[str, Any]) -> None:

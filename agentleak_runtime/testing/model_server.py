@@ -1,16 +1,12 @@
-"""A scripted server for the OpenAI Chat Completions API, on loopback."""
+"""A scripted server for the Chat Completions, Responses and Messages APIs, on loopback."""
 
 import json
 import threading
-from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from agentleak_runtime.testing.apis import APIS
 from agentleak_runtime.testing.script import Request, Script, Step
-
-# Shorter than any identifier, so that a streamed one always straddles chunks.
-_CHUNK = 4
-_USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 
 
 class ModelServer:
@@ -31,7 +27,7 @@ class ModelServer:
         with self._http.lock:
             path = f"/{len(self._http.scripts)}/v1"
             script = Script(f"http://127.0.0.1:{self._http.server_port}{path}", steps)
-            self._http.scripts[f"{path}/chat/completions"] = script
+            self._http.scripts[path] = script
         return script
 
     def close(self) -> None:
@@ -63,10 +59,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if (script := self.server.scripts.get(self.path)) is None:
-            self._send(
-                404, json.dumps({"error": {"message": "Only a script's /chat/completions is served."}})
-            )
+        number, _, endpoint = self.path.partition("?")[0].partition("/v1/")
+        script, api = self.server.scripts.get(f"{number}/v1"), APIS.get(endpoint)
+        if not (script and api):
+            self._send(404, json.dumps({"error": {"message": f"A script serves {', '.join(APIS)}."}}))
             return
         try:
             body = json.loads(data)
@@ -75,28 +71,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.errors.append(error)
             self._send(400, json.dumps({"error": {"message": f"The script failed: {error!r}"}}))
             return
-        head: dict[str, Any] = {
-            "id": "chatcmpl-scripted",
-            "created": 0,
-            "model": body.get("model", "scripted"),
-        }
-        finish = "tool_calls" if "tool_calls" in message else "stop"
-        if body.get("stream"):
-            choices: list[Any] = [
-                {"index": 0, "delta": delta, "finish_reason": None} for delta in _deltas(message)
-            ]
-            choices.append({"index": 0, "delta": {}, "finish_reason": finish})
-            events = [
-                json.dumps({**head, "object": "chat.completion.chunk", "choices": [c]}) for c in choices
-            ]
-            self._send(
-                200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]), "text/event-stream"
-            )
-        else:
-            choice = {"index": 0, "message": message, "finish_reason": finish}
-            self._send(
-                200, json.dumps({**head, "object": "chat.completion", "choices": [choice], "usage": _USAGE})
-            )
+        whole, events = api(message, body.get("model", "scripted"))
+        if not body.get("stream"):
+            self._send(200, json.dumps(whole))
+            return
+        lines = [f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n" for e in events]
+        self._send(200, "".join(lines) + "data: [DONE]\n\n" * ("choices" in whole), "text/event-stream")
 
     def _send(self, status: int, text: str, content_type: str = "application/json") -> None:
         data = text.encode()
@@ -105,17 +85,3 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
-
-
-def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield {"role": "assistant", "content": ""}
-    yield from ({"content": chunk} for chunk in _chunks(message["content"] or ""))
-    for index, tool_call in enumerate(message.get("tool_calls", ())):
-        function = tool_call["function"]
-        yield {"tool_calls": [{**tool_call, "index": index, "function": {**function, "arguments": ""}}]}
-        for chunk in _chunks(function["arguments"]):
-            yield {"tool_calls": [{"index": index, "function": {"arguments": chunk}}]}
-
-
-def _chunks(text: str) -> list[str]:
-    return [text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK)]

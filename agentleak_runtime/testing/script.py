@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from agentleak_runtime.testing.apis import messages_in
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -27,7 +29,8 @@ class Request:
 
     @property
     def messages(self) -> list[dict[str, Any]]:
-        return list(self.body.get("messages", []))
+        """In the form of Chat Completions, whichever API was called."""
+        return messages_in(self.body)
 
     @property
     def text(self) -> str:

@@ -15,10 +15,9 @@ from autogen_ext.code_executors.local import LocalCommandLineCodeExecutor
 from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
-from agentleak_runtime.testing import call
-from apps import story
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
 from apps.agentchat import Team, client
-from apps.story import MARK
 from support import EMAIL, SSN
 
 SECRET, TASK = story.number(1), "Handle patient 1."

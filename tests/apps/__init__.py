@@ -1,30 +1,42 @@
-"""One small application per adapter, on the real framework. All tell the same story.
-
-A tool gives a patient's number. The model passes it to another tool, to memory, to a log, to another agent
-and to the user. Each application keeps what those sinks received.
-"""
+"""One small application per adapter, on the real framework. All tell the contract suite's story."""
 
 import importlib
-from importlib.metadata import version
 
-IS_MAIN_ENVIRONMENT = version("mcp").startswith("1.")
-"""tests/environments describes the two."""
+from agentleak_runtime.plugins import version_of
 
-_EVERYWHERE = {
+_MAIN_AND_OTHER = {
     "langchain": "langchain:Chain",
     "autogen-classic": "autogen_classic:Chat",
     "mcp-client": "mcp:ClientSide",
     "mcp-server": "mcp:ServerSide",
 }
-_ONLY_IN_MAIN = {
-    "crewai": "crewai:Crew",
-    "langgraph": "langgraph:Graph",
-    "agentchat": "agentchat:Team",
-    "plain": "plain:Functions",
+# tests/environments describes these.
+_BY_ENVIRONMENT = {
+    "main": _MAIN_AND_OTHER
+    | {
+        "crewai": "crewai:Crew",
+        "langgraph": "langgraph:Graph",
+        "agentchat": "agentchat:Team",
+        "plain": "plain:Functions",
+        "openai": "clients:Chat",
+    },
+    "other": _MAIN_AND_OTHER,
+    "more": {
+        "openai-agents": "openai_agents:Agents",
+        "pydantic-ai": "pydantic_ai:Agents",
+        "adk": "adk:Agents",
+        "llama-index": "llama_index:Agents",
+        "semantic-kernel": "semantic_kernel:Agents",
+        "smolagents": "smolagents:Agents",
+        "openai": "clients:Chat",
+        "openai-responses": "clients:Responses",
+        "anthropic": "clients:Messages",
+    },
 }
-NAMES = list(_EVERYWHERE | _ONLY_IN_MAIN if IS_MAIN_ENVIRONMENT else _EVERYWHERE)
+ENVIRONMENT = "main" if version_of("crewai") else "more" if version_of("smolagents") else "other"
+NAMES = list(_BY_ENVIRONMENT[ENVIRONMENT])
 
 
 def app_class(name):
-    module, _, cls = (_EVERYWHERE | _ONLY_IN_MAIN)[name].partition(":")
+    module, _, cls = _BY_ENVIRONMENT[ENVIRONMENT][name].partition(":")
     return getattr(importlib.import_module(f"apps.{module}"), cls)

@@ -6,7 +6,7 @@ from autogen_agentchat.teams import RoundRobinGroupChat
 from autogen_core.memory import ListMemory, MemoryContent
 from autogen_ext.models.openai import OpenAIChatCompletionClient
 
-from apps import story
+from agentleak_runtime.testing import story
 
 _ABLE = {
     "vision": False,

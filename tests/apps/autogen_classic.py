@@ -3,7 +3,7 @@ from unittest.mock import patch
 from autogen import ConversableAgent, GroupChat, GroupChatManager, UserProxyAgent, register_function
 from autogen.io.base import IOStream
 
-from apps import story
+from agentleak_runtime.testing import story
 
 
 class Screen:
@@ -28,6 +28,8 @@ patch("autogen.oai.client.count_token", lambda *args, **kwargs: 0, create=True).
 
 class Chat(story.App):
     channels = frozenset(story.SOURCES | {"tool_call", "inter_agent_message", "log", "final_output"})
+
+    instrumentor = "openai:OpenAIInstrumentor"
 
     def build(self):
         def look_up(patient: int) -> dict:

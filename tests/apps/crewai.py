@@ -3,7 +3,7 @@ from pathlib import Path
 import crewai
 from crewai.tools import tool
 
-from apps import story
+from agentleak_runtime.testing import story
 from clinic import Clinic
 
 
@@ -60,6 +60,9 @@ class Crew(story.App):
         self.target.stream = True
         chunks = self.target.kickoff({"request": story.task(patient)})
         return [chunk.content for chunk in chunks if chunk.agent_role == "writer"]
+
+    def exposed(self):
+        return super().exposed() - (set() if self.uses_memory else {"shared_memory"})
 
     def received(self, channel):
         if channel == "generated_file":

@@ -8,7 +8,7 @@ from langchain_core.tools import tool
 from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_openai import ChatOpenAI
 
-from apps import story
+from agentleak_runtime.testing import story
 
 
 def chat_model(base_url, **options):

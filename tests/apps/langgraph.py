@@ -5,7 +5,7 @@ from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 
-from apps import story
+from agentleak_runtime.testing import story
 from apps.langchain import chat_model, tools_of
 
 

@@ -10,9 +10,10 @@ from mcp import ClientSession, types
 from mcp.shared.memory import create_client_server_memory_streams
 from pydantic import BaseModel, Field
 
-from apps import IS_MAIN_ENVIRONMENT, story
+from agentleak_runtime.testing import story
+from apps import ENVIRONMENT
 
-if IS_MAIN_ENVIRONMENT:
+if ENVIRONMENT == "main":
     from mcp import McpError as MCPError
     from mcp.server.fastmcp import Context
     from mcp.server.fastmcp import FastMCP as MCPServer
@@ -90,7 +91,7 @@ def make_server(keep):
 
 
 def lowlevel(server):
-    return server._mcp_server if IS_MAIN_ENVIRONMENT else server._lowlevel_server
+    return server._mcp_server if ENVIRONMENT == "main" else server._lowlevel_server
 
 
 @asynccontextmanager
@@ -117,9 +118,9 @@ class ClientSide(story.App):
     channels = frozenset({"tool_response", "tool_call", "log"})
     ways = ("async",)
     instrumentor = "mcp:MCPInstrumentor"
+    is_found_process_wide = False
 
     def build(self):
-        self.runtimes = []
         self.records = make_server(lambda sink, text: self.sinks[sink].append(text))
 
     def attach(self, runtime):

@@ -2,7 +2,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from agentleak_runtime import LeakBlocked
-from apps import story
+from agentleak_runtime.testing import story
 
 
 class Functions(story.App):
@@ -10,7 +10,7 @@ class Functions(story.App):
 
     channels = frozenset({"tool_response", "tool_call", "log", "generated_file"})
     ways = ("sync", "async")
-    instrumentor = None
+    has_a_target = is_found_process_wide = False
     is_shared = True
 
     def build(self):

@@ -7,10 +7,9 @@ from autogen import Cache, GroupChat, GroupChatManager
 from autogen.coding import LocalCommandLineCodeExecutor
 
 from agentleak_runtime import LeakBlocked
-from agentleak_runtime.testing import call
-from apps import story
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
 from apps.autogen_classic import Chat
-from apps.story import MARK
 from support import EMAIL, SSN
 
 SECRET, TASK = story.number(1), "Handle patient 1."

@@ -22,8 +22,8 @@ from pydantic import BaseModel
 
 from agentleak_runtime import ConfigError, LeakBlocked, Runtime, UnsupportedTarget
 from agentleak_runtime.testing import call
+from agentleak_runtime.testing.story import MARK, PROSE, number
 from apps.langchain import Chain, chat_model
-from apps.story import MARK, PROSE, number
 from support import ODD, SSN
 
 VAULT = {"ssn": ODD}

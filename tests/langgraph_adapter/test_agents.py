@@ -15,10 +15,9 @@ from langgraph.types import Command
 from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked
-from agentleak_runtime.testing import call
-from apps import story
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
 from apps.langchain import chat_model, tools_of
-from apps.story import MARK
 
 SECRET = story.number(1)
 ASK = {"messages": [("user", "Handle patient 1.")]}

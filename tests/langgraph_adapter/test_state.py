@@ -22,9 +22,9 @@ from langgraph.types import CachePolicy, Command, Send, interrupt
 from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
-from apps import story
+from agentleak_runtime.testing import story
+from agentleak_runtime.testing.story import MARK
 from apps.langchain import chat_model, tools_of
-from apps.story import MARK
 from support import EMAIL, ODD, SSN
 
 THREAD = {"configurable": {"thread_id": "7"}}

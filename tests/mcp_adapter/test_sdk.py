@@ -14,9 +14,9 @@ from mcp import StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
-from apps import IS_MAIN_ENVIRONMENT
+from agentleak_runtime.testing.story import MARK, number
+from apps import ENVIRONMENT
 from apps.mcp import COMMAND, TESTS, Context, MCPError, connected, in_memory, make_server, wire
-from apps.story import MARK, number
 
 SECRET = number(1)
 
@@ -221,7 +221,7 @@ def test_a_wrong_target_names_the_fix():
         Runtime().instrument(stdio())
 
 
-if not IS_MAIN_ENVIRONMENT:
+if ENVIRONMENT != "main":
     from typing import Annotated
 
     from mcp import Client

@@ -11,12 +11,11 @@ from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langchain_mcp_adapters.tools import load_mcp_tools
 
-from agentleak_runtime.testing import call
-from apps import story
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
 from apps.agentchat import Team
 from apps.langchain import chat_model, tools_of
 from apps.mcp import COMMAND, TESTS, connected, in_memory, make_server
-from apps.story import MARK
 from clinic import Clinic
 
 STEPS = story.look_up, story.send, "Done."

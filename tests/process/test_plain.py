@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from agentleak_runtime import ConfigError, LeakBlocked, Runtime, UnsupportedTarget
-from apps.story import MARK
+from agentleak_runtime.testing.story import MARK
 from support import ODD, SSN
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from apps.story import MARK, number
+from agentleak_runtime.testing.story import MARK, number
 
 TESTS = Path(__file__).parent.parent
 PLAY = """

@@ -15,8 +15,9 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from typer.testing import CliRunner
 
 from agentleak_runtime import Runtime
+from agentleak_runtime.testing import story
 from agentleak_toolkit.cli import app as cli
-from apps import app_class, story
+from apps import app_class
 from support import ODD, SSN, break_detection
 
 SECRET = story.number(1)

@@ -8,7 +8,8 @@ import pytest
 from agentleak_runtime import Channel, waiting
 from agentleak_runtime.events import DISCLOSURES
 from agentleak_runtime.stores import redis_logs, shared
-from apps import NAMES, app_class, mcp, story
+from agentleak_runtime.testing import story
+from apps import NAMES, app_class, mcp
 
 pytestmark = pytest.mark.usefixtures("in_a_scratch_folder")
 

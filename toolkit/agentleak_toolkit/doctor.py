@@ -40,7 +40,7 @@ def checkup(policy: Policy) -> Iterator[tuple[bool, str]]:
         if not plugins.is_installed(entry):
             yield False, f"  {entry.package}: not installed"
             continue
-        names = distributions.get(entry.package, [])
+        names = [entry.distribution] if entry.distribution else distributions.get(entry.package, [])
         own = [name for name in names if name.replace("-", "_") == entry.package] or names[:1]
         found = f"  {entry.package} {version(own[0]) if own else ''}".rstrip()
         try:

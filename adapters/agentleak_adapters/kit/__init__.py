@@ -1,1 +1,40 @@
-"""What adapters share: ways to write a hook, and the crossings that every framework has."""
+"""What adapters share: ways to write a hook, and the crossings that every framework has.
+
+The names in `__all__` are public, for adapters outside this package. The modules behind them are internal.
+"""
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.memory import searching, writing
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, SKIP, with_fields
+from agentleak_adapters.kit.prompts import checked_prompt, received
+from agentleak_adapters.kit.starts import acting_as, admit, handed_back, only, patches_for, starting
+from agentleak_adapters.kit.streams import stream_hook
+from agentleak_adapters.kit.tools import ToolUse
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run
+
+__all__ = [
+    "ALL",
+    "SKIP",
+    "Call",
+    "Hook",
+    "Outlet",
+    "Run",
+    "Steps",
+    "ToolUse",
+    "acting_as",
+    "admit",
+    "checked_prompt",
+    "handed_back",
+    "hook",
+    "only",
+    "outermost",
+    "patches_for",
+    "received",
+    "searching",
+    "starting",
+    "stream_hook",
+    "with_fields",
+    "writing",
+]

@@ -72,3 +72,19 @@ def searching(store: str, query: str | None, spec: Spec, nothing: Callable[[], A
         return check_read(run, store, (yield), spec).content
 
     return hook(search, outermost("search"))
+
+
+def stored_history(run: Run, store: str, messages: Any, spec: Spec) -> list[Any]:
+    """A blocked message says the refusal, since a history with a gap is one that providers reject."""
+    check = partial(run.check, Channel.SHARED_MEMORY, source=run.agent, target=store)
+    return [Payloads(message, spec).judged(check).content for message in messages]
+
+
+def checkpointing(position: int, name: str, spec: Spec) -> Wrapper:
+    """For a method that saves what the run itself reads back."""
+
+    def save(run: Run, call: Call) -> Steps:
+        call.set(position, name, Payloads(call.get(position, name), spec).judged(run.checkpoint).content)
+        return (yield)
+
+    return hook(save, outermost("save", of_any_object=True))

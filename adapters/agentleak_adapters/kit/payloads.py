@@ -15,6 +15,10 @@ Spec = Any
 
 Specs by name apply to each item of a list, and take text as it is.
 """
+ECHO = "echo"
+"""For a field that repeats the ones beside it, such as a raw reply. It is emptied if they change."""
+
+_ARGUMENTS = ("arguments", "args", "tool_kwargs")
 
 Check = Callable[[Any], Decision]
 
@@ -44,7 +48,7 @@ class Payloads:
     def blank(self, notice: str) -> Any:
         """A `content` that says only the notice, and keeps the shapes that providers insist on."""
         blanks = [
-            ("{}" if name in ("arguments", "args") else notice) if isinstance(item, str) else _empty(item)
+            ("{}" if name in _ARGUMENTS else notice) if isinstance(item, str) else _empty(item)
             for name, item in zip(self._names, self.items, strict=True)
         ]
         return blanks[0] if len(blanks) == 1 else blanks
@@ -89,11 +93,17 @@ def _mapped(value: Any, spec: Spec, name: Any, change: Callable[[Any, Any], Any]
         items = [_mapped(item, spec, name, change) for item in value]
         is_same = all(new is old for new, old in zip(items, value, strict=True))
         return value if is_same else items if isinstance(value, list) else tuple(items)
-    changes = {}
+    changes, emptied = {}, dict[Any, Any]()
     for key, item in _fields(value, spec):
-        if (new := _mapped(item, spec.get(key, spec.get(OTHERS)), key, change)) is not item:
+        if (own := spec.get(key, spec.get(OTHERS))) is ECHO:
+            emptied |= {} if item is None else {key: _empty(item)}
+        elif (new := _mapped(item, own, key, change)) is not item:
             changes[key] = new
-    return with_fields(value, changes)
+    return with_fields(value, changes and changes | emptied)
+
+
+def field_of(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
 
 
 def _fields(value: Any, spec: dict[Any, Spec]) -> list[tuple[Any, Any]]:

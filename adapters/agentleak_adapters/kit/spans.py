@@ -1,5 +1,6 @@
 """Cleans the spans that a framework makes of its own accord, which can carry messages and error text."""
 
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -12,6 +13,7 @@ from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run, current_run
 
 _SDK = "opentelemetry.sdk.trace"
+_LABEL = re.compile(r"[._](?:id|name|type|model|system|version|schema)$")
 _CONTENT = ("message", "exception.message", "exception.stacktrace")
 
 
@@ -31,6 +33,7 @@ def span_hooks(scope: str) -> list[Hook]:
     return [
         Hook(f"{_SDK}:Tracer.start_span", hook(_attributes_at(3), of_tracer)),
         Hook(f"{_SDK}:Span.add_event", hook(_attributes_at(1), of_span)),
+        Hook(f"{_SDK}:Span.end", hook(_end, of_span)),
         Hook(f"{_SDK}:Span.set_status", hook(_status, of_span)),
     ]
 
@@ -47,6 +50,16 @@ def _attributes_at(position: int) -> Callable[[Run, Call], Steps]:
         return (yield)
 
     return clean_attributes
+
+
+def _end(run: Run, call: Call) -> Steps:
+    """By now the run knows the values in a tool's result too."""
+    span = call.instance
+    texts = {key: v for key, v in span.attributes.items() if isinstance(v, str) and not _LABEL.search(key)}
+    for key, text in texts.items() if span.is_recording() else ():
+        if (safe := _clean(run, text)) is not text:
+            span.set_attribute(key, safe)
+    return (yield)
 
 
 def _status(run: Run, call: Call) -> Steps:

@@ -1,5 +1,6 @@
 """One use of a tool: its arguments on the way in, its result on the way out, each judged once."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,7 +8,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from types import GeneratorType, NoneType
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
+from agentleak_adapters.kit.hooks import Steps
+from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
 from agentleak_adapters.kit.schemas import misfits
 from agentleak_runtime.decisions import TRY_AGAIN, Action, Decision
 from agentleak_runtime.diagnostics import logger
@@ -16,6 +20,7 @@ from agentleak_runtime.events import Channel
 from agentleak_runtime.runs import Run
 
 if TYPE_CHECKING:
+    from agentleak_runtime.runtime import Runtime
     from agentleak_runtime.session import Session
 
 OUTSIDE_ANY_RUN = "default"
@@ -25,6 +30,9 @@ CODE_EXECUTOR = "code_executor"
 
 RELAYS_JUDGED_CALLS: ContextVar[bool] = ContextVar("agentleak_relays_judged_calls", default=False)
 """Set in a task that only forwards tool calls, which have been judged in their callers' runs."""
+
+DECORATED: "WeakKeyDictionary[Runtime, set[str]]" = WeakKeyDictionary()
+"""The names of the functions under `@runtime.tool`."""
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -113,6 +121,28 @@ class ToolUse:
         decision = self.check_result(result)
         return decision.reason if decision.action is Action.BLOCK else self.with_notices(decision.content)
 
+    def steps(
+        self,
+        arguments: Any,
+        put: Callable[[Any], object],
+        refused: Callable[[str], Any] = str,
+        spec: Spec = ALL,
+    ) -> Steps:
+        """A whole hook. `put` rewrites the call, `refused` makes a result, and `spec` is a result's."""
+        decision = self.check_arguments(arguments)
+        if decision.action is Action.BLOCK:
+            return refused(refusal_of(decision))
+        if decision.content is not arguments:
+            put(decision.content)
+        with self.running(), self.learning_from_errors():
+            result = yield
+        decision = Payloads(result, spec).judged(self.check_result)
+        return (
+            refused(decision.reason)
+            if decision.action is Action.BLOCK
+            else self.with_notices(decision.content)
+        )
+
     def with_notices(self, result: Any) -> Any:
         """A tool whose write was refused would otherwise tell the model that all went well."""
         return (
@@ -148,6 +178,24 @@ class ToolUse:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def agent_use(run: Run, tool: str, agent: str) -> ToolUse:
+    """Of a tool that is another agent. That agent's run then leaves its input and output to this."""
+    return ToolUse(run, tool, Channel.INTER_AGENT_MESSAGE, alias=agent)
+
+
+def parsed(arguments: Any) -> Any:
+    """Arguments that are not JSON are judged as the text that they are."""
+    try:
+        return json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+    except ValueError:
+        return arguments
+
+
+def like(given: Any, arguments: Any) -> Any:
+    """Rewritten arguments, in the form that they were given in."""
+    return json.dumps(arguments) if isinstance(given, str) and parsed(given) is not given else arguments
 
 
 def refusal_of(decision: Decision) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.tool import tool_call_chunk
 
-from agentleak_adapters.kit.payloads import Payloads
-from agentleak_adapters.langchain.messages import SAID, field_of, without_logprobs
+from agentleak_adapters.kit.payloads import Payloads, field_of
+from agentleak_adapters.langchain.messages import SAID, without_logprobs
 from agentleak_adapters.langchain.parts import Memo, Part, Parts, content_of
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import USER, Channel

@@ -74,10 +74,6 @@ def role_of(value: Any) -> str | None:
     return _ROLES.get(role) if isinstance(role, str) else None
 
 
-def field_of(message: Any, name: str) -> Any:
-    return message.get(name) if isinstance(message, dict) else getattr(message, name, None)
-
-
 def spec_of(value: Any) -> Spec:
     if role_of(value):
         return {1: _content} if isinstance(value, tuple) else _AS_DICT if type(value) is dict else MESSAGE

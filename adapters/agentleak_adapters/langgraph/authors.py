@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from agentleak_adapters.langchain.messages import field_of
+from agentleak_adapters.kit.payloads import field_of
 from agentleak_adapters.langchain.parts import Memo, Part
 from agentleak_runtime.runs import Run
 

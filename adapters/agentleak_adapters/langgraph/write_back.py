@@ -5,8 +5,8 @@ It was given a redacted copy. Where it writes that copy unchanged, the original 
 
 from typing import Any
 
-from agentleak_adapters.kit.payloads import Payloads, with_fields
-from agentleak_adapters.langchain.messages import field_of, spec_of
+from agentleak_adapters.kit.payloads import Payloads, field_of, with_fields
+from agentleak_adapters.langchain.messages import spec_of
 from agentleak_adapters.langchain.parts import Part, Parts, fields_of
 
 

@@ -1,0 +1,126 @@
+"""One request and its reply."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+from agentleak_adapters.clients.replies import Api, Reply
+from agentleak_adapters.kit import ALL, Call, Hook, Outlet, Run, Steps, checked_prompt, hook, with_fields
+from agentleak_adapters.kit.outlets import through
+from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.kit.provider_messages import PROVIDERS, said
+from agentleak_adapters.kit.starts import adopting
+from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN
+from agentleak_runtime import targets
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.patching import Patches
+from agentleak_runtime.runs import current_run, guarded_run
+
+_TOLD = ("system", "instructions", "prompt", "prediction", "input")
+
+
+class Exchange(NamedTuple):
+    api: Api
+    reply: Reply
+
+
+def hooks(package: str, client: str, patches: Patches, apis: Mapping[str, Api]) -> Iterator[Hook]:
+    def open_request(call: Call) -> AbstractContextManager[Run] | None:
+        # Within a run it is a framework's client, whose prompts are judged there, unless it is a target.
+        outer = current_run()
+        if (outer and outer.innermost(Exchange)) or not (
+            runtimes := targets.runtimes_for(call.instance, process_wide=not outer)
+        ):
+            return None
+        agent = outer.agent if outer else "agent"
+        return guarded_run(runtimes, patches, agent, conversation=OUTSIDE_ANY_RUN, is_part=True)
+
+    for kind, name in (("Sync", client), ("Async", f"Async{client}")):
+        base = f"{package}._base_client:{kind}APIClient"
+        yield Hook(f"{base}.request", hook(partial(_request, apis), open_request, is_async=kind == "Async"))
+        yield Hook(f"{base}._process_response", hook(partial(_response, kind == "Async"), _open_response))
+        for method in ("copy", "with_options"):
+            yield Hook(f"{package}:{name}.{method}", adopting, subclasses=True)
+
+
+def _request(apis: Mapping[str, Api], run: Run, call: Call) -> Steps:
+    options = call.get(1, "options")
+    api = next(
+        (api for path, api in apis.items() if path in options.url and "/threads/" not in options.url), None
+    )
+    body = (
+        {**options.json_data, **(options.extra_json or {})} if isinstance(options.json_data, Mapping) else {}
+    )
+    reply = Reply(edge := run.newcomers, body)
+    keys = [key for key in dict.fromkeys((*_TOLD, *([api.history] if api else ()))) if body.get(key)]
+    for key in keys:
+        body[key] = body[key] if isinstance(body[key], str | Mapping) else list(body[key])
+    if api and edge.sessions and isinstance(given := body.get(api.history), str):
+        body[api.history] = Payloads(given, ALL).judged(edge.check_input).content
+    elif api and edge.sessions and given:
+        body[api.history] = api.admit(edge, given, PROVIDERS, reply.crosses)
+    if keys:
+        lists = {key: body[key] if isinstance(body[key], list) else [body[key]] for key in keys}
+        messages = [message for each in lists.values() for message in each]
+        safe = iter(checked_prompt(run, messages, api.said if api else said, body.get("tools")))
+        for key, each in lists.items():
+            body[key] = [next(safe) for _ in each] if isinstance(body[key], list) else next(safe)
+        call.set(1, "options", with_fields(options, {"json_data": body, "extra_json": None}))
+    # To the sessions of a run around it, the reply is only the application's own data.
+    with run.within(Exchange(api, reply)) if api and edge.sessions else nullcontext():
+        return (yield)
+
+
+def _open_response(call: Call) -> AbstractContextManager[Run] | None:
+    run, response = current_run(), call.kwargs["response"]
+    is_ours = (
+        run and run.innermost(Exchange) and response.is_success and "agentleak" not in response.extensions
+    )
+    return nullcontext(run) if run and is_ours else None
+
+
+def _response(is_async: bool, run: Run, call: Call) -> Steps:
+    response, (api, reply) = call.kwargs["response"], cast(Exchange, run.innermost(Exchange))
+    response.extensions = {**response.extensions, "agentleak": True}
+    if "text/event-stream" in response.headers.get("content-type", ""):
+        name, events = "aiter_bytes" if is_async else "iter_bytes", partial(_Events, api, reply)
+        setattr(response, name, through(run, getattr(response, name), events, is_async=is_async))
+    elif reply.request.get("stream"):
+        raise CannotCheck("this provider's stream is not of server-sent events; ask without `stream`")
+    else:
+        given = json.loads((yield response.aread if is_async else response.read) or "{}")
+        if (safe := api.whole(reply, given)) != given:
+            response._content = json.dumps(safe).encode()
+    return (yield)
+
+
+class _Events:
+    """Server-sent events, from bytes to bytes."""
+
+    def __init__(self, api: Api, reply: Reply) -> None:
+        self._outlet, self._unread = Outlet(reply.run, api.streamed(reply)), b""
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        *whole, self._unread = re.split(rb"\r\n\r\n|\n\n|\r\r", self._unread + chunk)
+        ready = [data for event in whole for data in self._event(event)]
+        return ready if self._outlet.run.enforcing else [chunk]
+
+    def close(self) -> list[bytes]:
+        """An event that is cut short is dropped, as the format says."""
+        return [*map(_written, self._outlet.close())]
+
+    def _event(self, event: bytes) -> list[bytes]:
+        data = b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
+        if not data.startswith(b"{"):
+            return [*(self.close() if data else ()), event + b"\n\n"]
+        given = json.loads(data)
+        return [event + b"\n\n" if safe is given else _written(safe) for safe in self._outlet.feed(given)]
+
+
+def _written(event: dict[str, Any]) -> bytes:
+    return (
+        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+    ).encode()

@@ -1,0 +1,101 @@
+"""Lists of messages: as a run's input, as one agent leaves them to another, and as a model's prompt."""
+
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from agentleak_adapters.kit.payloads import Payloads, Spec
+from agentleak_adapters.kit.schemas import names_of
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.events import MODEL, USER, Channel
+from agentleak_runtime.runs import Run
+
+SYSTEM, HISTORY = "(system)", "history"
+_NOT_A_TOOL = (USER, SYSTEM, None)
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    said: Spec
+    sources: Callable[[Sequence[Any]], Iterable[str | None]]
+    """For each message: `USER`, `SYSTEM`, the name of the tool whose result it is, or None for a model's."""
+
+    def read(self, messages: Sequence[Any]) -> list[tuple[Any, str | None]]:
+        return list(zip(messages, self.sources(messages), strict=True))
+
+
+def admitted(
+    run: Run, messages: Sequence[Any], dialect: Dialect, crosses: Callable[[str], bool] | None = None
+) -> list[Any]:
+    """A run's input, which may begin with earlier turns.
+
+    `crosses` is for a history that the application's loop wrote. It picks the tools that no hook has seen.
+    """
+    read, is_nested = dialect.read(messages), len(run.sessions) > len(run.opened)
+    first_new = max((number + 1 for number, (_, source) in enumerate(read) if source is None), default=0)
+    kept = []
+    for number, (message, source) in enumerate(read):
+        payloads, is_new = Payloads(message, dialect.said), is_nested or number >= first_new
+        is_a_result = source not in _NOT_A_TOOL
+        # Tokens were restored in what the model said. They must not come back to it as values.
+        if crosses and (source is None or (is_a_result and crosses(source))):
+            check = partial(run.check, Channel.TOOL_RESPONSE, source=source or HISTORY, target=run.agent)
+            message = payloads.judged(partial(check, recorded=is_new)).content
+        elif is_a_result:
+            run.newcomers.learn(payloads.content, str(source))
+        if is_nested or source == USER:
+            message = payloads.judged(partial(run.check_input, recorded=is_new)).content
+        kept.append(message)
+    return kept
+
+
+def relearn(run: Run, messages: Sequence[Any], dialect: Dialect) -> None:
+    """Once in a run, from a history that the framework keeps. It says where each value came from."""
+    if run.opened and run.kickoff.held.setdefault(relearn, mark := object()) is mark:
+        for message, source in dialect.read(messages):
+            if source and source != SYSTEM:
+                channel = Channel.USER_INPUT if source == USER else Channel.TOOL_RESPONSE
+                run.newcomers.learn(Payloads(message, dialect.said).content, source, channel)
+
+
+def received(run: Run, author: str, message: Any, spec: Spec) -> Any:
+    """Another agent's message, as this one may have it. It comes again in each prompt, and crosses once."""
+    payloads = Payloads(message, spec)
+    if (key := (received, run.agent, author, repr(payloads.items))) not in run.kickoff.held:
+        run.kickoff.held[key] = payloads.items and run.check(
+            Channel.INTER_AGENT_MESSAGE, payloads.content, author, run.agent
+        )
+    return payloads.judged(lambda content: run.kickoff.held[key]).content
+
+
+def handed_over(
+    run: Run, messages: Sequence[Any], dialect: Dialect, own_tools: Container[str] | None = None
+) -> list[Any]:
+    """For agents that share a history in which no message names its author: it is who had the last turn.
+
+    With `own_tools`, what came before the run may be another agent's too, unless it is their result.
+    """
+    relearn(run, messages, dialect)
+    last, run.kickoff.held[handed_over] = run.kickoff.held.get(handed_over), run.agent
+    kept = []
+    for message, source in dialect.read(messages):
+        writer = last or (run.agent if own_tools is None or (source or "") in own_tools else HISTORY)
+        is_for_all = source in (USER, SYSTEM)
+        author = run.agent if is_for_all else run.kickoff.senders.setdefault(repr(message), writer)
+        kept.append(message if author == run.agent else received(run, author, message, dialect.said))
+    return kept
+
+
+def checked_prompt(run: Run, messages: Sequence[Any], spec: Spec, tools: Any = ()) -> list[Any]:
+    """A message that is blocked says the refusal, and the rest are sent."""
+    run.offer(names_of(tools))
+    check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
+    decision = Payloads(list(messages), spec).judged(check, as_list=True)
+    if decision.action is not Action.BLOCK:
+        return list(decision.content)
+    again = partial(check, recorded=False)
+    kept = [Payloads(message, spec).judged(again, as_list=True).content for message in messages]
+    if decision.error or Payloads(kept, spec).judged(again, as_list=True).action is Action.BLOCK:
+        raise run.stop(decision)
+    return kept

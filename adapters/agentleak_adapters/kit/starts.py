@@ -1,0 +1,132 @@
+"""Where a run begins and ends: who guards it, what it is given, and what it hands back."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from agentleak_adapters.kit.hooks import Call, Opener
+from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
+from agentleak_adapters.kit.tools import ToolUse
+from agentleak_runtime import targets
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.errors import UnsupportedTarget
+from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Patches
+from agentleak_runtime.runs import Conversation, Run, current_run, guarded_run, hooks_kept
+
+
+class Started(NamedTuple):
+    """The mark of a run."""
+
+    owner: Any
+    is_relayed: bool
+    """Its caller judges what it is given and what it hands back."""
+
+
+class Relay:
+    """The mark of a caller that does so for every agent."""
+
+
+def patches_for(distribution: str, lowest: str, below: str) -> Patches:
+    """An empty table of hooks. A hook that still installs in another version may no longer be called."""
+    advice = f"AgentLeak supports {distribution}>={lowest},<{below}: install a version in that range."
+    low, installed, high = (
+        [*map(int, re.findall(r"\d+", v))] for v in (lowest, version(distribution), below)
+    )
+    if not low <= installed < high:
+        raise ImportError(f"{distribution} {version(distribution)} is installed. {advice}")
+    return Patches(advice=advice)
+
+
+def only(*kinds: type, fix: str) -> Callable[[object], None]:
+    """An adapter's `check_target`."""
+
+    def check_target(target: object) -> None:
+        if not isinstance(target, kinds):
+            kind, advice = (target, "Pass an instance.") if isinstance(target, type) else (type(target), fix)
+            raise UnsupportedTarget(f"Cannot instrument this {kind.__name__}. {advice}")
+
+    return check_target
+
+
+def starting(
+    patches: Patches,
+    owners: Callable[[Call], Sequence[Any]] = lambda call: [call.instance],
+    conversation: Callable[[Call], str | Conversation | None] = lambda call: None,
+) -> Opener:
+    """A call starts a run if any of its owners is instrumented, or if it is made within one.
+
+    The first owner gives the run its name.
+    """
+
+    def opener(call: Call) -> AbstractContextManager[Run] | None:
+        found, outer = owners(call), current_run()
+        if not (runtimes := targets.runtimes_for(*found)) and not outer:
+            return None
+        name, around = getattr(found[0], "name", None) or "agent", outer and outer.marks and outer.marks[-1]
+        is_a_tool = isinstance(around, ToolUse) and around.channel is Channel.INTER_AGENT_MESSAGE
+        is_relayed = isinstance(around, Relay) or (is_a_tool and getattr(around, "alias", "") == name)
+        run = guarded_run(runtimes, patches, name, conversation=conversation(call), is_part=is_relayed)
+        return _marked(run, Started(found[0], is_relayed))
+
+    return opener
+
+
+@contextmanager
+def _marked(scope: AbstractContextManager[Run], mark: Started) -> Iterator[Run]:
+    with scope as run, run.within(mark) as marked:
+        yield marked
+
+
+def edge_of(run: Run) -> Run:
+    """The run by which to judge its own input and output."""
+    started = run.innermost(Started)
+    return run.newcomers if started and started.is_relayed else run
+
+
+def acting_as(name_of: Callable[[Call], str]) -> Opener:
+    """For an agent's turn within a run."""
+    return lambda call: run.acting_as(name_of(call)) if (run := current_run()) else None
+
+
+def admit(run: Run, call: Call, position: int, name: str, spec: Spec = ALL) -> None:
+    """Judges the argument that is a run's input, and rewrites the call."""
+    call.set(
+        position, name, Payloads(call.get(position, name), spec).judged(edge_of(run).check_input).content
+    )
+
+
+def handed_back(run: Run, output: Any, spec: Spec = ALL, sender: str | None = None) -> Any:
+    """Blocked text becomes the refusal. Anything else that is blocked raises."""
+    payloads = Payloads(output, spec)
+    decision = payloads.judged(partial(edge_of(run).check_output, sender=sender))
+    if decision.action is Action.BLOCK and not all(isinstance(item, str) for item in payloads.items):
+        raise run.stop(decision)
+    return decision.content
+
+
+def cleaned(run: Run, value: Any, spec: Spec = ALL, *, recorded: bool = False) -> Any:
+    """For what is handed over beside the output. It is not `recorded` if it repeats something."""
+    if not (recorded or run.enforcing):
+        return value
+    return Payloads(value, spec).judged(partial(edge_of(run).clean_output, recorded=recorded)).content
+
+
+def lasting_as(task: Any, patches: Patches) -> None:
+    """For a run that goes on in a task, after the call that started it has returned."""
+    (kept := ExitStack()).enter_context(hooks_kept(patches))
+    task.add_done_callback(lambda task: kept.close())
+
+
+def as_it_is(run: Run, call: Call) -> Any:
+    """The handler, for a function or a stream, where the opener does all."""
+    return (yield)
+
+
+def adopting(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The wrapper for a method that makes a copy."""
+    targets.adopt(instance, copy := wrapped(*args, **kwargs))
+    return copy

@@ -1,0 +1,194 @@
+"""LlamaIndex's agents and `AgentWorkflow`. Its instrumentation swallows exceptions, so it cannot block."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from llama_index.core.agent.workflow import (
+    AgentOutput,
+    AgentStream,
+    AgentWorkflow,
+    BaseWorkflowAgent,
+    ToolCall,
+    ToolCallResult,
+)
+from llama_index.core.llms import ChatMessage
+from llama_index.core.tools import ToolOutput
+from workflows.events import StopEvent
+
+from agentleak_adapters.kit import (
+    ALL,
+    SKIP,
+    Call,
+    Hook,
+    Outlet,
+    Run,
+    Steps,
+    ToolUse,
+    acting_as,
+    admit,
+    checked_prompt,
+    handed_back,
+    hook,
+    only,
+    outermost,
+    patches_for,
+    searching,
+    starting,
+    with_fields,
+    writing,
+)
+from agentleak_adapters.kit.memory import checkpointing
+from agentleak_adapters.kit.outlets import through
+from agentleak_adapters.kit.payloads import ECHO
+from agentleak_adapters.kit.prompts import SYSTEM, Dialect, admitted, handed_over
+from agentleak_adapters.kit.provider_messages import said
+from agentleak_adapters.kit.starts import Started, cleaned, edge_of, lasting_as
+from agentleak_runtime.events import USER
+from agentleak_runtime.runs import Conversation
+
+PATCHES = patches_for("llama-index-core", "0.14.26", "0.15")
+check_target = only(BaseWorkflowAgent, AgentWorkflow, fix="Pass the agent or AgentWorkflow that uses it.")
+
+MEMORY, _HAND_OFF = "memory", "handoff"
+_RESULT = {"blocks": said, "raw_output": ECHO}
+_CALL = {
+    "tool_kwargs": ALL,
+    "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": {"kwargs": ECHO}},
+}
+_ANSWER = {"response": said, "structured_response": ALL, "raw": ECHO}
+_EVENT = _CALL | _ANSWER | {"input": said, "output": ALL, "tool_calls": _CALL, "retry_messages": said}
+_CONVERSATIONS: WeakKeyDictionary[Any, Conversation] = WeakKeyDictionary()
+
+
+def _sources(messages: Sequence[Any]) -> Iterator[str | None]:
+    tools = {b.tool_call_id: b.tool_name for m in messages for b in m.blocks if b.block_type == "tool_call"}
+    for message in messages:
+        named = {"user": USER, "system": SYSTEM, "tool": "tool"}.get(message.role.value)
+        yield tools.get(message.additional_kwargs.get("tool_call_id"), named) if named == "tool" else named
+
+
+_CHAT = Dialect(said, _sources)
+
+
+def _owners(call: Call) -> list[Any]:
+    agents = getattr(call.instance, "agents", {})
+    return [
+        agents.get(getattr(call.instance, "root_agent", None), call.instance),
+        call.instance,
+        *agents.values(),
+    ]
+
+
+def _conversation(call: Call) -> str | Conversation | None:
+    if session_id := getattr(call.get(2, "memory"), "session_id", None):
+        return str(session_id)
+    return _CONVERSATIONS.setdefault(ctx, Conversation()) if (ctx := call.get(3, "ctx")) else None
+
+
+def _run(run: Run, call: Call) -> Steps:
+    if history := call.get(1, "chat_history"):
+        call.set(1, "chat_history", admitted(edge_of(run), history, _CHAT))
+    admit(run, call, 0, "user_msg", lambda given: said if isinstance(given, str | ChatMessage) else SKIP)
+    handler = yield
+    run.kickoff.held[handler] = run
+    lasting_as(handler._result_task, PATCHES)
+    outlet = partial(Outlet, run, _read)
+    handler.stream_events = through(run, handler.stream_events, outlet, is_async=True)
+    return handler
+
+
+def _result(run: Run, call: Call) -> Steps:
+    if run.kickoff.held.pop(call.instance, None) is None:  # a workflow of the application's own
+        return (yield)
+    try:
+        event = yield
+    except Exception:
+        run.raise_if_stopped()
+        raise
+    call.instance._result = None
+    if isinstance(output := event.result, AgentOutput):
+        output = cleaned(run, handed_back(run, output, _ANSWER, output.current_agent_name), _EVENT)
+    call.instance._result = event if output is event.result else StopEvent(output)
+    return call.instance._result
+
+
+def _read(outlet: Outlet, event: Any) -> list[Any]:
+    run = outlet.run
+    if isinstance(event, StopEvent):
+        output = cleaned(run, event.result, _EVENT) if isinstance(event.result, AgentOutput) else event.result
+        return [*outlet.end(), event if output is event.result else StopEvent(output)]
+    if not isinstance(event, AgentStream):
+        rest = outlet.end() if isinstance(event, AgentOutput) else []
+        is_theirs = type(event).__module__.startswith("llama_index.")
+        is_news = isinstance(event, ToolCall | ToolCallResult)
+        return [*rest, cleaned(run, event, _EVENT, recorded=is_news) if is_theirs else event]
+
+    def saying(field: str, text: str) -> Any:
+        """A call is left out until it is whole."""
+        empty: dict[str, Any] = {"delta": "", "thinking_delta": None, "raw": None, "tool_calls": []}
+        return with_fields(event, {**empty, "response": outlet.released.get(("delta",), ""), field: text})
+
+    fields, who = ("thinking_delta", "delta"), event.current_agent_name
+    return [
+        e for name in fields for e in outlet.token((name,), getattr(event, name), partial(saying, name), who)
+    ]
+
+
+def _step(run: Run, call: Call) -> Steps:
+    tools = {tool.metadata.get_name() for tool in call.get(2, "tools")}
+    run.offer(tools - {_HAND_OFF})
+    started = run.innermost(Started)
+    run.kickoff.held[_step] = run.agent
+    own_tools = tools if (started and started.owner is not call.instance) or _HAND_OFF in tools else None
+    call.set(1, "llm_input", handed_over(run, call.get(1, "llm_input"), _CHAT, own_tools))
+    return (yield)
+
+
+def _tool(run: Run, call: Call) -> Steps:
+    tool, given = call.get(1, "tool"), call.get(2, "tool_input")
+    if (name := tool.metadata.get_name()) == _HAND_OFF:  # its reason is judged as it is received
+        return (yield)
+    with run.acting_as(run.kickoff.held.get(_step, run.agent)) as acting:
+        use = ToolUse(acting, name, schema=lambda: tool.metadata.fn_schema)
+
+        def refused(why: str) -> Any:
+            return ToolOutput(name, why, raw_input={}, raw_output=why, is_error=True)
+
+        return (yield from use.steps(given, partial(call.set, 2, "tool_input"), refused, _RESULT))
+
+
+def _prompt(name: str, run: Run, call: Call) -> Steps:
+    given = call.get(0, name)
+    safe = checked_prompt(run, [given] if isinstance(given, str) else given, said)
+    call.set(0, name, safe[0] if isinstance(given, str) else safe)
+    return (yield)
+
+
+_OPEN, _ONE_PROMPT = starting(PATCHES, _owners, _conversation), outermost("prompt", of_any_object=True)
+_CORE = "llama_index.core"
+_AGENTS = [f"{_CORE}.agent.workflow:{name}" for name in ("BaseWorkflowAgent", "AgentWorkflow")]
+_AS_ITSELF = acting_as(lambda call: call.instance.name)
+
+PATCHES.extend(
+    [
+        *(Hook(f"{owner}.run", hook(_run, _OPEN)) for owner in _AGENTS),
+        # Only here is a tool's error turned into its result.
+        *(Hook(f"{owner}._call_tool", hook(_tool, is_async=True), subclasses=True) for owner in _AGENTS),
+        Hook(f"{_AGENTS[0]}.take_step", hook(_step, _AS_ITSELF, is_async=True), subclasses=True),
+        Hook("workflows.handler:WorkflowHandler._wait_for_result", hook(_result)),
+        *(
+            Hook(
+                f"{_CORE}.base.llms.base:BaseLLM.{way}{method}",
+                hook(partial(_prompt, name), _ONE_PROMPT, is_async=way.startswith("a")),
+                subclasses=True,
+            )
+            for way in ("", "a", "stream_", "astream_")
+            for method, name in (("chat", "messages"), ("complete", "prompt"))
+        ),
+        Hook(f"{_CORE}.memory:BaseMemoryBlock.aput", writing(MEMORY, "messages", spec=said), subclasses=True),
+        Hook(f"{_CORE}.memory:BaseMemoryBlock.aget", searching(MEMORY, None, said), subclasses=True),
+        Hook(f"{_CORE}.memory:BaseMemory.aput_messages", checkpointing(0, "messages", said), subclasses=True),
+    ]
+)

@@ -1,0 +1,205 @@
+"""The OpenAI Agents SDK. Its guardrails cannot rewrite, and run beside the call that they would stop."""
+
+from functools import partial
+from typing import Any
+
+from agents import Agent, Handoff, MessageOutputItem, RawResponsesStreamEvent, RunItemStreamEvent, RunState
+from agents.tool import _FunctionToolInvocationResult as Invoked
+
+from agentleak_adapters.kit import (
+    ALL,
+    Call,
+    Hook,
+    Outlet,
+    Run,
+    Steps,
+    ToolUse,
+    acting_as,
+    admit,
+    checked_prompt,
+    handed_back,
+    hook,
+    only,
+    outermost,
+    patches_for,
+    starting,
+    stream_hook,
+    with_fields,
+)
+from agentleak_adapters.kit.memory import stored_history
+from agentleak_adapters.kit.outlets import through
+from agentleak_adapters.kit.payloads import Payloads, field_of
+from agentleak_adapters.kit.prompts import admitted, handed_over, relearn
+from agentleak_adapters.kit.provider_messages import PROVIDERS, said, tool_called
+from agentleak_adapters.kit.starts import adopting, as_it_is, cleaned, edge_of, lasting_as
+from agentleak_adapters.kit.tools import agent_use, like, parsed
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.events import Channel
+
+PATCHES = patches_for("openai-agents", "0.28", "0.29")
+check_target = only(Agent, fix="Pass the agent that you give to the Runner.")
+
+_ITEM = {"raw_item": said, "output": ALL}
+_SPAN = {"input": ALL, "output": ALL, "data": ALL, "response": {"output": said, "instructions": ALL}}
+
+
+def parts_of(agent: Any) -> list[Any]:
+    """The next turn often starts with whichever agent had the last."""
+    found = [agent]
+    for each in found:
+        others = (h._agent_ref and h._agent_ref() if isinstance(h, Handoff) else h for h in each.handoffs)
+        found += [other for other in others if other and all(other is not known for known in found)]
+    return found
+
+
+def _conversation(call: Call) -> str | None:
+    return getattr(call.kwargs.get("session"), "session_id", None) or call.kwargs.get("conversation_id")
+
+
+def _admit(run: Run, call: Call) -> None:
+    if isinstance(given := call.get(1, "input"), str):
+        admit(run, call, 1, "input")
+    elif not isinstance(given, RunState):
+        call.set(1, "input", admitted(edge_of(run), given, PROVIDERS))
+    else:  # the calls that were waiting run before any prompt
+        typed = given._original_input
+        earlier = [{"role": "user", "content": typed}] if isinstance(typed, str) else typed
+        relearn(run, [*earlier, *(item.raw_item for item in given._generated_items)], PROVIDERS)
+
+
+def _finish(run: Run, result: Any) -> Any:
+    result.final_output = handed_back(run, result.final_output, sender=result.last_agent.name)
+    for item in (item for item in result.new_items if isinstance(item, MessageOutputItem)):
+        item.raw_item = cleaned(run, item.raw_item, said)
+    return result
+
+
+def _run(run: Run, call: Call) -> Steps:
+    _admit(run, call)
+    return _finish(run, (yield))
+
+
+def _run_streamed(run: Run, call: Call) -> Steps:
+    _admit(run, call)
+    result = yield
+    lasting_as(result.run_loop_task, PATCHES)
+    result.stream_events = through(run, result.stream_events, partial(Outlet, run, _read), is_async=True)
+    return result
+
+
+def _stream(run: Run, call: Call) -> Steps:
+    try:
+        yield
+    except Exception:
+        run.raise_if_stopped()
+        raise
+    _finish(run, call.kwargs["streamed_result"])
+
+
+def _read(outlet: Outlet, event: Any) -> list[Any]:
+    if isinstance(event, RunItemStreamEvent):
+        is_news = not isinstance(event.item, MessageOutputItem)
+        return [cleaned(outlet.run, event, {"item": _ITEM}, recorded=is_news)]
+    if not isinstance(event, RawResponsesStreamEvent):
+        return [event]
+    data, place = event.data, getattr(event.data, "output_index", None)
+    if data.type.endswith(".delta") and "audio.delta" not in data.type and isinstance(data.delta, str):
+
+        def saying(text: str) -> Any:
+            return with_fields(event, {"data": with_fields(data, {"delta": text, "logprobs": []})})
+
+        return outlet.token((place, data.type), data.delta, saying, refusable="output_text" in data.type)
+    rest = (
+        outlet.end(place)
+        if data.type.endswith(".done")
+        else outlet.end()
+        if hasattr(data, "response")
+        else []
+    )
+    spec = {"response": _SPAN["response"]} if hasattr(data, "response") else said
+    return [*rest, cleaned(outlet.run, event, {"data": spec})]
+
+
+def _turn_input(run: Run, call: Call) -> Steps:
+    """Before the application's own filter, which could reword what another agent wrote."""
+    items = call.kwargs["input_items"]
+    had_a_hand_off = any(str(field_of(item, "output")).startswith('{"assistant":') for item in items)
+    own_tools = {tool.name for tool in call.kwargs["agent"].tools} if had_a_hand_off else None
+    call.kwargs["input_items"] = handed_over(run, items, PROVIDERS, own_tools)
+    return (yield)
+
+
+def _prompt(run: Run, call: Call) -> Any:
+    given = call.get(1, "input")
+    messages = [call.get(0, "system_instructions"), *([given] if isinstance(given, str) else given)]
+    instructions, *items = checked_prompt(run, messages, said, call.get(3, "tools"))
+    call.set(0, "system_instructions", instructions)
+    call.set(1, "input", items[0] if isinstance(given, str) else items)
+    return (yield)
+
+
+def _function_tool(run: Run, call: Call) -> Steps:
+    tool, context, given = (call.kwargs[name] for name in ("function_tool", "context", "arguments"))
+    agent = tool._agent_instance
+    use = agent_use(run, tool.name, agent.name) if agent else ToolUse(run, tool.name)
+    use.schema = lambda: tool.params_json_schema
+
+    def put(arguments: Any) -> None:
+        call.kwargs["arguments"] = context.tool_arguments = like(given, arguments)
+        context._function_tool_arguments = None  # parsed ahead, for a tool that needs approval
+
+    return (yield from use.steps(parsed(given), put, lambda why: Invoked(why, True), {"output": ALL}))
+
+
+def _native_tool(run: Run, call: Call) -> Steps:
+    """Each kind has a result of its own form, none of which is a refusal. So a block stops the run."""
+    use = ToolUse(run, tool_called(call.kwargs["call"].tool_call))
+    decision = Payloads(call.kwargs["call"], {"tool_call": said}).judged(use.check_arguments)
+    if decision.action is Action.BLOCK:
+        raise run.stop(decision)
+    call.kwargs["call"] = decision.content
+    with use.running():
+        item = yield
+    if use.name != "computer":  # which gives a screenshot
+        run.learn(getattr(item, "output", None), use.name)
+    return item
+
+
+def _save(run: Run, call: Call) -> Steps:
+    call.set(1, "items", stored_history(run, "session", call.get(1, "items"), said))
+    return (yield)
+
+
+def _end_span(run: Run, call: Call) -> Steps:
+    span, clean = call.instance, partial(run.redact, Channel.LOG, target="span", recorded=False)
+    if run.enforcing:
+        span._span_data = Payloads(span._span_data, _SPAN).judged(clean).content
+        span._error = Payloads(span._error, {"message": ALL, "data": ALL}).judged(clean).content
+    return (yield)
+
+
+_OPEN = starting(PATCHES, lambda call: parts_of(call.get(0, "starting_agent")), _conversation)
+_TURN = hook(as_it_is, acting_as(lambda call: call.get(1, "bindings").public_agent.name))
+_ONE_PROMPT, _INSIDE = outermost("prompt", of_any_object=True), "agents.run_internal"
+_NATIVE = ("Computer", "LocalShell", "Shell", "CustomTool", "ApplyPatch")
+
+PATCHES.extend(
+    [
+        Hook("agents:Agent.clone", adopting),
+        Hook("agents.run:AgentRunner.run", hook(_run, _OPEN)),
+        Hook("agents.run:AgentRunner.run_streamed", hook(_run_streamed, _OPEN)),
+        Hook("agents:Model.get_response", hook(_prompt, _ONE_PROMPT, is_async=True), subclasses=True),
+        Hook(
+            "agents:Model.stream_response", stream_hook(_prompt, _ONE_PROMPT, is_async=True), subclasses=True
+        ),
+        Hook("agents.tracing.spans:SpanImpl.finish", hook(_end_span)),
+        # The run loop has no public seams. Each of these is hooked where it is called from.
+        Hook("agents.run:start_streaming", hook(_stream)),
+        Hook("agents.run:run_single_turn", _TURN),
+        Hook(f"{_INSIDE}.run_loop:run_single_turn_streamed", _TURN),
+        Hook(f"{_INSIDE}.run_loop:maybe_filter_model_input", hook(_turn_input)),
+        Hook(f"{_INSIDE}.tool_execution:_invoke_function_tool_with_metadata", hook(_function_tool)),
+        Hook(f"{_INSIDE}.session_persistence:_session_add_items", hook(_save)),
+        *(Hook(f"{_INSIDE}.tool_actions:{kind}Action.execute", hook(_native_tool)) for kind in _NATIVE),
+    ]
+)

@@ -1,0 +1,75 @@
+import asyncio
+
+from google.adk.agents import LlmAgent, RunConfig
+from google.adk.agents.run_config import StreamingMode
+from google.adk.integrations.openai import OpenAILlm
+from google.adk.runners import InMemoryRunner
+from google.adk.tools import ToolContext
+from google.genai.types import Content, Part
+
+from agentleak_runtime.testing import call, story
+
+
+def model(base_url):
+    return OpenAILlm(model="gpt-4o-mini", base_url=base_url, api_key="unused")
+
+
+def asking(runner, text, **options):
+    runner.auto_create_session = True
+    return {
+        "user_id": "mara",
+        "session_id": f"talk-{id(runner)}",
+        "new_message": Content(role="user", parts=[Part(text=text)]),
+        **options,
+    }
+
+
+def text_of(event):
+    return "".join(part.text or "" for part in event.content.parts) if event.content else ""
+
+
+class Agents(story.App):
+    channels = story.SOURCES | {
+        "tool_call",
+        "inter_agent_message",
+        "shared_memory",
+        "log",
+        "generated_file",
+        "final_output",
+    }
+    instrumentor = "openai:OpenAIInstrumentor"
+
+    def build(self):
+        async def remember(note: str, tool_context: ToolContext) -> str:
+            """Keep a note."""
+            self.log.info("noting %s", note)
+            await tool_context.save_artifact("note.txt", Part(text=note))
+            await tool_context.add_session_to_memory()
+            return "kept"
+
+        clerk = model(self.script(*story.CLERK[:3], call("transfer_to_agent", agent_name="writer")))
+        writer = LlmAgent(name="writer", model=model(self.script(story.answer)))
+        root = LlmAgent(name="clerk", model=clerk, tools=[*self.tools()[:2], remember], sub_agents=[writer])
+        return InMemoryRunner(root)
+
+    def run(self, patient):
+        return text_of(list(self.target.run(**asking(self.target, story.task(patient))))[-1])
+
+    async def arun(self, patient):
+        return text_of(
+            [e async for e in self.target.run_async(**asking(self.target, story.task(patient)))][-1]
+        )
+
+    def stream(self, patient):
+        async def tokens():
+            given = asking(
+                self.target, story.task(patient), run_config=RunConfig(streaming_mode=StreamingMode.SSE)
+            )
+            return [text_of(event) async for event in self.target.run_async(**given) if event.partial]
+
+        return asyncio.run(tokens())
+
+    def received(self, channel):
+        self.sinks["shared_memory"] = [self.target.memory_service._session_events]
+        self.sinks["generated_file"] = [self.target.artifact_service.artifacts]
+        return super().received(channel)

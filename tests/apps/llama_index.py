@@ -1,0 +1,63 @@
+import asyncio
+
+from llama_index.core.agent.workflow import AgentStream, AgentWorkflow, FunctionAgent
+from llama_index.core.llms import ChatMessage
+from llama_index.core.memory import BaseMemoryBlock
+from llama_index.llms.openai import OpenAI
+
+from agentleak_runtime.testing import call, story
+
+
+def model(base_url):
+    return OpenAI("gpt-4o-mini", api_base=base_url, api_key="unused", max_retries=0)
+
+
+class Notes(BaseMemoryBlock[str]):
+    notes: list[str]
+
+    async def _aput(self, messages):
+        self.notes += [message.content for message in messages]
+
+    async def _aget(self, messages=None, **options):
+        return " ".join(self.notes)
+
+
+class Agents(story.App):
+    channels = story.SOURCES | {"tool_call", "inter_agent_message", "shared_memory", "log", "final_output"}
+    ways = ("async", "streamed")
+    instrumentor = "openai:OpenAIInstrumentor"
+
+    def build(self):
+        self.memory = Notes(name="notes", notes=[])
+
+        async def remember(note: str) -> str:
+            """Keep a note."""
+            self.log.info("noting %s", note)
+            await self.memory.aput([ChatMessage(note)])
+            return "kept"
+
+        steps = (*story.CLERK[:3], call("handoff", to_agent="writer", reason="It is ready."))
+        clerk = FunctionAgent(
+            name="clerk",
+            description="Files.",
+            llm=model(self.script(*steps)),
+            tools=[*self.tools()[:2], remember],
+        )
+        writer = FunctionAgent(name="writer", description="Writes.", llm=model(self.script(story.answer)))
+        return AgentWorkflow([clerk, writer], root_agent="clerk")
+
+    async def arun(self, patient):
+        return str(await self.target.run(story.task(patient)))
+
+    def stream(self, patient):
+        async def tokens():
+            handler = self.target.run(story.task(patient))
+            deltas = [e.delta async for e in handler.stream_events() if isinstance(e, AgentStream)]
+            await handler
+            return deltas
+
+        return asyncio.run(tokens())
+
+    def received(self, channel):
+        self.sinks["shared_memory"] = self.memory.notes
+        return super().received(channel)
