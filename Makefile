@@ -3,9 +3,10 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 # For the framework versions that conflict with the main ones. See tests/environments.
 OTHER = $(VENV)-other
-OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter tests/store/test_adapters.py
+OTHER_TESTS = tests/contract tests/classic_adapter tests/langchain_adapter tests/mcp_adapter tests/store/test_adapters.py tests/store/test_mcp.py
+MORE_TESTS = tests/contract tests/more_adapters tests/store/test_adapters.py
 
-.PHONY: demo test lint wheel-check bench bench-frameworks bench-mosaic bench-scan bench-store bench-serve bench-tiers clean
+.PHONY: demo test test-all lint wheel-check bench bench-frameworks bench-mosaic bench-scan bench-store bench-serve bench-tiers clean
 
 demo: $(VENV)/.installed  ## make demo ARGS=--live uses your own model
 	$(BIN)/python examples/clinic.py $(ARGS)
@@ -13,6 +14,11 @@ demo: $(VENV)/.installed  ## make demo ARGS=--live uses your own model
 test: $(VENV)/.models $(OTHER)/.installed
 	$(BIN)/pytest -n 2
 	$(OTHER)/bin/pytest -n 2 $(OTHER_TESTS)
+
+# Also the less common frameworks. MetaGPT needs Python 3.11.
+test-all: test $(VENV)-more/.installed $(VENV)-metagpt/.installed
+	$(VENV)-more/bin/pytest -n 2 $(MORE_TESTS)
+	$(VENV)-metagpt/bin/pytest tests/contract tests/more_adapters
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -57,7 +63,7 @@ bench-tiers: $(VENV)/.models
 	$(BIN)/python benchmarks/tiers.py
 
 clean:
-	rm -rf $(VENV) $(OTHER) .venv-bench dist
+	rm -rf $(VENV) $(OTHER) $(VENV)-more $(VENV)-metagpt .venv-bench dist
 
 $(VENV)/.installed: pyproject.toml constraints.txt tests/environments/main.in
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
@@ -74,4 +80,14 @@ $(VENV)/.models: $(VENV)/.installed
 $(OTHER)/.installed: pyproject.toml tests/environments/other.txt
 	$(PYTHON) -m venv $(OTHER)
 	$(OTHER)/bin/pip install --quiet -c tests/environments/other.txt -r tests/environments/other.in -e .
+	touch $@
+
+$(VENV)-more/.installed: pyproject.toml tests/environments/more.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet -c tests/environments/more.txt -r tests/environments/more.in -e .
+	touch $@
+
+$(VENV)-metagpt/.installed: pyproject.toml tests/environments/metagpt.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-deps -r tests/environments/metagpt.txt -e .
 	touch $@

@@ -1,7 +1,7 @@
 """AgentLeak Runtime: a privacy guard for AI agents.
 
-The names in `__all__` here and in `agentleak_runtime.testing` are the public API. Every other
-module is internal, and may change in any release.
+The names in `__all__` here, in `agentleak_runtime.testing` and its `contract`, and in
+`agentleak_adapters.kit` are the public API. Every other module is internal, and may change in any release.
 """
 
 from agentleak_runtime.decisions import Action, Crossing, Decision, Finding, Mode

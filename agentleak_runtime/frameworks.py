@@ -80,7 +80,8 @@ def _hook(entry: plugins.AdapterEntry) -> None:
     except UnsupportedTarget as error:
         if str(error) not in _warned:
             _warned.add(str(error))
-            logger.warning("What %s does is NOT guarded. %s", entry.module, error)
+            what = "Direct use of %s" if entry.is_a_client else "What %s does"
+            logger.warning(f"{what} is NOT guarded. %s", entry.module, error)
         return
     with _lock:
         is_needed = _users > 0 and entry not in _hooked

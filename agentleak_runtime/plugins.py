@@ -8,6 +8,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, entry_points, version
 from typing import TYPE_CHECKING, Any, Protocol
 
+from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import AgentLeakError, UnsupportedTarget
 from agentleak_runtime.events import Channel
 from agentleak_runtime.guard import Guard
@@ -39,6 +40,11 @@ class AdapterEntry:
     """For a framework whose top-level name is shared, or is one that applications use themselves."""
 
     @property
+    def is_a_client(self) -> bool:
+        """Frameworks use one, and are guarded without it."""
+        return ".clients." in self.location
+
+    @property
     def package(self) -> str:
         return self.module if self.distribution else self.module.partition(".")[0]
 
@@ -67,6 +73,7 @@ _ADAPTERS = (
             ("llama_index.core", "llama-index-core", "llama_index", "llama-index", _FILE),
             ("semantic_kernel", "semantic-kernel", "semantic_kernel", "semantic-kernel", _FILE),
             ("smolagents", "smolagents", "smolagents", "smolagents", _FILE, _MEMORY),
+            ("metagpt", "metagpt", "metagpt", "", _MEMORY, "tool_call"),
             ("openai", "openai", "clients.openai", "openai", _FILE, _HAND_OFF, _MEMORY, "log"),
             ("anthropic", "anthropic", "clients.anthropic", "anthropic", _FILE, _HAND_OFF, _MEMORY, "log"),
         )
@@ -109,11 +116,12 @@ def adapter_entries() -> list[AdapterEntry]:
 def load_adapter(entry: AdapterEntry) -> Adapter:
     try:
         adapter: Adapter = load(entry.location)
-    except (ImportError, AttributeError) as error:
+    except Exception as error:  # a framework may read its settings as it is imported, and quote them
+        cause = error if isinstance(error, ImportError | AttributeError) else describe(error)
+        where = f": the `{entry.extra}` extra of agentleak-runtime names it" if entry.extra else ""
         raise UnsupportedTarget(
-            f"The adapter for {entry.package} cannot be loaded ({error}). Install a supported version: "
-            f"the `{entry.extra or entry.package}` extra of agentleak-runtime names it."
-        ) from error
+            f"The adapter for {entry.package} cannot be loaded ({cause}). Install a supported version{where}."
+        ) from (error if cause is error else None)
     return adapter
 
 

@@ -1,16 +1,26 @@
 import os
 import shutil
 import socket
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agentleak_runtime.plugins import version_of
 from agentleak_runtime.stores.keys import new_key
 from agentleak_runtime.testing import go_offline
 from redis_server import RedisServer
 
 go_offline()
+if version_of("metagpt"):  # it reads its settings, and makes its log, as it is imported
+    root = tempfile.TemporaryDirectory()
+    os.environ["METAGPT_PROJECT_ROOT"] = root.name
+    Path(root.name, "config").mkdir()
+    Path(root.name, "config/config2.yaml").write_text(
+        "llm: {api_key: unused, base_url: 'http://127.0.0.1:9'}"
+    )
 for name in [name for name in os.environ if name.startswith(("OTEL_", "AGENTLEAK_"))]:
     del os.environ[name]
 

@@ -22,6 +22,7 @@ def blocks(language):
     return [
         pytest.param(code, id=f"{page.name}-{number}")
         for page in PAGES
+        if page.name != "more-frameworks.md"  # tests/contract runs those, where their frameworks are
         for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
     ]
 
@@ -37,6 +38,8 @@ class Given(dict):
             "graph": lambda: self.app("langgraph").target,
             "model": lambda: chat_model(server.script(*story.CLERK).base_url),
             "tools": lambda: tools_of(self.app("langgraph"), print),
+            "client": lambda: self.app("openai").target,
+            "functions": lambda: self.app("openai").functions,
             "team": lambda: self.app("agentchat").target,
             "group_chat": lambda: self.app("autogen-classic").target,
             "user_proxy": lambda: self.app("autogen-classic").user,

@@ -55,7 +55,7 @@ MEMORY, _HAND_OFF = "memory", "handoff"
 _RESULT = {"blocks": said, "raw_output": ECHO}
 _CALL = {
     "tool_kwargs": ALL,
-    "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": {"kwargs": ECHO}},
+    "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": ALL},
 }
 _ANSWER = {"response": said, "structured_response": ALL, "raw": ECHO}
 _EVENT = _CALL | _ANSWER | {"input": said, "output": ALL, "tool_calls": _CALL, "retry_messages": said}
@@ -140,7 +140,6 @@ def _step(run: Run, call: Call) -> Steps:
     tools = {tool.metadata.get_name() for tool in call.get(2, "tools")}
     run.offer(tools - {_HAND_OFF})
     started = run.innermost(Started)
-    run.kickoff.held[_step] = run.agent
     own_tools = tools if (started and started.owner is not call.instance) or _HAND_OFF in tools else None
     call.set(1, "llm_input", handed_over(run, call.get(1, "llm_input"), _CHAT, own_tools))
     return (yield)
@@ -150,7 +149,8 @@ def _tool(run: Run, call: Call) -> Steps:
     tool, given = call.get(1, "tool"), call.get(2, "tool_input")
     if (name := tool.metadata.get_name()) == _HAND_OFF:  # its reason is judged as it is received
         return (yield)
-    with run.acting_as(run.kickoff.held.get(_step, run.agent)) as acting:
+    started = run.innermost(Started)
+    with run.acting_as((started and started.last_speaker) or run.agent) as acting:
         use = ToolUse(acting, name, schema=lambda: tool.metadata.fn_schema)
 
         def refused(why: str) -> Any:

@@ -28,9 +28,9 @@ from agentleak_adapters.kit import (
 )
 from agentleak_adapters.kit.memory import stored_history
 from agentleak_adapters.kit.outlets import through
-from agentleak_adapters.kit.payloads import Payloads, field_of
+from agentleak_adapters.kit.payloads import ECHO, Payloads, field_of
 from agentleak_adapters.kit.prompts import admitted, handed_over, relearn
-from agentleak_adapters.kit.provider_messages import PROVIDERS, said, tool_called
+from agentleak_adapters.kit.provider_messages import PROVIDERS, said
 from agentleak_adapters.kit.starts import adopting, as_it_is, cleaned, edge_of, lasting_as
 from agentleak_adapters.kit.tools import agent_use, like, parsed
 from agentleak_runtime.decisions import Action
@@ -40,6 +40,7 @@ PATCHES = patches_for("openai-agents", "0.28", "0.29")
 check_target = only(Agent, fix="Pass the agent that you give to the Runner.")
 
 _ITEM = {"raw_item": said, "output": ALL}
+_ACTION = {"action": said, "actions": said, "path": ALL, "diff": ALL, "move_to": ALL, "raw": ECHO}
 _SPAN = {"input": ALL, "output": ALL, "data": ALL, "response": {"output": said, "instructions": ALL}}
 
 
@@ -151,18 +152,25 @@ def _function_tool(run: Run, call: Call) -> Steps:
     return (yield from use.steps(parsed(given), put, lambda why: Invoked(why, True), {"output": ALL}))
 
 
-def _native_tool(run: Run, call: Call) -> Steps:
-    """Each kind has a result of its own form, none of which is a refusal. So a block stops the run."""
-    use = ToolUse(run, tool_called(call.kwargs["call"].tool_call))
-    decision = Payloads(call.kwargs["call"], {"tool_call": said}).judged(use.check_arguments)
+def _native_call(name: str, position: int, argument: str, run: Run, call: Call) -> Steps:
+    """These tools have results of their own forms, none of which is a refusal. So a block stops the run."""
+    given = call.get(position, argument) if argument else (yield)
+    decision = Payloads(given, _ACTION).judged(ToolUse(run, name).check_arguments)
     if decision.action is Action.BLOCK:
         raise run.stop(decision)
-    call.kwargs["call"] = decision.content
-    with use.running():
-        item = yield
-    if use.name != "computer":  # which gives a screenshot
-        run.learn(getattr(item, "output", None), use.name)
+    if not argument:
+        return decision.content
+    call.set(position, argument, decision.content)
+    return (yield)
+
+
+def _native_result(name: str, run: Run, call: Call) -> Steps:
+    run.learn(getattr(item := (yield), "output", None), name)
     return item
+
+
+def _custom_tool(run: Run, call: Call) -> Steps:
+    return (yield from ToolUse(run, call.instance.name).steps(call.args[1], partial(call.set, 1, "input")))
 
 
 def _save(run: Run, call: Call) -> Steps:
@@ -181,7 +189,12 @@ def _end_span(run: Run, call: Call) -> Steps:
 _OPEN = starting(PATCHES, lambda call: parts_of(call.get(0, "starting_agent")), _conversation)
 _TURN = hook(as_it_is, acting_as(lambda call: call.get(1, "bindings").public_agent.name))
 _ONE_PROMPT, _INSIDE = outermost("prompt", of_any_object=True), "agents.run_internal"
-_NATIVE = ("Computer", "LocalShell", "Shell", "CustomTool", "ApplyPatch")
+_NATIVE = {
+    "agents.tool:ShellCommandRequest.__init__": ("shell", 1, "data"),
+    "agents.tool:LocalShellCommandRequest.__init__": ("local_shell", 1, "data"),
+    f"{_INSIDE}.tool_actions:ComputerAction._execute_action_and_capture": ("computer", 1, "tool_call"),
+    f"{_INSIDE}.tool_actions:coerce_apply_patch_operations": ("apply_patch", 0, ""),
+}
 
 PATCHES.extend(
     [
@@ -200,6 +213,8 @@ PATCHES.extend(
         Hook(f"{_INSIDE}.run_loop:maybe_filter_model_input", hook(_turn_input)),
         Hook(f"{_INSIDE}.tool_execution:_invoke_function_tool_with_metadata", hook(_function_tool)),
         Hook(f"{_INSIDE}.session_persistence:_session_add_items", hook(_save)),
-        *(Hook(f"{_INSIDE}.tool_actions:{kind}Action.execute", hook(_native_tool)) for kind in _NATIVE),
+        *(Hook(location, hook(partial(_native_call, *place))) for location, place in _NATIVE.items()),
+        Hook(f"{_INSIDE}.tool_actions:ShellAction.execute", hook(partial(_native_result, "shell"))),
+        Hook("agents.tool:CustomTool.on_invoke_tool", hook(_custom_tool), attribute=True),
     ]
 )

@@ -147,7 +147,7 @@ class Contract:
         app.play(kind.ways[0])
         assert "<<end untrusted" in app.received("tool_response") and not app.sinks["tool_call"]
 
-    @_where(lambda app: "model_input" in app.channels)
+    @_where(lambda app: app.channels >= {"model_input", "tool_call"})
     def test_the_record_names_the_tools_that_the_model_was_offered(
         self, guarded: Guarded, kind: Kind, tmp_path: Path
     ) -> None:
@@ -244,9 +244,8 @@ class Contract:
         runtimes(mode="redact").instrument()
         app = kind(server, uses_memory=False)
         app.play(kind.ways[0])
-        assert not _leaking(app) and app.sinks["tool_call"] == [
-            f"Ref {story.MARK} today, not {story.number(2)}"
-        ]
+        sent = [f"Ref {story.MARK} today, not {story.number(2)}"] * ("tool_call" in kind.channels)
+        assert not _leaking(app) and app.sinks["tool_call"] == sent
 
     @pytest.mark.parametrize("ours_first", [True, False], ids=["ours-inside", "ours-outside"])
     @_where(lambda app: app.instrumentor)

@@ -11,7 +11,7 @@ _MAIN_AND_OTHER = {
     "mcp-server": "mcp:ServerSide",
 }
 # tests/environments describes these.
-_BY_ENVIRONMENT = {
+BY_ENVIRONMENT = {
     "main": _MAIN_AND_OTHER
     | {
         "crewai": "crewai:Crew",
@@ -32,11 +32,13 @@ _BY_ENVIRONMENT = {
         "openai-responses": "clients:Responses",
         "anthropic": "clients:Messages",
     },
+    "metagpt": {"metagpt": "metagpt:Company"},
 }
-ENVIRONMENT = "main" if version_of("crewai") else "more" if version_of("smolagents") else "other"
-NAMES = list(_BY_ENVIRONMENT[ENVIRONMENT])
+_SIGNS = {"crewai": "main", "smolagents": "more", "metagpt": "metagpt"}
+ENVIRONMENT = next((name for sign, name in _SIGNS.items() if version_of(sign)), "other")
+NAMES = list(BY_ENVIRONMENT[ENVIRONMENT])
 
 
 def app_class(name):
-    module, _, cls = _BY_ENVIRONMENT[ENVIRONMENT][name].partition(":")
+    module, _, cls = BY_ENVIRONMENT[ENVIRONMENT][name].partition(":")
     return getattr(importlib.import_module(f"apps.{module}"), cls)

@@ -50,7 +50,8 @@ class Agents(story.App):
         clerk = model(self.script(*story.CLERK[:3], call("transfer_to_agent", agent_name="writer")))
         writer = LlmAgent(name="writer", model=model(self.script(story.answer)))
         root = LlmAgent(name="clerk", model=clerk, tools=[*self.tools()[:2], remember], sub_agents=[writer])
-        return InMemoryRunner(root)
+        (runner := InMemoryRunner(root)).auto_create_session = True
+        return runner
 
     def run(self, patient):
         return text_of(list(self.target.run(**asking(self.target, story.task(patient))))[-1])

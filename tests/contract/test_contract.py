@@ -1,12 +1,13 @@
 """The contract suite on every adapter. The docs' table of frameworks by channel is checked against it."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from agentleak_runtime import plugins
 from agentleak_runtime.testing.contract import Contract
-from apps import NAMES, app_class
+from apps import BY_ENVIRONMENT, NAMES, app_class
 
 for name in NAMES:
     title = f"Test_{name.replace('-', '_')}"
@@ -31,3 +32,8 @@ def test_doctor_claims_what_this_suite_shows(name):
     module = name.removesuffix("-client").removesuffix("-responses").replace("-", "_")
     entry = next(entry for entry in plugins.adapter_entries() if entry.location.endswith(f".{module}"))
     assert set(entry.channels) == {channel for kind in kinds for channel in kind.channels}
+
+
+def test_every_row_of_the_table_has_an_application():
+    rows = re.findall(r"<!-- (.*) -->", (Path(__file__).parents[2] / "docs/frameworks.md").read_text())
+    assert set(rows) == {name for apps in BY_ENVIRONMENT.values() for name in apps}

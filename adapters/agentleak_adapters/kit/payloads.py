@@ -112,7 +112,15 @@ def _fields(value: Any, spec: dict[Any, Spec]) -> list[tuple[Any, Any]]:
     held = value if isinstance(value, Mapping) else getattr(value, "__dict__", None)
     if held is None:
         return [(name, getattr(value, name, None)) for name in spec if name != OTHERS]
-    return list(held.items()) if OTHERS in spec else [(name, held.get(name)) for name in spec]
+    if OTHERS in spec:
+        return list(held.items())
+    return [(name, held[name] if name in held else _slot(value, name)) for name in spec]
+
+
+def _slot(value: Any, name: Any) -> Any:
+    """Not a property, which only repeats the fields."""
+    is_a_slot = isinstance(getattr(type(value), "__slots__", None), tuple) and name in type(value).__slots__
+    return getattr(value, name, None) if is_a_slot else None
 
 
 def with_fields(value: Any, changes: Mapping[Any, Any]) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from agentleak_adapters.kit.payloads import Payloads, Spec
 from agentleak_adapters.kit.schemas import names_of
+from agentleak_adapters.kit.starts import Started
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import MODEL, USER, Channel
 from agentleak_runtime.runs import Run
@@ -77,7 +78,8 @@ def handed_over(
     With `own_tools`, what came before the run may be another agent's too, unless it is their result.
     """
     relearn(run, messages, dialect)
-    last, run.kickoff.held[handed_over] = run.kickoff.held.get(handed_over), run.agent
+    started = run.innermost(Started) or Started(None, False)
+    last, started.last_speaker = started.last_speaker, run.agent
     kept = []
     for message, source in dialect.read(messages):
         writer = last or (run.agent if own_tools is None or (source or "") in own_tools else HISTORY)

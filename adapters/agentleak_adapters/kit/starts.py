@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 from agentleak_adapters.kit.hooks import Call, Opener
 from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
@@ -18,12 +19,14 @@ from agentleak_runtime.patching import Patches
 from agentleak_runtime.runs import Conversation, Run, current_run, guarded_run, hooks_kept
 
 
-class Started(NamedTuple):
+@dataclass(slots=True, repr=False, eq=False)
+class Started:
     """The mark of a run."""
 
     owner: Any
     is_relayed: bool
     """Its caller judges what it is given and what it hands back."""
+    last_speaker: str | None = None
 
 
 class Relay:

@@ -1,0 +1,89 @@
+import asyncio
+
+import pytest
+from google.adk.agents import LlmAgent, RunConfig, SequentialAgent
+from google.adk.agents.run_config import StreamingMode
+from google.adk.runners import InMemoryRunner
+from google.adk.telemetry import tracing as adk_tracing
+from google.adk.tools.agent_tool import AgentTool
+from google.adk.workflow import Workflow
+
+from agentleak_runtime import LeakBlocked
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
+from apps.adk import asking, model
+
+SECRET = story.number(1)
+APP = "adk"
+
+
+def events(runner, **options):
+    return list(runner.run(**asking(runner, story.task(1), **options)))
+
+
+def clerk(app, *steps, tools=(), **options):
+    return LlmAgent(
+        name="clerk", model=model(app.script(story.look_up, *steps)), tools=[*app.tools(), *tools], **options
+    )
+
+
+def writer(app, **options):
+    return LlmAgent(name="writer", model=model(app.script("Filed.")), **options)
+
+
+def test_nothing_in_any_event_holds_the_value(app, guard):
+    guard(app.target.agent)
+    said = events(app.target, run_config=RunConfig(streaming_mode=StreamingMode.SSE))
+    assert SECRET not in str(said) and MARK in str(said[-1])
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+@pytest.mark.parametrize("how", ["output_key", "tool", "workflow"])
+def test_each_way_of_handing_over(app, guard, how, mode):
+    if how == "output_key":
+        other = writer(app, instruction="File this: {note}", include_contents="none")
+        root = SequentialAgent(name="desk", sub_agents=[clerk(app, story.answer, output_key="note"), other])
+    elif how == "tool":
+        tool = AgentTool(writer(app))
+        root = clerk(app, lambda r: call("writer", request=f"Ref {story.seen(r)}"), "Done.", tools=[tool])
+    else:
+        other = writer(app)
+        root = Workflow(name="desk", edges=[("START", clerk(app, story.answer), other)])
+    runtime = guard(root, mode)
+    events(InMemoryRunner(root))
+    heard = app.scripts[-2].received
+    assert (SECRET in heard, MARK in heard) == (mode == "observe", mode == "redact")
+    assert story.TYPED in app.scripts[-1].received
+    assert "inter_agent_message" in {violation.channel for violation in runtime.report().violations}
+
+
+def test_a_session_that_is_remembered_after_its_run(app, guard):
+    async def remember(runner):
+        session = await runner.session_service.get_session(
+            app_name=runner.app_name, user_id="mara", session_id=f"talk-{id(runner)}"
+        )
+        assert SECRET in str(session)
+        await runner.memory_service.add_session_to_memory(session)
+
+    guard(agent := clerk(app, story.answer))
+    events(runner := InMemoryRunner(agent))
+    asyncio.run(remember(runner))
+    kept = str(runner.memory_service._session_events)
+    assert MARK in kept and SECRET not in kept
+
+
+def test_raising_on_a_block(app, guard):
+    guard(app.target, "block", on_block="raise")
+    with pytest.raises(LeakBlocked):
+        app.play("async")
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+def test_its_own_spans(app, guard, tracing, monkeypatch, mode):
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "SPAN_ONLY")
+    monkeypatch.setenv("OTEL_SEMCONV_STABILITY_OPT_IN", "gen_ai_latest_experimental")
+    monkeypatch.setattr(adk_tracing.tracer, "_real_tracer", tracing.get_tracer("gcp.vertex.agent"))
+    guard(app.target, mode)
+    app.play("async")
+    said = "".join(span.to_json() for span in tracing.spans())
+    assert "look_up" in said and (SECRET in said) == (mode == "observe")

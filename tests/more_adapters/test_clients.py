@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from pydantic import BaseModel
+
+from agentleak_runtime import LeakBlocked
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
+from apps import app_class
+
+SECRET = story.number(1)
+APP = "openai"
+EACH = pytest.mark.parametrize("name", ["openai", "openai-responses", "anthropic"])
+
+
+@EACH
+@pytest.mark.parametrize("way", ["sync", "streamed"])
+def test_with_the_decorator_a_call_crosses_once_and_the_model_hears_the_refusal(server, runtimes, name, way):
+    app, runtime = app_class(name)(server), runtimes(mode="block")
+    app.attach(runtime)
+    app.functions = {name: runtime.tool(function) for name, function in app.functions.items()}
+    app.play(way)
+    assert not app.sinks["tool_call"] and "Blocked by the privacy guard" in app.scripts[0].requests[2].last
+    channels = runtime.report().channels
+    assert (channels["tool_call"].crossings, channels["tool_call"].blocked) == (3, 2)
+
+
+@EACH
+@pytest.mark.parametrize("way", ["sync", "streamed"])
+def test_of_two_calls_only_the_one_that_leaks_is_left_out(server, runtimes, name, way):
+    app = app_class(name)(server)
+    app.scripts[0].steps = (story.look_up, lambda r: [story.send(r), call("send", text="Hello")], "Done.")
+    app.attach(runtimes(mode="block"))
+    assert "".join(app.play(way)).endswith("Done.") and app.sinks["tool_call"] == ["Hello"]
+
+
+@EACH
+def test_a_copy_of_the_client_and_a_raw_response(server, guard, name):
+    app = app_class(name)(server)
+    app.scripts[0].steps = (f"It is {SECRET}.",)
+    guard(app.target, vault={"ssn": SECRET})
+    raw = app.target.with_options(timeout=30).with_raw_response
+    endpoint = (
+        raw.messages if name == "anthropic" else raw.chat.completions if name == "openai" else raw.responses
+    )
+    reply = endpoint.create(**app.request([{"role": "user", "content": "Hello"}]))
+    assert MARK in reply.http_response.text and SECRET not in reply.http_response.text
+
+
+def test_a_parsed_reply_is_rewritten_or_raises(app, guard):
+    class Note(BaseModel):
+        text: str
+
+    def ask():
+        given = {"model": "any", "messages": [{"role": "user", "content": "Hello"}], "response_format": Note}
+        return app.target.chat.completions.parse(**given).choices[0].message.parsed
+
+    app.scripts[0].steps = (json.dumps({"text": SECRET}),)
+    with guard(app.target, vault={"ssn": SECRET}):
+        assert ask() == Note(text=MARK)
+    with guard(app.target, "block", vault={"ssn": SECRET}), pytest.raises(LeakBlocked):
+        ask()
+
+
+def test_a_frameworks_own_client_is_not_judged_again(server, guard):
+    counts = []
+    for is_process_wide in (False, True):
+        app = app_class("pydantic-ai")(server)
+        with guard(None if is_process_wide else app.target) as runtime:
+            app.play("sync")
+        counts.append({channel: tally.crossings for channel, tally in runtime.report().channels.items()})
+    assert counts[0] == counts[1]

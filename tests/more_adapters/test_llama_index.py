@@ -1,0 +1,52 @@
+import asyncio
+
+import pytest
+from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
+from llama_index.core.workflow import Context
+
+from agentleak_runtime import LeakBlocked
+from agentleak_runtime.testing import story
+from agentleak_runtime.testing.story import MARK
+from apps.llama_index import model
+
+SECRET = story.number(1)
+APP = "llama-index"
+
+
+@pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent, None])
+def test_nothing_in_any_event_or_the_result_holds_the_value(app, guard, kind):
+    def said(text):
+        return (
+            text
+            if kind is not ReActAgent
+            else lambda r: {"role": "assistant", "content": f"Thought: so.\nAnswer: {text(r)}"}
+        )
+
+    async def run(agent):
+        with guard(agent):
+            handler = agent.run(user_msg=story.task(1))
+        return [str(vars(event)) async for event in handler.stream_events()], await handler
+
+    llm = model(app.script(story.look_up, story.send, said(story.answer)))
+    events, result = asyncio.run(run(kind(tools=app.tools(), llm=llm) if kind else app.target))
+    assert (
+        MARK in str(result) and SECRET not in f"{events} {vars(result)}" and MARK in app.sinks["tool_call"][0]
+    )
+
+
+def test_the_next_turn_keeps_one_agents_results_from_another(app, guard):
+    async def talk():
+        context = Context(app.target)
+        for text in (story.task(1), "Again."):
+            await app.target.run(text, ctx=context)
+
+    guard(app.target)
+    asyncio.run(talk())
+    assert len(app.scripts[1].requests) == 2 and SECRET not in app.scripts[1].received
+
+
+@pytest.mark.parametrize("way", ["async", "streamed"])
+def test_raising_on_a_block(app, guard, way):
+    guard(app.target, "block", on_block="raise")
+    with pytest.raises(LeakBlocked):
+        app.play(way)

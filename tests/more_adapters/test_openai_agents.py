@@ -1,0 +1,160 @@
+import asyncio
+import json
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+from agents import (
+    Agent,
+    ApplyPatchTool,
+    Computer,
+    ComputerTool,
+    CustomTool,
+    LocalShellTool,
+    RunConfig,
+    Runner,
+    ShellTool,
+    function_tool,
+    set_trace_processors,
+    set_tracing_disabled,
+)
+from agents.tracing import TracingProcessor
+from pydantic import BaseModel
+
+from agentleak_runtime import LeakBlocked, UnsupportedTarget
+from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing.story import MARK
+from apps.openai_agents import model
+
+SECRET = story.number(1)
+APP = "openai-agents"
+
+
+def run(agent, given=None, **options):
+    return asyncio.run(Runner.run(agent, given or story.task(1), **options))
+
+
+def clerk(app, *steps, **options):
+    tools = [*map(function_tool, app.tools()), *options.pop("tools", ())]
+    return Agent("clerk", model=model(app.script(story.look_up, *steps)), tools=tools, **options)
+
+
+def test_nothing_in_any_event_or_message_holds_the_value(app, guard):
+    async def events():
+        with guard(app.target):
+            result = Runner.run_streamed(app.target, story.task(1))
+        said = [event async for event in result.stream_events() if event.type != "agent_updated_stream_event"]
+        return said, result
+
+    said, result = asyncio.run(events())
+    deltas = "".join(getattr(getattr(event, "data", None), "delta", "") for event in said)
+    assert (
+        SECRET not in f"{said} {deltas} {result.final_output} {result.new_items[-1].raw_item}"
+        and MARK in deltas
+    )
+
+
+def test_the_next_turn_is_guarded_whoever_starts_it(app, guard):
+    guard(app.target)
+    history = run(app.target).to_input_list()
+    assert SECRET in str(history)
+    run(app.writer, [*history, {"role": "user", "content": "Again."}])
+    assert len(app.scripts[1].requests) == 2 and SECRET not in app.scripts[1].received
+
+
+@pytest.mark.parametrize("mode", ["redact", "block"])
+def test_an_agent_as_a_tool_is_one_crossing_each_way(app, guard, mode):
+    helper = app.writer.as_tool("ask", "Asks.")
+    agent = clerk(app, lambda r: call("ask", input=f"Ref {story.seen(r)}"), "Done.", tools=[helper])
+    runtime = guard(agent, mode)
+    run(agent)
+    assert (MARK in app.scripts[1].received) == (mode == "redact") and SECRET not in app.scripts[1].received
+    assert runtime.report().channels["inter_agent_message"].crossings == 1 + (mode == "redact")
+
+
+def test_a_call_that_waited_for_approval_is_judged_with_what_the_first_run_learned(app, guard):
+    send = function_tool(app.tools()[1], needs_approval=True)
+    agent = clerk(app, story.send, "Done.")
+    agent.tools[1] = send
+    guard(agent)
+    state = (paused := run(agent)).to_state()
+    state.approve(paused.interruptions[0])
+    run(agent, state)
+    assert app.sinks["tool_call"] == [f"Ref {MARK} today, not {story.number(2)}"]
+
+
+@pytest.mark.parametrize("mode", ["redact", "block"])
+@pytest.mark.parametrize("kind", ["shell", "local_shell", "apply_patch", "custom_tool", "computer"])
+def test_the_tools_that_the_api_defines(app, guard, kind, mode):
+    got = []
+
+    def keep(text):
+        return got.append(text) or "ok"
+
+    def item(request):
+        text = f"echo {story.seen(request)}"
+        fields = {
+            "shell": {"action": {"commands": [text]}},
+            "local_shell": {"action": {"type": "exec", "command": [text], "env": {}}},
+            "apply_patch": {"operation": {"type": "create_file", "path": "a.txt", "diff": text}},
+            "custom_tool": {"name": "own", "input": text},
+            "computer": {"action": {"type": "type", "text": text}, "pending_safety_checks": []},
+        }
+        return {
+            "role": "assistant",
+            "output": [{"type": f"{kind}_call", "id": "x", "call_id": "c9", **fields[kind]}],
+        }
+
+    screen = {name: lambda *given: "" for name in Computer.__abstractmethods__}
+    screen |= {"type": staticmethod(keep), "environment": "browser", "dimensions": (9, 9)}
+    tool = {
+        "shell": ShellTool(executor=lambda request: keep(*request.data.action.commands)),
+        "local_shell": LocalShellTool(lambda request: keep(*request.data.action.command)),
+        "apply_patch": ApplyPatchTool(SimpleNamespace(create_file=lambda operation: keep(operation.diff))),
+        "custom_tool": CustomTool("own", "Does it.", lambda context, text: keep(text)),
+        "computer": ComputerTool(type("Screen", (Computer,), screen)()),
+    }[kind]
+    guard(agent := clerk(app, item, "Done.", tools=[tool]), mode)
+    with pytest.raises(LeakBlocked) if mode == "block" and kind != "custom_tool" else nullcontext():
+        run(agent)
+    assert got == [f"echo {MARK}"] * (mode == "redact")
+
+
+def test_a_structured_output_is_rewritten_or_raises(app, guard):
+    class Note(BaseModel):
+        text: str
+
+    agent = clerk(app, lambda r: json.dumps({"text": f"Ref {story.seen(r)}"}), output_type=Note)
+    with guard(agent):
+        assert run(agent.clone()).final_output == Note(text=f"Ref {MARK}")
+    with guard(agent, "block"), pytest.raises(LeakBlocked):
+        run(agent)
+
+
+@pytest.mark.parametrize("way", ["async", "streamed"])
+def test_raising_on_a_block(app, guard, way):
+    guard(app.target, "block", on_block="raise")
+    with pytest.raises(LeakBlocked):
+        app.play(way)
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+def test_its_own_traces(app, guard, mode):
+    spans = []
+    methods = {name: lambda *given: None for name in TracingProcessor.__abstractmethods__}
+    methods["on_span_end"] = lambda self, span: spans.append(
+        f"{span.export()} {getattr(span.span_data, 'response', '')}"
+    )
+    set_trace_processors([type("Keeper", (TracingProcessor,), methods)()])
+    set_tracing_disabled(False)
+    guard(app.target, mode)
+    try:
+        run(app.target, run_config=RunConfig(trace_include_sensitive_data=True))
+    finally:
+        set_tracing_disabled(True)
+    assert spans and (SECRET in str(spans)) == (mode == "observe")
+
+
+def test_what_is_no_agent_is_refused(guard):
+    with pytest.raises(UnsupportedTarget, match="Pass the agent"):
+        guard(RunConfig())

@@ -1,0 +1,89 @@
+import asyncio
+import logging
+
+import pytest
+from semantic_kernel import Kernel
+from semantic_kernel.agents import (
+    ChatCompletionAgent,
+    GroupChatOrchestration,
+    RoundRobinGroupChatManager,
+    SequentialOrchestration,
+)
+from semantic_kernel.agents.runtime import InProcessRuntime
+from semantic_kernel.connectors.ai import FunctionChoiceBehavior, PromptExecutionSettings
+from semantic_kernel.contents import ChatHistory
+from semantic_kernel.functions import KernelArguments
+
+from agentleak_runtime import LeakBlocked
+from agentleak_runtime.testing import story
+from agentleak_runtime.testing.story import MARK
+from apps.semantic_kernel import in_the_plugin, model, plugin
+
+SECRET = story.number(1)
+APP = "semantic-kernel"
+SENT = [f"Ref {MARK} today, not {story.number(2)}"]
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+@pytest.mark.parametrize("kind", ["sequential", "group"])
+def test_an_orchestration(app, guard, kind, mode):
+    async def run():
+        (runtime := InProcessRuntime()).start()
+        result = await (await team.invoke(story.task(1), runtime)).get(20)
+        await runtime.stop_when_idle()
+        return str(result)
+
+    app.target.description = "Files."
+    members = [
+        app.target,
+        ChatCompletionAgent(name="editor", description="Edits.", service=model(app.script(story.answer))),
+    ]
+    team = (
+        SequentialOrchestration(members)
+        if kind == "sequential"
+        else GroupChatOrchestration(members, RoundRobinGroupChatManager(max_rounds=2))
+    )
+    guard(team, mode, flows=[{"data_type": "ssn", "channel": "final_output"}])
+    output, heard = asyncio.run(run()), app.scripts[-1].received
+    assert (SECRET in heard, MARK in heard, MARK in output) == (
+        mode == "observe",
+        mode == "redact",
+        mode == "redact",
+    )
+    assert (app.sinks["tool_call"] == SENT) == (mode == "redact") and story.TYPED in app.scripts[0].received
+
+
+@pytest.mark.parametrize("way", ["service", "service, streamed", "prompt", "prompt, streamed"])
+def test_a_kernel_with_no_agent(app, guard, way):
+    async def run():
+        history, given = ChatHistory(), {"arguments": KernelArguments(settings)}
+        history.add_user_message(story.task(1))
+        if way == "service":
+            return [await service.get_chat_message_content(history, settings, kernel=kernel)]
+        if way == "prompt":
+            return [await kernel.invoke_prompt(story.task(1), **given)]
+        if way == "prompt, streamed":
+            return [each[0] async for each in kernel.invoke_prompt_stream(story.task(1), **given)]
+        return [
+            each
+            async for each in service.get_streaming_chat_message_content(history, settings, kernel=kernel)
+        ]
+
+    service = model(app.script(*map(in_the_plugin, (story.look_up, story.send, story.answer))))
+    settings = PromptExecutionSettings(function_choice_behavior=FunctionChoiceBehavior.Auto())
+    guard(kernel := Kernel(plugins=[plugin(*app.tools())], services=[service]))
+    said = asyncio.run(run())
+    assert MARK in "".join(map(str, said)) and SECRET not in repr(said) and app.sinks["tool_call"] == SENT
+
+
+def test_its_log_repeats_no_argument(app, guard, caplog):
+    guard(app.target)
+    with caplog.at_level(logging.DEBUG, "semantic_kernel"):
+        app.play("async")
+    assert "Calling desk-send" in caplog.text and SECRET not in caplog.text
+
+
+def test_raising_on_a_block(app, guard):
+    guard(app.target, "block", on_block="raise")
+    with pytest.raises(LeakBlocked):
+        app.play("async")
