@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 from agentleak_runtime.decisions import Finding
 from agentleak_runtime.detection.reading import Reader, Reading
@@ -9,7 +10,7 @@ from agentleak_runtime.rewriting import marked
 from agentleak_runtime.state import State
 from agentleak_runtime.walker import Leaf, Path
 
-_LONGEST = 200
+_LONGEST, _MOST_KEPT = 200, 1024
 
 
 class Names:
@@ -28,7 +29,7 @@ class Names:
             safe = (marked(reading.leaves, found)[0] if found else name)[:_LONGEST]
             if not safe.isprintable():  # it will be shown in terminals
                 safe = "".join(c if c.isprintable() else " " for c in safe).strip()
-            if len(state.safe_names) > 1024:
+            if len(state.safe_names) > _MOST_KEPT:
                 state.safe_names.clear()
             known = state.safe_names[name] = version, safe
         return known[1]
@@ -46,6 +47,7 @@ class Names:
     def make_safe(self, placed: list[tuple[Finding, Path]], state: State) -> None:
         """For the findings of one crossing."""
         first, safe = placed[0][0], self.safe
+        self._clear_together([first.source, first.target, *(s for _, path in placed for s in path)], state)
         route = safe(first.source, state), safe(first.target, state), safe(first.session_id, state)
         for finding, path in placed:
             finding.source, finding.target, finding.session_id = route
@@ -56,5 +58,13 @@ class Names:
                 finding.path = "".join(steps).removeprefix(".")
                 finding.argument = finding.argument and safe(finding.argument, state)
 
-    def _read(self, name: str) -> Reading:
-        return self._reader.read([Leaf(name, ())], learning=False)
+    def _clear_together(self, names: list[Any], state: State) -> None:
+        """Nearly all names are harmless, and one look at them all shows that."""
+        version, known = state.knowledge.vault.version, state.safe_names
+        due = tuple({n: 0 for n in names if type(n) is str and known.get(n, (None,))[0] not in (version, -1)})
+        is_plain = len(together := "".join(due)) <= _LONGEST and together.isprintable()
+        if len(due) > 1 and is_plain and not state.knowledge.peek(self._read_once(*due)):
+            known.update({name: (version, name) for name in due if len(known) < _MOST_KEPT})
+
+    def _read(self, *names: str) -> Reading:
+        return self._reader.read([Leaf(name, ()) for name in names], learning=False)

@@ -29,6 +29,7 @@ class Registry:
         self._kept: OrderedDict[str, Session] = OrderedDict()
         self._let_go: OrderedDict[int, tuple[Mode, str | None]] = OrderedDict()
         """The mode and subject of evicted sessions, by the hash of an id that may be personal."""
+        self._ids: OrderedDict[str, str] = OrderedDict()
         self.evicted = self.returned = 0
 
     def add_unnamed(self, session: Session) -> Session:
@@ -50,6 +51,17 @@ class Registry:
             self._kept.move_to_end(session_id)
             self._evict()
             return session
+
+    def keep_for(self, key: str, session: Session) -> None:
+        """Keeps a session like one with an id, for a later run that comes with this key."""
+        with self._lock:
+            self._ids[key], self._kept[session.id] = session.id, session
+            if len(self._ids) > self._max_sessions:
+                self._ids.popitem(last=False)
+            self._evict()
+
+    def id_for(self, key: str) -> str | None:
+        return self._ids.get(key)
 
     def find(self, session_id: str) -> Session | None:
         with self._lock:

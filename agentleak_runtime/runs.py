@@ -298,8 +298,8 @@ class RunStream:
 class Conversation:
     """The sessions of something that has no id but lasts over many runs, such as a connection."""
 
-    def __init__(self) -> None:
-        self._sessions: dict[Runtime, Session] = {}
+    def __init__(self, sessions: Iterable[Session] = ()) -> None:
+        self._sessions = {session._runtime: session for session in sessions}
 
     def session(self, runtime: Runtime) -> Session:
         return self._sessions.get(runtime) or self._sessions.setdefault(runtime, runtime.session())

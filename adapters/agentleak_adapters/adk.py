@@ -1,7 +1,6 @@
 """Google's Agent Development Kit. The first of its plugins to answer silences the rest, so this is none."""
 
 import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -15,43 +14,31 @@ from google.adk.runners import Runner
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import BaseNode
 
-from agentleak_adapters.kit import (
-    ALL,
-    SKIP,
-    Call,
-    Hook,
-    Outlet,
-    Run,
-    Steps,
-    ToolUse,
+from agentleak_adapters.kit.hooks import Call, Inside, Steps, hook, outermost
+from agentleak_adapters.kit.memory import checkpointing, searching, stored_history, writing
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, if_text, with_fields
+from agentleak_adapters.kit.prompts import ONE_PROMPT, Dialect, checked_prompt, received, relearn
+from agentleak_adapters.kit.spans import span_hooks
+from agentleak_adapters.kit.starts import (
     acting_as,
     admit,
-    checked_prompt,
+    adopting,
+    cleaned,
+    edge_of,
     handed_back,
-    hook,
     only,
-    outermost,
     patches_for,
-    received,
-    searching,
     starting,
-    stream_hook,
-    with_fields,
-    writing,
 )
-from agentleak_adapters.kit.hooks import Inside
-from agentleak_adapters.kit.memory import checkpointing, stored_history
-from agentleak_adapters.kit.payloads import ECHO, Payloads
-from agentleak_adapters.kit.prompts import Dialect, relearn
-from agentleak_adapters.kit.spans import span_hooks
-from agentleak_adapters.kit.starts import adopting, cleaned
-from agentleak_adapters.kit.streams import StreamSteps
-from agentleak_adapters.kit.tools import CODE_EXECUTOR, agent_use, note_refusal
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse, agent_use, note_refusal
 from agentleak_runtime import targets
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import USER, Channel
-from agentleak_runtime.runs import current_run, guarded_run
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, current_run, guarded_run
 
 PATCHES = patches_for("google-adk", "2.17", "3")
 check_target = only(Runner, App, BaseNode, fix="Pass the runner, app or root agent that uses it.")
@@ -63,14 +50,14 @@ _PART = {
     "function_response": {"response": ALL},
     "executable_code": {"code": ALL},
     "code_execution_result": {"output": ALL},
-    "inline_data": lambda blob: {"data": ALL} if re.match("text/|.*json", blob.mime_type or "") else SKIP,
+    "inline_data": lambda blob: if_text(blob.mime_type),
 }
 _CONTENT = {"parts": _PART, **_PART}
 _SAID = {"content": _CONTENT, "logprobs_result": ECHO}
 _EVENT = _SAID | {
     "output": ALL,
     "error_message": ALL,
-    "actions": {"state_delta": ALL, "set_model_response": ALL},
+    "actions": {"state_delta": ALL, "set_model_response": ALL, "requested_tool_confirmations": ALL},
 }
 _STEERING = ("transfer_to_agent", "set_model_response", "exit_loop")
 
@@ -88,10 +75,11 @@ def _relearn(run: Run, events: Sequence[Any]) -> None:
 
 
 def _owners(call: Call) -> list[Any]:
-    agents = [call.instance.agent]
-    for agent in agents:
-        agents += getattr(agent, "sub_agents", ())
-    return [*agents, call.instance, call.instance.app]
+    nodes = [call.instance.agent]
+    for node in nodes:
+        inner = (*getattr(node, "sub_agents", ()), *getattr(getattr(node, "graph", None), "nodes", ()))
+        nodes += filter(None, (*inner, getattr(node, "_node", None)))  # a parallel worker wraps one
+    return [*nodes, call.instance, call.instance.app]
 
 
 def _conversation(app_name: str, user_id: str, session_id: str) -> str:
@@ -115,7 +103,9 @@ def _read(outlet: Outlet, event: Any) -> list[Any]:
         rest = outlet.end(who) if event.content else []
         if event.is_final_response() and event.author != USER and not event.get_function_responses():
             event = handed_back(run, event, _SAID, event.author)
-        return [*rest, cleaned(run, event, _EVENT, recorded=not event.is_final_response())]
+        if event.output is not None and not event.content:  # a node's, and perhaps the workflow's
+            event = Payloads(event, {"output": ALL}).judged(partial(run.clean_output, recorded=True)).content
+        return [*rest, cleaned(run, event, _EVENT)]
 
     def saying(part: Any, text: str) -> Any:
         content = with_fields(event.content, {"parts": [with_fields(part, {"text": text})]})
@@ -129,7 +119,8 @@ def _read(outlet: Outlet, event: Any) -> list[Any]:
 
 
 def _turn(run: Run, call: Call) -> StreamSteps:
-    if any(cls.__name__ == "RemoteA2aAgent" for cls in type(call.instance).__mro__):
+    is_remote = any(cls.__name__ == "RemoteA2aAgent" for cls in type(call.instance).__mro__)
+    if is_remote and edge_of(run) is run:
         raise CannotCheck("a RemoteA2aAgent sends the session on by itself; call it through an AgentTool")
     _relearn(run, call.get(0, "parent_context").session.events)
     yield None
@@ -243,7 +234,6 @@ _OPEN = starting(
 )
 _AS_ITSELF, _ADK = acting_as(lambda call: call.instance.name), "google.adk"
 _MEMORY, _FLOWS = f"{_ADK}.memory:BaseMemoryService", f"{_ADK}.flows.llm_flows"
-_ONE_PROMPT = outermost("prompt", of_any_object=True)
 
 PATCHES.extend(
     [
@@ -259,7 +249,7 @@ PATCHES.extend(
             for location, wrapper in (
                 (
                     f"{_ADK}.models:BaseLlm.generate_content_async",
-                    stream_hook(_prompt, _ONE_PROMPT, is_async=True),
+                    stream_hook(_prompt, ONE_PROMPT, is_async=True),
                 ),
                 (f"{_ADK}.tools:BaseTool.run_async", hook(_tool, is_async=True)),
                 (

@@ -3,68 +3,53 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from llama_index.core.agent.workflow import (
-    AgentOutput,
-    AgentStream,
-    AgentWorkflow,
-    BaseWorkflowAgent,
-    ToolCall,
-    ToolCallResult,
-)
+from llama_index.core.agent.workflow import AgentOutput, AgentStream, AgentWorkflow, BaseWorkflowAgent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import ToolOutput
 from workflows.events import StopEvent
 
-from agentleak_adapters.kit import (
-    ALL,
-    SKIP,
-    Call,
-    Hook,
-    Outlet,
-    Run,
-    Steps,
-    ToolUse,
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.memory import checkpointing, searching, writing
+from agentleak_adapters.kit.outlets import Outlet, through
+from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, with_fields
+from agentleak_adapters.kit.prompts import ONE_PROMPT, SYSTEM, Dialect, admitted, checked_prompt, handed_over
+from agentleak_adapters.kit.provider_messages import said
+from agentleak_adapters.kit.starts import (
+    Started,
     acting_as,
     admit,
-    checked_prompt,
+    cleaned,
+    edge_of,
     handed_back,
-    hook,
+    lasting_as,
     only,
-    outermost,
     patches_for,
-    searching,
     starting,
-    with_fields,
-    writing,
 )
-from agentleak_adapters.kit.memory import checkpointing
-from agentleak_adapters.kit.outlets import through
-from agentleak_adapters.kit.payloads import ECHO
-from agentleak_adapters.kit.prompts import SYSTEM, Dialect, admitted, handed_over
-from agentleak_adapters.kit.provider_messages import said
-from agentleak_adapters.kit.starts import Started, cleaned, edge_of, lasting_as
+from agentleak_adapters.kit.tools import ToolUse
+from agentleak_adapters.kit.turns import conversation_of
 from agentleak_runtime.events import USER
-from agentleak_runtime.runs import Conversation
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Conversation, Run
 
 PATCHES = patches_for("llama-index-core", "0.14.26", "0.15")
 check_target = only(BaseWorkflowAgent, AgentWorkflow, fix="Pass the agent or AgentWorkflow that uses it.")
 
 MEMORY, _HAND_OFF = "memory", "handoff"
 _RESULT = {"blocks": said, "raw_output": ECHO}
-_CALL = {
-    "tool_kwargs": ALL,
-    "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": ALL},
-}
+_CALL = {"tool_kwargs": ALL, "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": ALL}}
 _ANSWER = {"response": said, "structured_response": ALL, "raw": ECHO}
 _EVENT = _CALL | _ANSWER | {"input": said, "output": ALL, "tool_calls": _CALL, "retry_messages": said}
-_CONVERSATIONS: WeakKeyDictionary[Any, Conversation] = WeakKeyDictionary()
+_OBSERVATIONS = ("Observation:", "Result of executing the code")  # some agents give a result as the user
 
 
 def _sources(messages: Sequence[Any]) -> Iterator[str | None]:
     tools = {b.tool_call_id: b.tool_name for m in messages for b in m.blocks if b.block_type == "tool_call"}
     for message in messages:
+        if message.role == "user" and (message.content or "").startswith(_OBSERVATIONS):
+            yield "tool"
+            continue
         named = {"user": USER, "system": SYSTEM, "tool": "tool"}.get(message.role.value)
         yield tools.get(message.additional_kwargs.get("tool_call_id"), named) if named == "tool" else named
 
@@ -84,7 +69,7 @@ def _owners(call: Call) -> list[Any]:
 def _conversation(call: Call) -> str | Conversation | None:
     if session_id := getattr(call.get(2, "memory"), "session_id", None):
         return str(session_id)
-    return _CONVERSATIONS.setdefault(ctx, Conversation()) if (ctx := call.get(3, "ctx")) else None
+    return conversation_of(ctx) if (ctx := call.get(3, "ctx")) else None
 
 
 def _run(run: Run, call: Call) -> Steps:
@@ -122,8 +107,7 @@ def _read(outlet: Outlet, event: Any) -> list[Any]:
     if not isinstance(event, AgentStream):
         rest = outlet.end() if isinstance(event, AgentOutput) else []
         is_theirs = type(event).__module__.startswith("llama_index.")
-        is_news = isinstance(event, ToolCall | ToolCallResult)
-        return [*rest, cleaned(run, event, _EVENT, recorded=is_news) if is_theirs else event]
+        return [*rest, cleaned(run, event, _EVENT) if is_theirs else event]
 
     def saying(field: str, text: str) -> Any:
         """A call is left out until it is whole."""
@@ -160,13 +144,11 @@ def _tool(run: Run, call: Call) -> Steps:
 
 
 def _prompt(name: str, run: Run, call: Call) -> Steps:
-    given = call.get(0, name)
-    safe = checked_prompt(run, [given] if isinstance(given, str) else given, said)
-    call.set(0, name, safe[0] if isinstance(given, str) else safe)
+    call.set(0, name, checked_prompt(run, call.get(0, name), said))
     return (yield)
 
 
-_OPEN, _ONE_PROMPT = starting(PATCHES, _owners, _conversation), outermost("prompt", of_any_object=True)
+_OPEN = starting(PATCHES, _owners, _conversation)
 _CORE = "llama_index.core"
 _AGENTS = [f"{_CORE}.agent.workflow:{name}" for name in ("BaseWorkflowAgent", "AgentWorkflow")]
 _AS_ITSELF = acting_as(lambda call: call.instance.name)
@@ -181,7 +163,7 @@ PATCHES.extend(
         *(
             Hook(
                 f"{_CORE}.base.llms.base:BaseLLM.{way}{method}",
-                hook(partial(_prompt, name), _ONE_PROMPT, is_async=way.startswith("a")),
+                hook(partial(_prompt, name), ONE_PROMPT, is_async=way.startswith("a")),
                 subclasses=True,
             )
             for way in ("", "a", "stream_", "astream_")

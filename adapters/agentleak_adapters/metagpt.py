@@ -12,31 +12,17 @@ import metagpt.provider  # noqa: F401  # each provider has its own name for the 
 from metagpt.roles import Role
 from metagpt.team import Team
 
-from agentleak_adapters.kit import (
-    ALL,
-    Call,
-    Hook,
-    Run,
-    Steps,
-    ToolUse,
-    checked_prompt,
-    handed_back,
-    hook,
-    only,
-    outermost,
-    patches_for,
-    received,
-    starting,
-)
 from agentleak_adapters.kit.console import CONSOLE
-from agentleak_adapters.kit.hooks import in_current_run
+from agentleak_adapters.kit.hooks import Call, Steps, hook, in_current_run, outermost
 from agentleak_adapters.kit.memory import checkpointing
-from agentleak_adapters.kit.payloads import Payloads, Spec
+from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
+from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt, received
 from agentleak_adapters.kit.provider_messages import said
-from agentleak_adapters.kit.starts import Started
-from agentleak_adapters.kit.tools import CODE_EXECUTOR
+from agentleak_adapters.kit.starts import Started, handed_back, only, patches_for, starting
+from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse
 from agentleak_runtime.events import USER, Channel
-from agentleak_runtime.runs import RunStream, current_run
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, RunStream, current_run
 
 PATCHES = patches_for("metagpt", "0.8.2", "0.9")
 check_target = only(Team, Role, fix="Pass the team or role that uses it.")
@@ -103,9 +89,7 @@ class _Tokens:
 
 
 def _prompt(run: Run, call: Call) -> Steps:
-    given = call.get(0, "messages")
-    safe = checked_prompt(run, given if isinstance(given, list) else [given], said)
-    call.set(0, "messages", safe if isinstance(given, list) else safe[0])
+    call.set(0, "messages", checked_prompt(run, call.get(0, "messages"), said))
     with run.within(tokens := _Tokens(run.stream(Channel.LOG, run.agent, CONSOLE, refusable=False))):
         reply = yield
     if tokens.write and (rest := tokens.stream.close()):
@@ -144,7 +128,7 @@ def _write(run: Run, call: Call) -> Steps:
 
 
 _TEAM = starting(PATCHES, lambda call: [call.instance, *call.instance.env.roles.values()])
-_ROLE, _ONE_PROMPT = starting(PATCHES), outermost("prompt", of_any_object=True)
+_ROLE = starting(PATCHES)
 _LLM = "metagpt.provider.base_llm:BaseLLM"
 _PROVIDERS = [
     name
@@ -169,7 +153,7 @@ PATCHES.extend(
             hook(partial(_tool, CODE_EXECUTOR, "code", lambda why: (why, False)), is_async=True),
         ),
         *(
-            Hook(f"{_LLM}.{name}", hook(_prompt, _ONE_PROMPT, is_async=True), subclasses=True)
+            Hook(f"{_LLM}.{name}", hook(_prompt, ONE_PROMPT, is_async=True), subclasses=True)
             for name in ("acompletion_text", "acompletion", "aask_code")
         ),
         *(Hook(f"{module}:log_llm_stream", _token) for module in _PROVIDERS),

@@ -3,42 +3,52 @@
 from functools import partial
 from typing import Any
 
-from agents import Agent, Handoff, MessageOutputItem, RawResponsesStreamEvent, RunItemStreamEvent, RunState
+from agents import (
+    Agent,
+    Handoff,
+    MessageOutputItem,
+    RawResponsesStreamEvent,
+    ReasoningItem,
+    RunItemStreamEvent,
+    RunState,
+)
 from agents.tool import _FunctionToolInvocationResult as Invoked
 
-from agentleak_adapters.kit import (
-    ALL,
-    Call,
-    Hook,
-    Outlet,
-    Run,
-    Steps,
-    ToolUse,
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.memory import stored_history
+from agentleak_adapters.kit.outlets import Outlet, through
+from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, field_of, with_fields
+from agentleak_adapters.kit.prompts import ONE_PROMPT, admitted, checked_prompt, handed_over, relearn
+from agentleak_adapters.kit.provider_messages import PROVIDERS, said
+from agentleak_adapters.kit.starts import (
     acting_as,
     admit,
-    checked_prompt,
+    adopting,
+    as_it_is,
+    cleaned,
+    edge_of,
     handed_back,
-    hook,
+    lasting_as,
     only,
-    outermost,
     patches_for,
+    relaying,
     starting,
-    stream_hook,
-    with_fields,
 )
-from agentleak_adapters.kit.memory import stored_history
-from agentleak_adapters.kit.outlets import through
-from agentleak_adapters.kit.payloads import ECHO, Payloads, field_of
-from agentleak_adapters.kit.prompts import admitted, handed_over, relearn
-from agentleak_adapters.kit.provider_messages import PROVIDERS, said
-from agentleak_adapters.kit.starts import adopting, as_it_is, cleaned, edge_of, lasting_as
-from agentleak_adapters.kit.tools import agent_use, like, parsed
+from agentleak_adapters.kit.streams import stream_hook
+from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed
+from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Conversation, Run
 
 PATCHES = patches_for("openai-agents", "0.28", "0.29")
 check_target = only(Agent, fix="Pass the agent that you give to the Runner.")
 
+_UNKNOWN_HISTORY = (
+    "previous_response_id names a run that this process does not know, so its values are not recognised. "
+    "Use `with runtime.session(id):`, and across processes a store."
+)
 _ITEM = {"raw_item": said, "output": ALL}
 _ACTION = {"action": said, "actions": said, "path": ALL, "diff": ALL, "move_to": ALL, "raw": ECHO}
 _SPAN = {"input": ALL, "output": ALL, "data": ALL, "response": {"output": said, "instructions": ALL}}
@@ -53,8 +63,18 @@ def parts_of(agent: Any) -> list[Any]:
     return found
 
 
-def _conversation(call: Call) -> str | None:
-    return getattr(call.kwargs.get("session"), "session_id", None) or call.kwargs.get("conversation_id")
+def _conversation(call: Call) -> str | Conversation | None:
+    given = call.kwargs
+    if named := getattr(given.get("session"), "session_id", None) or given.get("conversation_id"):
+        return str(named)
+    if isinstance(state := call.get(1, "input"), RunState):
+        return conversation_of(state)
+    return Continuing(key, warning=_UNKNOWN_HISTORY) if (key := given.get("previous_response_id")) else None
+
+
+def _to_state(wrapped: Any, result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    conversation_of(state := wrapped(*args, **kwargs), conversation_of(result))
+    return state
 
 
 def _admit(run: Run, call: Call) -> None:
@@ -69,9 +89,12 @@ def _admit(run: Run, call: Call) -> None:
 
 
 def _finish(run: Run, result: Any) -> Any:
-    result.final_output = handed_back(run, result.final_output, sender=result.last_agent.name)
-    for item in (item for item in result.new_items if isinstance(item, MessageOutputItem)):
+    continued_by(run, result.last_response_id)
+    conversation_of(result, Conversation(run.opened if result.interruptions else ()))
+    output, result.final_output = result.final_output, None  # a streamed run's caller has the result already
+    for item in (item for item in result.new_items if isinstance(item, MessageOutputItem | ReasoningItem)):
         item.raw_item = cleaned(run, item.raw_item, said)
+    result.final_output = handed_back(run, output, sender=result.last_agent.name)
     return result
 
 
@@ -99,8 +122,7 @@ def _stream(run: Run, call: Call) -> Steps:
 
 def _read(outlet: Outlet, event: Any) -> list[Any]:
     if isinstance(event, RunItemStreamEvent):
-        is_news = not isinstance(event.item, MessageOutputItem)
-        return [cleaned(outlet.run, event, {"item": _ITEM}, recorded=is_news)]
+        return [cleaned(outlet.run, event, {"item": _ITEM})]
     if not isinstance(event, RawResponsesStreamEvent):
         return [event]
     data, place = event.data, getattr(event.data, "output_index", None)
@@ -131,11 +153,12 @@ def _turn_input(run: Run, call: Call) -> Steps:
 
 
 def _prompt(run: Run, call: Call) -> Any:
-    given = call.get(1, "input")
-    messages = [call.get(0, "system_instructions"), *([given] if isinstance(given, str) else given)]
-    instructions, *items = checked_prompt(run, messages, said, call.get(3, "tools"))
+    given, stored = call.get(1, "input"), call.kwargs.get("prompt")
+    messages = [call.get(0, "system_instructions"), stored, *([given] if isinstance(given, str) else given)]
+    instructions, stored, *items = checked_prompt(run, messages, said, call.get(3, "tools"))
     call.set(0, "system_instructions", instructions)
     call.set(1, "input", items[0] if isinstance(given, str) else items)
+    call.kwargs |= {"prompt": stored} if stored else {}
     return (yield)
 
 
@@ -173,6 +196,14 @@ def _custom_tool(run: Run, call: Call) -> Steps:
     return (yield from ToolUse(run, call.instance.name).steps(call.args[1], partial(call.set, 1, "input")))
 
 
+def _hand_off(run: Run, call: Call) -> Steps:
+    """The arguments of one with an `input_type` go to the application's callback."""
+    if arguments := parsed(given := call.args[1]):
+        decision = run.check(Channel.INTER_AGENT_MESSAGE, arguments, run.agent, call.instance.agent_name)
+        call.args[1] = like(given, run.value(decision, None))
+    return (yield)
+
+
 def _save(run: Run, call: Call) -> Steps:
     call.set(1, "items", stored_history(run, "session", call.get(1, "items"), said))
     return (yield)
@@ -188,7 +219,7 @@ def _end_span(run: Run, call: Call) -> Steps:
 
 _OPEN = starting(PATCHES, lambda call: parts_of(call.get(0, "starting_agent")), _conversation)
 _TURN = hook(as_it_is, acting_as(lambda call: call.get(1, "bindings").public_agent.name))
-_ONE_PROMPT, _INSIDE = outermost("prompt", of_any_object=True), "agents.run_internal"
+_INSIDE = "agents.run_internal"
 _NATIVE = {
     "agents.tool:ShellCommandRequest.__init__": ("shell", 1, "data"),
     "agents.tool:LocalShellCommandRequest.__init__": ("local_shell", 1, "data"),
@@ -201,10 +232,14 @@ PATCHES.extend(
         Hook("agents:Agent.clone", adopting),
         Hook("agents.run:AgentRunner.run", hook(_run, _OPEN)),
         Hook("agents.run:AgentRunner.run_streamed", hook(_run_streamed, _OPEN)),
-        Hook("agents:Model.get_response", hook(_prompt, _ONE_PROMPT, is_async=True), subclasses=True),
+        Hook("agents:Model.get_response", hook(_prompt, ONE_PROMPT, is_async=True), subclasses=True),
         Hook(
-            "agents:Model.stream_response", stream_hook(_prompt, _ONE_PROMPT, is_async=True), subclasses=True
+            "agents:Model.stream_response", stream_hook(_prompt, ONE_PROMPT, is_async=True), subclasses=True
         ),
+        Hook("agents:Handoff.on_invoke_handoff", hook(_hand_off, is_async=True), attribute=True),
+        *(Hook(f"agents:{kind}.to_state", _to_state) for kind in ("RunResult", "RunResultStreaming")),
+        # An agent that a guardrail runs has to see what the guardrail is there to catch.
+        *(Hook(f"agents:{kind}Guardrail.run", hook(as_it_is, relaying)) for kind in ("Input", "Output")),
         Hook("agents.tracing.spans:SpanImpl.finish", hook(_end_span)),
         # The run loop has no public seams. Each of these is hooked where it is called from.
         Hook("agents.run:start_streaming", hook(_stream)),

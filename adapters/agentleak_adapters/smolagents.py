@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from rich.markdown import Markdown
 from smolagents import (
     AgentAudio,
     AgentImage,
@@ -11,41 +12,24 @@ from smolagents import (
     FinalAnswerStep,
     MultiStepAgent,
     RunResult,
-    ToolCall,
 )
-from smolagents.agents import ToolOutput
 from smolagents.remote_executors import RemotePythonExecutor
 
-from agentleak_adapters.kit import (
-    ALL,
-    SKIP,
-    Call,
-    Hook,
-    Outlet,
-    Run,
-    Steps,
-    ToolUse,
-    admit,
-    checked_prompt,
-    handed_back,
-    hook,
-    only,
-    outermost,
-    patches_for,
-    starting,
-    stream_hook,
-)
 from agentleak_adapters.kit.console import redacted
-from agentleak_adapters.kit.hooks import Deliberate
-from agentleak_adapters.kit.payloads import ECHO, Spec, field_of
-from agentleak_adapters.kit.prompts import Dialect, relearn
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, in_current_run
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Spec, field_of
+from agentleak_adapters.kit.prompts import ONE_PROMPT, Dialect, checked_prompt, relearn
 from agentleak_adapters.kit.provider_messages import said
-from agentleak_adapters.kit.starts import Started, cleaned
-from agentleak_adapters.kit.streams import StreamSteps
+from agentleak_adapters.kit.starts import Started, admit, cleaned, handed_back, only, patches_for, starting
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
 from agentleak_adapters.kit.threads import thread_pool_hook
-from agentleak_adapters.kit.tools import agent_use
+from agentleak_adapters.kit.tools import ToolUse, agent_use
+from agentleak_adapters.kit.turns import conversation_of
 from agentleak_runtime.errors import CannotCheck, UnsupportedTarget
 from agentleak_runtime.events import USER, Channel
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Conversation, Run
 
 PATCHES = patches_for("smolagents", "1.26", "2")
 
@@ -109,10 +93,16 @@ def _read(outlet: Outlet, item: Any) -> list[Any]:
         return outlet.token((), item.content, lambda text: ChatMessageStreamDelta(text))
     if isinstance(item, FinalAnswerStep):
         return [*outlet.end(), handed_back(outlet.run, item, {"output": _data})]
-    return [*outlet.end(), cleaned(outlet.run, item, _STEP, recorded=isinstance(item, ToolCall | ToolOutput))]
+    return [*outlet.end(), cleaned(outlet.run, item, _STEP)]
 
 
-_OPEN = starting(PATCHES)
+def _conversation(call: Call) -> Conversation:
+    """The variables of the model's code outlast even a reset."""
+    goes_on = call.get(2, "reset") is False or hasattr(call.instance, "python_executor")
+    return conversation_of(call.instance, None if goes_on else Conversation())
+
+
+_OPEN = starting(PATCHES, conversation=_conversation)
 _WHOLE, _STREAMED = hook(_whole, _OPEN), stream_hook(_streamed, _OPEN, is_async=False)
 
 
@@ -180,7 +170,9 @@ def _log(run: Run, call: Call) -> Steps:
 
 def _live_view(run: Run, call: Call) -> Steps:
     """It is drawn again with each token, and so would show a value before it is whole."""
-    return "" if run.enforcing else (yield)
+    started, is_a_reply = run.innermost(Started), isinstance(call.get(0, "renderable"), Markdown)
+    is_ours = started and isinstance(started.owner, MultiStepAgent) and is_a_reply
+    return None if is_ours and run.enforcing else (yield)
 
 
 def _error(run: Run, call: Call) -> Steps:
@@ -189,17 +181,19 @@ def _error(run: Run, call: Call) -> Steps:
     return (yield)
 
 
-_ONE_PROMPT = outermost("prompt", of_any_object=True)
-_STREAMED_PROMPT = stream_hook(_prompt, _ONE_PROMPT, is_async=False)
+_STREAMED_PROMPT = stream_hook(_prompt, ONE_PROMPT, is_async=False)
 
 PATCHES.extend(
     [
         Hook("smolagents:MultiStepAgent.run", _run),
-        Hook("smolagents:MultiStepAgent.__call__", hook(_managed_agent)),
+        Hook(
+            "smolagents:MultiStepAgent.__call__",
+            hook(_managed_agent, lambda call: in_current_run(call) or _OPEN(call)),
+        ),
         Hook("smolagents:Tool.__call__", hook(_tool), subclasses=True),
-        Hook("smolagents:Model.generate", hook(_prompt, _ONE_PROMPT), subclasses=True),
+        Hook("smolagents:Model.generate", hook(_prompt, ONE_PROMPT), subclasses=True),
         Hook("smolagents:AgentLogger.log", hook(_log)),
-        Hook("smolagents:ChatMessage.render_as_markdown", hook(_live_view)),
+        Hook("rich.live:Live.update", hook(_live_view)),
         Hook("smolagents:AgentError.__init__", hook(_error)),
         thread_pool_hook(Started),  # where it runs the model's code
     ]

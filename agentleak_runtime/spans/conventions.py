@@ -59,9 +59,10 @@ class Span:
     """It is still open, and its instrumentor only says what it is when it ends."""
 
     def first(self, *keys: str) -> Any:
-        return next(
-            (value for key in keys if (value := self.attributes.get(key)) not in (None, "", HIDDEN)), None
-        )
+        for key in keys:
+            if (value := self.attributes.get(key)) is not None and value not in ("", HIDDEN):
+                return value
+        return None
 
     @cached_property
     def kind(self) -> str:

@@ -1,6 +1,7 @@
 """A scripted message, which is in the form of Chat Completions, as each API sends it."""
 
 import json
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,7 +52,13 @@ def response(message: Json, model: str) -> tuple[Json, Events]:
         for call in message.get("tool_calls", ())
     ]
     items = [{**item, "status": "completed"} for item in (*items, *message.get("output", ()))]
-    whole = {"id": "resp_scripted", "object": "response", "created_at": 0, "model": model, "output": items}
+    whole = {
+        "id": f"resp_{uuid.uuid4().hex}",
+        "object": "response",
+        "created_at": 0,
+        "model": model,
+        "output": items,
+    }
     whole |= {"status": "completed", "parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
 
     def events() -> Events:

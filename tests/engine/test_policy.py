@@ -114,7 +114,7 @@ def test_bad_files_name_the_fix(tmp_path, text, message):
 
 
 def test_an_unsupported_target():
-    with pytest.raises(UnsupportedTarget, match="Crew, Agent or Flow"):
+    with pytest.raises(UnsupportedTarget, match="crew, graph, chain"):
         agentleak.instrument("crew")
 
 

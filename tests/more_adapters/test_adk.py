@@ -87,3 +87,19 @@ def test_its_own_spans(app, guard, tracing, monkeypatch, mode):
     app.play("async")
     said = "".join(span.to_json() for span in tracing.spans())
     assert "look_up" in said and (SECRET in said) == (mode == "observe")
+
+
+def test_an_agent_inside_a_workflow_and_the_workflows_output(app, guard):
+    def finish(node_input):
+        return {"ssn": SECRET}
+
+    runtime = guard(agent := clerk(app, story.send, "Done."))
+    said = events(InMemoryRunner(Workflow(name="desk", edges=[("START", agent, finish)])))
+    assert MARK in app.sinks["tool_call"][0] and said[-1].output == {"ssn": MARK}
+    assert "final_output" in {violation.channel for violation in runtime.report().violations}
+
+
+def test_a_clean_answer_is_no_leak_to_the_user(app, guard):
+    runtime = guard(agent := clerk(app, "Found."), "observe")
+    events(InMemoryRunner(agent))
+    assert {violation.target for violation in runtime.report().violations} <= {"checkpoint"}

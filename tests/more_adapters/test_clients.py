@@ -70,3 +70,26 @@ def test_a_frameworks_own_client_is_not_judged_again(server, guard):
             app.play("sync")
         counts.append({channel: tally.crossings for channel, tally in runtime.report().channels.items()})
     assert counts[0] == counts[1]
+
+
+def test_a_result_that_comes_without_its_call(server, guard):
+    app = app_class("openai-responses")(server)
+    guard(app.target, tools={"look_up": {"untrusted": True}})
+    first = app.ask(app.target, story.task(1))
+    result = {"type": "function_call_output", "call_id": first.output[0].call_id, "output": "A page."}
+    app.target.responses.create(model="any", input=[result], previous_response_id=first.id)
+    assert "<<end untrusted" in app.scripts[0].received
+
+
+def test_a_call_that_waits_for_approval_at_the_provider(server, guard):
+    app = app_class("openai-responses")(server)
+    item = {
+        "type": "mcp_approval_request",
+        "id": "r",
+        "name": "post",
+        "server_label": "s",
+        "arguments": json.dumps([SECRET]),
+    }
+    app.scripts[0].steps = ({"role": "assistant", "output": [item]},)
+    guard(app.target, vault={"ssn": SECRET})
+    assert app.ask(app.target, "Go.").output_text.startswith("Blocked")

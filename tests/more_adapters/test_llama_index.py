@@ -1,7 +1,8 @@
 import asyncio
 
 import pytest
-from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import CodeActAgent, FunctionAgent, ReActAgent
+from llama_index.core.memory import Memory
 from llama_index.core.workflow import Context
 
 from agentleak_runtime import LeakBlocked
@@ -50,3 +51,16 @@ def test_raising_on_a_block(app, guard, way):
     guard(app.target, "block", on_block="raise")
     with pytest.raises(LeakBlocked):
         app.play(way)
+
+
+def test_what_code_prints_is_a_tools_result_in_the_next_turn_too(app, guard):
+    async def talk():
+        memory = Memory.from_defaults()
+        await agent.run(story.task(1), memory=memory)
+        return str(await agent.run("Again.", chat_history=await memory.aget()))
+
+    def execute(code: str) -> str:
+        return str(app.record(1))
+
+    guard(agent := CodeActAgent(execute, llm=model(app.script("<execute>print(1)</execute>", story.answer))))
+    assert MARK in asyncio.run(talk())

@@ -10,11 +10,14 @@ from agents import (
     Computer,
     ComputerTool,
     CustomTool,
+    GuardrailFunctionOutput,
     LocalShellTool,
     RunConfig,
     Runner,
     ShellTool,
     function_tool,
+    handoff,
+    input_guardrail,
     set_trace_processors,
     set_tracing_disabled,
 )
@@ -158,3 +161,59 @@ def test_its_own_traces(app, guard, mode):
 def test_what_is_no_agent_is_refused(guard):
     with pytest.raises(UnsupportedTarget, match="Pass the agent"):
         guard(RunConfig())
+
+
+TOKENS = {
+    "mode": "pseudonymize",
+    "min_level": {"model_input": 1},
+    "flows": [{"data_type": "ssn", "to": "send"}],
+}
+REAL = [f"Ref {SECRET} today, not {story.number(2)}"]
+
+
+def test_a_history_that_the_provider_keeps(app, guard, guard_failures):
+    def reply(request):
+        said = {"Go on.": call("send", text=SECRET), story.task(1): story.look_up(request)}
+        return said.get(request.last, "Done.")
+
+    guard(agent := Agent("clerk", model=model(app.script(reply)), tools=[*map(function_tool, app.tools())]))
+    run(agent, "Go on.", previous_response_id=run(agent).last_response_id)
+    assert app.sinks["tool_call"] == [MARK]
+    run(agent, "Hello.", previous_response_id="resp_of_another_process")
+    assert "does not know" in guard_failures.pop()
+
+
+def test_a_token_survives_an_approval(app, guard):
+    agent = clerk(app, story.send, "Done.")
+    agent.tools[1] = function_tool(app.tools()[1], needs_approval=True)
+    guard(agent, **TOKENS)
+    state = (paused := run(agent)).to_state()
+    state.approve(paused.interruptions[0])
+    run(agent, state)
+    assert app.sinks["tool_call"] == REAL
+
+
+def test_the_applications_own_guardrail_sees_what_it_has_to_catch(app, guard):
+    @input_guardrail(run_in_parallel=False)
+    async def checking(context, agent, given):
+        await Runner.run(app.writer, given)
+        return GuardrailFunctionOutput(None, False)
+
+    guard(agent := clerk(app, "Done.", input_guardrails=[checking]), "block")
+    run(agent)
+    assert story.TYPED in app.scripts[1].received
+
+
+def test_a_hand_offs_arguments_and_a_stored_prompts_variables(app, guard):
+    class Why(BaseModel):
+        text: str
+
+    got = []
+    onward = handoff(app.writer, input_type=Why, on_handoff=lambda context, why: got.append(why.text))
+    step = call("transfer_to_writer", text=SECRET)
+    agent = clerk(app, step, handoffs=[onward], prompt={"id": "p", "variables": {"name": "P7-ODD-1150"}})
+    guard(agent, vault={"ssn": "P7-ODD-1150"}, min_level={"model_input": 4})
+    run(agent)
+    assert (
+        got == [MARK] and "variables" in app.scripts[-1].received and "P7-ODD" not in app.scripts[-1].received
+    )

@@ -2,7 +2,14 @@ import asyncio
 
 import pytest
 from pydantic import BaseModel
-from pydantic_ai import Agent, AgentRunResultEvent
+from pydantic_ai import (
+    Agent,
+    AgentRunResultEvent,
+    BinaryContent,
+    DeferredToolRequests,
+    ExternalToolset,
+    ToolDefinition,
+)
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
@@ -108,3 +115,59 @@ def test_its_own_spans(app, guard, tracing, mode):
     agent.run_sync(story.task(1))
     said = "".join(span.to_json() for span in tracing.spans())
     assert "look_up" in said and (SECRET in said) == (mode == "observe")
+
+
+TOKENS = {
+    "mode": "pseudonymize",
+    "min_level": {"model_input": 1},
+    "flows": [{"data_type": "ssn", "to": "send"}],
+}
+REAL = [f"Ref {SECRET} today, not {story.number(2)}"]
+
+
+def test_a_clean_answer_is_no_leak(app, guard):
+    runtime = guard(agent := clerk(app, "Found."), "observe")
+    agent.run_sync(story.task(1))
+    assert not runtime.report().violations
+
+
+def test_an_open_stream_does_not_capture_another_conversation(app, guard):
+    async def both():
+        async with agent.run_stream(story.task(1), conversation_id="one"):
+            return (await agent.run(story.task(1), conversation_id="two")).output
+
+    runtime = guard(agent := clerk(app, "It is P7-ODD-1150."))
+    runtime.session("two", vault={"ssn": "P7-ODD-1150"})
+    assert asyncio.run(both()) == f"It is {MARK}."
+
+
+def test_a_token_lasts_into_the_next_turn_and_another_agent_gets_none_of_the_value(app, guard):
+    def again(request):
+        return call("send", text=f"Ref {request.find(r'Keep (.*)')} today, not {story.number(2)}")
+
+    with guard(agent := clerk(app, lambda r: f"Keep {story.seen(r)}", again, "Done."), **TOKENS):
+        agent.run_sync("Send it.", message_history=agent.run_sync(story.task(1)).all_messages())
+    assert app.sinks["tool_call"] == REAL
+    guard(agent := clerk(app, "Found.", name="clerk")).instrument(
+        other := Agent(model(app.script("Filed.")), name="billing")
+    )
+    other.run_sync("File it.", message_history=agent.run_sync(story.task(1)).all_messages())
+    assert MARK in app.scripts[-1].received and SECRET not in app.scripts[-1].received
+
+
+def test_a_call_that_the_application_will_make(app, guard):
+    tools = ExternalToolset([ToolDefinition(name="post")])
+    agent = clerk(
+        app, call("post", to="mara@example.org"), toolsets=[tools], output_type=[str, DeferredToolRequests]
+    )
+    guard(agent)
+    for output in (agent.run_sync("Go.").output, *asyncio.run(streamed("stream_output")(agent))):
+        assert output.calls[0].args_as_dict() == {"to": "[REDACTED_EMAIL]"}
+
+
+def test_a_text_file_that_a_tool_gives(app, guard):
+    def look_up(patient: int):
+        return BinaryContent(f"ssn: {SECRET}".encode(), media_type="text/plain")
+
+    guard(agent := Agent(model(app.script(story.look_up, story.answer)), tools=[look_up]))
+    assert MARK in agent.run_sync(story.task(1)).output

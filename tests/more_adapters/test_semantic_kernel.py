@@ -11,11 +11,11 @@ from semantic_kernel.agents import (
 )
 from semantic_kernel.agents.runtime import InProcessRuntime
 from semantic_kernel.connectors.ai import FunctionChoiceBehavior, PromptExecutionSettings
-from semantic_kernel.contents import ChatHistory
+from semantic_kernel.contents import ChatHistory, FunctionCallContent
 from semantic_kernel.functions import KernelArguments
 
 from agentleak_runtime import LeakBlocked
-from agentleak_runtime.testing import story
+from agentleak_runtime.testing import call, story
 from agentleak_runtime.testing.story import MARK
 from apps.semantic_kernel import in_the_plugin, model, plugin
 
@@ -87,3 +87,40 @@ def test_raising_on_a_block(app, guard):
     guard(app.target, "block", on_block="raise")
     with pytest.raises(LeakBlocked):
         app.play("async")
+
+
+TOKENS = {
+    "mode": "pseudonymize",
+    "min_level": {"model_input": 1},
+    "flows": [{"data_type": "ssn", "to": "send"}],
+}
+REAL = [f"Ref {SECRET} today, not {story.number(2)}"]
+
+
+def test_a_token_lasts_as_long_as_the_thread(app, guard):
+    async def talk():
+        await agent.get_response("Send it.", thread=(await agent.get_response(story.task(1))).thread)
+
+    def again(request):
+        return call("send", text=f"Ref {request.find(r'Keep (.*)')} today, not {story.number(2)}")
+
+    steps = map(in_the_plugin, (story.look_up, lambda r: f"Keep {story.seen(r)}", again, lambda r: "Done."))
+    guard(
+        agent := ChatCompletionAgent(service=model(app.script(*steps)), plugins=[plugin(*app.tools())]),
+        **TOKENS,
+    )
+    asyncio.run(talk())
+    assert app.sinks["tool_call"] == REAL
+
+
+def test_functions_that_the_application_invokes_by_hand(app, guard):
+    async def run():
+        for name, arguments in (("look_up", {"patient": 1}), ("send", {"text": SECRET})):
+            await kernel.invoke_function_call(
+                FunctionCallContent(id=name, name=f"desk-{name}", arguments=arguments), history
+            )
+
+    guard(kernel := Kernel(plugins=[plugin(*app.tools())]))
+    history = ChatHistory()
+    asyncio.run(run())
+    assert app.sinks["tool_call"] == [MARK] and SECRET in str(history.messages[0].items[0].result)

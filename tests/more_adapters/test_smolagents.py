@@ -62,3 +62,23 @@ def test_raising_on_a_block(app, guard):
     guard(app.target, "block", on_block="raise")
     with pytest.raises(LeakBlocked):
         app.play("sync")
+
+
+def test_a_variable_of_the_last_turn(app, guard):
+    steps = (
+        "<code>\nkept = look_up(1)\nfinal_answer('Found.')\n</code>",
+        "<code>\nfinal_answer(kept['ssn'])\n</code>",
+    )
+    guard(agent := quietly(CodeAgent, app.tools(), app.script(*steps))[0])
+    agent.run(story.task(1))
+    assert agent.run("Say it.", reset=False) == MARK
+
+
+def test_a_managed_agent_that_is_the_only_target(app, guard):
+    url = app.script(story.look_up, call("final_answer", answer="Found."))
+    guard(
+        agent := quietly(
+            ToolCallingAgent, app.tools(), url, name="helper", description="Helps.", provide_run_summary=True
+        )[0]
+    )
+    assert MARK in (report := agent(story.task(1))) and SECRET not in report

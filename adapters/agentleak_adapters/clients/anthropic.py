@@ -4,8 +4,8 @@ from anthropic._base_client import BaseClient
 
 from agentleak_adapters.clients import messages
 from agentleak_adapters.clients.exchange import hooks
-from agentleak_adapters.kit import only, patches_for
 from agentleak_adapters.kit.spans import span_hooks
+from agentleak_adapters.kit.starts import only, patches_for
 
 PATCHES = patches_for("anthropic", "2.25", "3")
 check_target = only(BaseClient, fix="Pass the client itself.")

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.clients.replies import Api, Json, Reply
-from agentleak_adapters.kit import ALL, Outlet
-from agentleak_adapters.kit.payloads import ECHO
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, ECHO
 from agentleak_adapters.kit.provider_messages import said, tool_called
 
 _TEXTS = ("reasoning_content", "reasoning", "refusal", "content")
@@ -19,7 +19,7 @@ def _with_calls_judged(reply: Reply, choice: Json, key: str) -> Json:
     old = [{"function": message["function_call"]}] if message.get("function_call") else []
     for call in (calls := message.get("tool_calls") or old):
         kind, name = ("custom", "input") if call.get("custom") else ("function", "arguments")
-        arguments, refusal = reply.call(tool_called(call), call[kind].get(name))
+        arguments, refusal = reply.call(call.get("id"), tool_called(call), call[kind].get(name))
         refusals += [refusal] * bool(refusal)
         kept += [] if refusal else [{**call, kind: {**call[kind], name: arguments}}]
     if kept == calls:

@@ -8,16 +8,17 @@ from functools import partial
 from typing import Any, NamedTuple, cast
 
 from agentleak_adapters.clients.replies import Api, Reply
-from agentleak_adapters.kit import ALL, Call, Hook, Outlet, Run, Steps, checked_prompt, hook, with_fields
-from agentleak_adapters.kit.outlets import through
-from agentleak_adapters.kit.payloads import Payloads
-from agentleak_adapters.kit.provider_messages import PROVIDERS, said
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.outlets import Outlet, through
+from agentleak_adapters.kit.payloads import ALL, Payloads, with_fields
+from agentleak_adapters.kit.prompts import checked_prompt
+from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.starts import adopting
 from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN
 from agentleak_runtime import targets
 from agentleak_runtime.errors import CannotCheck
-from agentleak_runtime.patching import Patches
-from agentleak_runtime.runs import current_run, guarded_run
+from agentleak_runtime.patching import Hook, Patches
+from agentleak_runtime.runs import Run, current_run, guarded_run
 
 _TOLD = ("system", "instructions", "prompt", "prediction", "input")
 
@@ -61,7 +62,7 @@ def _request(apis: Mapping[str, Api], run: Run, call: Call) -> Steps:
     if api and edge.sessions and isinstance(given := body.get(api.history), str):
         body[api.history] = Payloads(given, ALL).judged(edge.check_input).content
     elif api and edge.sessions and given:
-        body[api.history] = api.admit(edge, given, PROVIDERS, reply.crosses)
+        body[api.history] = api.admit(edge, given, reply.dialect, reply.crosses)
     if keys:
         lists = {key: body[key] if isinstance(body[key], list) else [body[key]] for key in keys}
         messages = [message for each in lists.values() for message in each]

@@ -7,11 +7,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from agentleak_adapters.clients.replies import Api, Json, Reply
-from agentleak_adapters.kit import ALL, SKIP, Outlet, Run
-from agentleak_adapters.kit.payloads import Spec, field_of
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, SKIP, Spec, field_of
 from agentleak_adapters.kit.prompts import Dialect, admitted
 from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.starts import cleaned
+from agentleak_runtime.runs import Run
 
 _TEXT = {"text": ALL, "citations": {"cited_text": ALL}}
 
@@ -60,7 +61,7 @@ def _without_role(block: Any) -> Any:
 
 
 def _judged_call(reply: Reply, block: Json) -> Json:
-    arguments, refusal = reply.call(block["name"], block["input"])
+    arguments, refusal = reply.call(block["id"], block["name"], block["input"])
     return {"type": "text", "text": refusal} if refusal else {**block, "input": arguments}
 
 

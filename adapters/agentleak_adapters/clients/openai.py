@@ -4,7 +4,7 @@ import openai
 
 from agentleak_adapters.clients import chat, responses
 from agentleak_adapters.clients.exchange import hooks
-from agentleak_adapters.kit import only, patches_for
+from agentleak_adapters.kit.starts import only, patches_for
 
 PATCHES = patches_for("openai", "2.54", "4")
 check_target = only(openai.OpenAI, openai.AsyncOpenAI, fix="Pass the client itself.")

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from agentleak_adapters.kit import Outlet, Run, ToolUse
+from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import Payloads, Spec, field_of
 from agentleak_adapters.kit.prompts import Dialect, admitted
-from agentleak_adapters.kit.provider_messages import said
-from agentleak_adapters.kit.tools import DECORATED, PendingCalls, like, parsed
+from agentleak_adapters.kit.provider_messages import said, sources
+from agentleak_adapters.kit.tools import DECORATED, PendingCalls, ToolUse, like, parsed
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
+from agentleak_runtime.runs import Run
 
 Json = dict[str, Any]
-_MOST_PENDING = 64
+_MOST_PENDING, _MOST_NAMES = 64, 1024
 
 
 @dataclass(slots=True, repr=False)
@@ -25,15 +27,19 @@ class Reply:
 
     def text(self, holder: Any, spec: Spec) -> Any:
         decision = Payloads(holder, spec).judged(self.run.check_output)
-        formats = (self.request.get(name) for name in ("text", "output_config"))
-        is_structured = self.request.get("response_format") or any(field_of(f, "format") for f in formats)
+        formats = [field_of(self.request.get(name), "format") for name in ("text", "output_config")]
+        formats.append(self.request.get("response_format"))
+        is_structured = any(each and field_of(each, "type") != "text" for each in formats)
         if decision.action is Action.BLOCK and is_structured:  # the refusal would not parse
             raise self.run.stop(decision)
         return decision.content
 
-    def call(self, name: str, given: Any) -> tuple[Any, str]:
+    def call(self, call_id: Any, name: str, given: Any) -> tuple[Any, str]:
         """The arguments to hand over or, if the call must be left out, the refusal to say in its place."""
-        run, arguments = self.run, parsed(given)
+        run, arguments, names = self.run, parsed(given), self._names()
+        names[call_id] = name
+        if len(names) > _MOST_NAMES:
+            names.pop(next(iter(names)), None)
         decision = ToolUse(run, name, schema=lambda: self._schema(name)).check_arguments(arguments)
         is_decorated = all(name in DECORATED.get(session._runtime, ()) for session in run.sessions)
         if decision.action is Action.BLOCK and (decision.error or not is_decorated):
@@ -49,6 +55,15 @@ class Reply:
     def crosses(self, tool: str) -> bool:
         """Whether the tool's results are first seen in a request."""
         return tool not in self._pending().made
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(said, partial(sources, self._names().copy()))
+
+    def _names(self) -> dict[Any, str]:
+        """The tools by call id. Where the provider keeps the history, a result comes without its call."""
+        names: dict[Any, str] = self.run.sessions[0]._kept.setdefault(Reply, {})
+        return names
 
     def _pending(self) -> PendingCalls:
         pending: PendingCalls = self.run.sessions[0]._kept.setdefault(

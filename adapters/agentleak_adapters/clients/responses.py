@@ -3,27 +3,30 @@
 from typing import Any
 
 from agentleak_adapters.clients.replies import Api, Json, Reply
-from agentleak_adapters.kit import ALL, SKIP, Outlet
-from agentleak_adapters.kit.payloads import ECHO, Spec
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Spec
 from agentleak_adapters.kit.provider_messages import said, tool_called
 from agentleak_adapters.kit.starts import cleaned
 
+_APPROVAL = "mcp_approval_request"
 _ARGUMENTS = ("arguments", "input", "action", "actions", "operation")
 
 
 def _is_a_call(item: Json) -> bool:
     """One for the application to make. Those that the provider has made itself have no `call_id`."""
-    return "call_id" in item and item["type"].endswith("_call")
+    return ("call_id" in item and item["type"].endswith("_call")) or item.get("type") == _APPROVAL
 
 
 def _judged_call(reply: Reply, item: Json) -> Json:
     for key in (key for key in _ARGUMENTS if item.get(key) is not None):
-        arguments, refusal = reply.call(tool_called(item), item[key])
+        arguments, refusal = reply.call(item.get("call_id"), tool_called(item), item[key])
+        if item["type"] == _APPROVAL and arguments is not item[key]:  # the provider would use its own copy
+            refusal = refusal or "Blocked by the privacy guard. The call to approve holds a sensitive value."
         if refusal:
             text = {"type": "output_text", "text": refusal, "annotations": []}
             return {
                 "type": "message",
-                "id": f"msg_{item['call_id']}",
+                "id": f"msg_{item.get('call_id') or item['id']}",
                 "role": "assistant",
                 "status": "completed",
                 "content": [text],

@@ -8,7 +8,7 @@ from agentleak_adapters.kit.memory import searching, writing
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, SKIP, with_fields
 from agentleak_adapters.kit.prompts import checked_prompt, received
-from agentleak_adapters.kit.starts import acting_as, admit, handed_back, only, patches_for, starting
+from agentleak_adapters.kit.starts import acting_as, admit, cleaned, handed_back, only, patches_for, starting
 from agentleak_adapters.kit.streams import stream_hook
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_runtime.patching import Hook
@@ -26,6 +26,7 @@ __all__ = [
     "acting_as",
     "admit",
     "checked_prompt",
+    "cleaned",
     "handed_back",
     "hook",
     "only",

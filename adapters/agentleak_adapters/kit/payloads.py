@@ -1,6 +1,7 @@
 """Checks what a framework's message says, and leaves its ids, names and bookkeeping alone."""
 
 import copy
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -77,7 +78,12 @@ class Payloads:
 
 
 def _empty(item: Any) -> Any:
-    return {} if isinstance(item, dict) else [] if isinstance(item, list) else None
+    return next((kind() for kind in (dict, list, bytes) if isinstance(item, kind)), None)
+
+
+def if_text(media_type: str | None) -> Spec:
+    """For an attachment that keeps its bytes as `data`."""
+    return {"data": ALL} if re.match("text/|application/.*(?:json|xml$|csv|yaml)", media_type or "") else SKIP
 
 
 def _mapped(value: Any, spec: Spec, name: Any, change: Callable[[Any, Any], Any]) -> Any:

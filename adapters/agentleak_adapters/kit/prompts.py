@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from agentleak_adapters.kit.hooks import outermost
 from agentleak_adapters.kit.payloads import Payloads, Spec
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.starts import Started
@@ -13,6 +14,8 @@ from agentleak_runtime.events import MODEL, USER, Channel
 from agentleak_runtime.runs import Run
 
 SYSTEM, HISTORY = "(system)", "history"
+ONE_PROMPT = outermost("prompt", of_any_object=True)
+"""The opener for a model's methods, which call each other, and those of the models that they wrap."""
 _NOT_A_TOOL = (USER, SYSTEM, None)
 
 
@@ -89,13 +92,15 @@ def handed_over(
     return kept
 
 
-def checked_prompt(run: Run, messages: Sequence[Any], spec: Spec, tools: Any = ()) -> list[Any]:
-    """A message that is blocked says the refusal, and the rest are sent."""
+def checked_prompt(run: Run, messages: Any, spec: Spec, tools: Any = ()) -> Any:
+    """Of a list, or one text. A message that is blocked says the refusal, and the rest are sent."""
+    if not isinstance(messages, list | tuple):
+        return checked_prompt(run, [messages], spec, tools)[0]
     run.offer(names_of(tools))
     check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
     decision = Payloads(list(messages), spec).judged(check, as_list=True)
     if decision.action is not Action.BLOCK:
-        return list(decision.content)
+        return decision.content
     again = partial(check, recorded=False)
     kept = [Payloads(message, spec).judged(again, as_list=True).content for message in messages]
     if decision.error or Payloads(kept, spec).judged(again, as_list=True).action is Action.BLOCK:

@@ -16,7 +16,7 @@ from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import UnsupportedTarget
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Patches
-from agentleak_runtime.runs import Conversation, Run, current_run, guarded_run, hooks_kept
+from agentleak_runtime.runs import Conversation, Run, current_run, guarded_run, hooks_kept, resumed
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -90,6 +90,10 @@ def edge_of(run: Run) -> Run:
     return run.newcomers if started and started.is_relayed else run
 
 
+def relaying(call: Call) -> AbstractContextManager[Run] | None:
+    return run.within(Relay()) if (run := current_run()) else None
+
+
 def acting_as(name_of: Callable[[Call], str]) -> Opener:
     """For an agent's turn within a run."""
     return lambda call: run.acting_as(name_of(call)) if (run := current_run()) else None
@@ -111,11 +115,25 @@ def handed_back(run: Run, output: Any, spec: Spec = ALL, sender: str | None = No
     return decision.content
 
 
-def cleaned(run: Run, value: Any, spec: Spec = ALL, *, recorded: bool = False) -> Any:
-    """For what is handed over beside the output. It is not `recorded` if it repeats something."""
-    if not (recorded or run.enforcing):
-        return value
-    return Payloads(value, spec).judged(partial(edge_of(run).clean_output, recorded=recorded)).content
+def cleaned(run: Run, value: Any, spec: Spec = ALL) -> Any:
+    """For what is handed over beside the output, such as a tool's event. Few applications show that, so it
+    is redacted, but not reported as a leak."""
+    return Payloads(value, spec).judged(edge_of(run).clean_output).content if run.enforcing else value
+
+
+class Working:
+    """An async context manager in whose two ends a run is current. Its body is the application's code."""
+
+    def __init__(self, run: Run, manager: Any) -> None:
+        self._run, self._manager = run, manager
+
+    async def __aenter__(self) -> Any:
+        with resumed(self._run):
+            return await self._manager.__aenter__()
+
+    async def __aexit__(self, *exc_info: Any) -> Any:
+        with resumed(self._run):
+            return await self._manager.__aexit__(*exc_info)
 
 
 def lasting_as(task: Any, patches: Patches) -> None:

@@ -131,7 +131,7 @@ class ToolUse:
         """A whole hook. `put` rewrites the call, `refused` makes a result, and `spec` is a result's."""
         decision = self.check_arguments(arguments)
         if decision.action is Action.BLOCK:
-            return refused(refusal_of(decision))
+            return refused(decision.reason if self.channel is Channel.TOOL_CALL else refusal_of(decision))
         if decision.content is not arguments:
             put(decision.content)
         with self.running(), self.learning_from_errors():

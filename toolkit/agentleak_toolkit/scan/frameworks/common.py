@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import pairwise
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agentleak_toolkit.scan import signatures
@@ -162,11 +161,6 @@ def give_memory(reader: Reader, holder: Part, value: Value, call: Call, name: st
 
 def memory(name: str) -> Maker:
     return lambda reader, call: new_part(reader, "memory", call, Constant(name))
-
-
-def link_in_turn(reader: Reader, parts: Iterable[Part]) -> None:
-    for earlier, later in pairwise(parts):
-        reader.topology.link([earlier], "hands_off", [later])
 
 
 def note_prompt(reader: Reader, site: Site, *values: Value, is_system: bool = True) -> None:

@@ -1,0 +1,197 @@
+"""Semantic Kernel: agents, orchestrations, and a kernel's functions and chat services."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from semantic_kernel import Kernel
+from semantic_kernel.agents import Agent
+from semantic_kernel.agents.orchestration.orchestration_base import OrchestrationBase
+from semantic_kernel.contents import ChatHistory
+from semantic_kernel.functions import FunctionResult
+
+from agentleak_adapters.kit.hooks import Call, Steps, check_input, hook, outermost
+from agentleak_adapters.kit.memory import writing
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import Payloads, with_fields
+from agentleak_adapters.kit.prompts import ONE_PROMPT, admitted, checked_prompt, received, relearn
+from agentleak_adapters.kit.schemas import names_of
+from agentleak_adapters.kit.spans import span_hooks
+from agentleak_adapters.kit.starts import (
+    Started,
+    admit,
+    adopting,
+    as_it_is,
+    edge_of,
+    handed_back,
+    only,
+    patches_for,
+    starting,
+)
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.kit.tools import ToolUse
+from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
+from agentleak_adapters.semantic_kernel.messages import CHAT, read_item, said
+from agentleak_adapters.semantic_kernel.orchestrations import open_actor, orchestrate, prepare
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Conversation, Run, current_run
+
+PATCHES = patches_for("semantic-kernel", "1.45", "2")
+check_target = only(
+    Agent, Kernel, OrchestrationBase, fix="Pass the agent, orchestration or kernel that uses it."
+)
+
+MEMORY = "memory"
+
+
+def _admit_messages(run: Run, call: Call) -> None:
+    admit(run, call, 0, "messages", said)
+    if edge_of(run) is not run and (given := call.get(0, "messages")):  # a member's turn
+
+        def heard(message: Any) -> Any:
+            author = getattr(message, "name", None)
+            return message if author in (None, run.agent) else received(run, author, message, said)
+
+        call.set(0, "messages", [*map(heard, given)] if isinstance(given, list) else heard(given))
+
+
+def _admit_arguments(run: Run, call: Call) -> None:
+    check_input(run, call, 1, "arguments")
+
+
+def _admit_history(run: Run, call: Call) -> None:
+    """In place, since the service adds to the very history that it is given."""
+    messages = call.get(0, "chat_history").messages
+    messages[:] = admitted(run, messages, CHAT)
+
+
+def _whole(take_in: Callable[[Run, Call], None], run: Run, call: Call) -> Steps:
+    take_in(run, call)
+    return handed_back(run, (yield), said)
+
+
+def _streamed(take_in: Callable[[Run, Call], None], run: Run, call: Call) -> StreamSteps:
+    take_in(run, call)
+    yield Outlet(run, read_item)
+    return None
+
+
+def _thread(run: Run, call: Call) -> Steps:
+    thread = yield
+    continued_by(run, thread.id if call.kwargs.get("thread") is None else None)
+    return thread
+
+
+def _call_by_hand(run: Run, call: Call) -> Steps:
+    relearn(run, call.get(1, "chat_history").messages, CHAT)
+    return (yield)
+
+
+def _prompt(run: Run, call: Call) -> Any:
+    history = call.get(0, "chat_history")
+    relearn(run, history.messages, CHAT)
+    tools = getattr(call.get(1, "settings"), "tools", None)
+    run.offer(name.rpartition("-")[2] for name in names_of(tools))
+    call.set(
+        0, "chat_history", with_fields(history, {"messages": checked_prompt(run, history.messages, said)})
+    )
+    return (yield)
+
+
+def _function(run: Run, call: Call) -> Steps:
+    function, context = call.instance, call.get(0, "context")
+    if function.plugin_name == "Handoff":  # an orchestration's own, whose result is its output
+        return (yield)
+    use = ToolUse(run, function.name, schema=lambda: function.method)
+    names = {parameter.name for parameter in function.parameters}
+    decision = use.check_arguments({name: v for name, v in context.arguments.items() if name in names})
+    if decision.action is not Action.BLOCK:
+        context.arguments = with_fields(context.arguments, decision.content if decision.rewritten else {})
+        with use.running(), use.learning_from_errors():
+            yield
+        decision = Payloads(context.result, {"value": said}).judged(use.check_result)
+    refusal = FunctionResult(function=function.metadata, value=decision.reason)
+    context.result = refusal if decision.action is Action.BLOCK else decision.content
+    return None
+
+
+def _open_agent(call: Call) -> AbstractContextManager[Run] | None:
+    around = (run := current_run()) and run.marks and run.marks[-1]
+    return None if isinstance(around, Started) and around.owner is call.instance else _AGENT(call)
+
+
+def _kernel_of(call: Call) -> list[Any]:
+    is_own = isinstance(call.instance, Kernel)
+    return [call.instance if is_own else call.kwargs.get("kernel") or call.get(0, "kernel")]
+
+
+def _by_history(call: Call) -> Conversation | None:
+    histories = (each for each in (*call.args, *call.kwargs.values()) if isinstance(each, ChatHistory))
+    return next(map(conversation_of, histories), None)
+
+
+def _open_kernel(call: Call) -> AbstractContextManager[Run] | None:
+    """Within a run, it is only a step."""
+    return None if current_run() else _KERNEL(call)
+
+
+_AGENT = starting(
+    PATCHES,
+    lambda call: [call.instance, call.instance.kernel, call.kwargs.get("kernel")],
+    lambda call: Continuing(key, True) if (key := getattr(call.kwargs.get("thread"), "_id", None)) else None,
+)
+_KERNEL = starting(PATCHES, _kernel_of, _by_history)
+_TEAM = starting(PATCHES, lambda call: [call.instance, *call.instance._members])
+_SK = "semantic_kernel"
+_SERVICE = f"{_SK}.connectors.ai.chat_completion_client_base:ChatCompletionClientBase"
+_ORCHESTRATION = f"{_SK}.agents.orchestration"
+_EDGES = (
+    (f"{_SK}.agents:Agent", _admit_messages, _open_agent, "get_response", "invoke", "invoke_stream"),
+    (f"{_SK}.functions:KernelFunction", _admit_arguments, _open_kernel, "invoke", "invoke_stream"),
+    (
+        _SERVICE,
+        _admit_history,
+        _open_kernel,
+        "get_chat_message_contents",
+        "get_streaming_chat_message_contents",
+    ),
+)
+
+PATCHES.extend(
+    Hook(location, wrapper, subclasses=True)
+    for location, wrapper in (
+        *(
+            (f"{cls}.{whole}", hook(partial(_whole, take_in), opener, is_async=True))
+            for cls, take_in, opener, whole, *_ in _EDGES
+        ),
+        *(
+            (f"{cls}.{name}", stream_hook(partial(_streamed, take_in), opener, is_async=True))
+            for cls, take_in, opener, _, *names in _EDGES
+            for name in names
+        ),
+        (f"{_SK}:Kernel.clone", adopting),
+        (f"{_SK}:Kernel.invoke_function_call", hook(_call_by_hand, _open_kernel)),
+        (f"{_SK}.agents:Agent._ensure_thread_exists_with_messages", hook(_thread)),
+        (f"{_SERVICE}._inner_get_chat_message_contents", hook(_prompt, ONE_PROMPT, is_async=True)),
+        (
+            f"{_SERVICE}._inner_get_streaming_chat_message_contents",
+            stream_hook(_prompt, ONE_PROMPT, is_async=True),
+        ),
+        # Inside every filter, of which any may change the arguments.
+        (f"{_SK}.functions:KernelFunctionFromMethod._invoke_internal", hook(_function)),
+        (f"{_SK}.functions:KernelFunctionFromMethod._invoke_internal_stream", hook(_function)),
+        (f"{_SK}.data.vector:VectorStoreCollection.upsert", writing(MEMORY, "records")),
+        (
+            f"{_ORCHESTRATION}.orchestration_base:OrchestrationBase.invoke",
+            hook(orchestrate, _TEAM, is_async=True),
+        ),
+        (
+            f"{_ORCHESTRATION}.orchestration_base:OrchestrationBase._prepare",
+            hook(partial(prepare, PATCHES), outermost("prepare")),
+        ),
+        (f"{_ORCHESTRATION}.agent_actor_base:ActorBase.on_message_impl", hook(as_it_is, open_actor)),
+    )
+)
+PATCHES.extend(span_hooks(_SK))
