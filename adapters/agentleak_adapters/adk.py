@@ -11,6 +11,7 @@ from google.adk.apps import App
 from google.adk.code_executors.code_execution_utils import CodeExecutionResult
 from google.adk.memory.base_memory_service import SearchMemoryResponse
 from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import BaseNode
 
@@ -222,6 +223,10 @@ def _remember_session(run: Run, call: Call) -> Steps:
         return (yield)
 
 
+def _lasts(run: Run, service: Any) -> bool:
+    return type(service) is not InMemorySessionService
+
+
 def _live(run: Run, call: Call) -> StreamSteps:
     raise CannotCheck("run_live streams audio and text past the guard; use run_async")
     yield
@@ -256,7 +261,10 @@ PATCHES.extend(
                     f"{_ADK}.code_executors:BaseCodeExecutor.execute_code",
                     hook(_execute_code, outermost("code")),
                 ),
-                (f"{_ADK}.sessions:BaseSessionService.append_event", checkpointing(1, "event", _EVENT)),
+                (
+                    f"{_ADK}.sessions:BaseSessionService.append_event",
+                    checkpointing(1, "event", _EVENT, _lasts),
+                ),
                 (
                     f"{_ADK}.artifacts:BaseArtifactService.save_artifact",
                     hook(_save_artifact, outermost("file", of_any_object=True)),

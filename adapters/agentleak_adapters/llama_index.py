@@ -76,6 +76,7 @@ def _run(run: Run, call: Call) -> Steps:
     if history := call.get(1, "chat_history"):
         call.set(1, "chat_history", admitted(edge_of(run), history, _CHAT))
     admit(run, call, 0, "user_msg", lambda given: said if isinstance(given, str | ChatMessage) else SKIP)
+    run.kickoff.held[MEMORY] = call.get(2, "memory")
     handler = yield
     run.kickoff.held[handler] = run
     lasting_as(handler._result_task, PATCHES)
@@ -171,6 +172,10 @@ PATCHES.extend(
         ),
         Hook(f"{_CORE}.memory:BaseMemoryBlock.aput", writing(MEMORY, "messages", spec=said), subclasses=True),
         Hook(f"{_CORE}.memory:BaseMemoryBlock.aget", searching(MEMORY, None, said), subclasses=True),
-        Hook(f"{_CORE}.memory:BaseMemory.aput_messages", checkpointing(0, "messages", said), subclasses=True),
+        Hook(
+            f"{_CORE}.memory:BaseMemory.aput_messages",
+            checkpointing(0, "messages", said, lambda run, memory: memory is run.kickoff.held.get(MEMORY)),
+            subclasses=True,
+        ),
     ]
 )

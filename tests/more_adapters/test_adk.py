@@ -3,7 +3,9 @@ import asyncio
 import pytest
 from google.adk.agents import LlmAgent, RunConfig, SequentialAgent
 from google.adk.agents.run_config import StreamingMode
-from google.adk.runners import InMemoryRunner
+from google.adk.runners import InMemoryRunner, Runner
+from google.adk.sessions import InMemorySessionService
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.telemetry import tracing as adk_tracing
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import Workflow
@@ -99,7 +101,9 @@ def test_an_agent_inside_a_workflow_and_the_workflows_output(app, guard):
     assert "final_output" in {violation.channel for violation in runtime.report().violations}
 
 
-def test_a_clean_answer_is_no_leak_to_the_user(app, guard):
+@pytest.mark.parametrize("is_on_disk", [False, True])
+def test_with_a_clean_answer_only_a_saved_session_is_a_leak(app, guard, is_on_disk):
     runtime = guard(agent := clerk(app, "Found."), "observe")
-    events(InMemoryRunner(agent))
-    assert {violation.target for violation in runtime.report().violations} <= {"checkpoint"}
+    service = SqliteSessionService("sessions.db") if is_on_disk else InMemorySessionService()
+    events(Runner(app_name="desk", agent=agent, session_service=service))
+    assert {violation.target for violation in runtime.report().violations} == set(["checkpoint"] * is_on_disk)

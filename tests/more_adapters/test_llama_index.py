@@ -64,3 +64,16 @@ def test_what_code_prints_is_a_tools_result_in_the_next_turn_too(app, guard):
 
     guard(agent := CodeActAgent(execute, llm=model(app.script("<execute>print(1)</execute>", story.answer))))
     assert MARK in asyncio.run(talk())
+
+
+@pytest.mark.parametrize("has_a_memory", [False, True])
+def test_with_a_clean_answer_only_a_memory_that_was_given_is_a_leak(app, guard, has_a_memory):
+    async def run():
+        await agent.run(story.task(1), memory=Memory.from_defaults() if has_a_memory else None)
+
+    agent = FunctionAgent(tools=app.tools(), llm=model(app.script(story.look_up, "Found.")))
+    runtime = guard(agent, "observe")
+    asyncio.run(run())
+    assert {violation.target for violation in runtime.report().violations} == set(
+        ["checkpoint"] * has_a_memory
+    )

@@ -80,11 +80,14 @@ def stored_history(run: Run, store: str, messages: Any, spec: Spec) -> list[Any]
     return [Payloads(message, spec).judged(check).content for message in messages]
 
 
-def checkpointing(position: int, name: str, spec: Spec) -> Wrapper:
-    """For a method that saves what the run itself reads back."""
+def checkpointing(
+    position: int, name: str, spec: Spec, is_chosen: Callable[[Run, Any], bool] = lambda run, store: True
+) -> Wrapper:
+    """For a method that saves what the run itself reads back. A framework's default store keeps nothing."""
 
     def save(run: Run, call: Call) -> Steps:
-        call.set(position, name, Payloads(call.get(position, name), spec).judged(run.checkpoint).content)
+        if is_chosen(run, call.instance):
+            call.set(position, name, Payloads(call.get(position, name), spec).judged(run.checkpoint).content)
         return (yield)
 
     return hook(save, outermost("save", of_any_object=True))
