@@ -1,5 +1,7 @@
 import json
 
+import httpx
+import openai
 import pytest
 from pydantic import BaseModel
 
@@ -93,3 +95,18 @@ def test_a_call_that_waits_for_approval_at_the_provider(server, guard):
     app.scripts[0].steps = ({"role": "assistant", "output": [item]},)
     guard(app.target, vault={"ssn": SECRET})
     assert app.ask(app.target, "Go.").output_text.startswith("Blocked")
+
+
+@pytest.mark.parametrize("is_a_target", [True, False])
+def test_what_a_target_embeds_is_a_prompt(guard, is_a_target):
+    sent = []
+
+    def answer(request):
+        sent.append(request.content.decode())
+        return httpx.Response(200, json={"data": [{"embedding": [0.0], "index": 0}]})
+
+    transport = httpx.Client(transport=httpx.MockTransport(answer))
+    client = openai.OpenAI(base_url="http://127.0.0.1", api_key="unused", http_client=transport)
+    guard(client if is_a_target else None, vault={"ssn": SECRET}, min_level={"model_input": 4})
+    client.embeddings.create(model="any", input=[f"It is {SECRET}"])
+    assert (MARK in sent[0]) == is_a_target

@@ -30,11 +30,11 @@ class Exchange(NamedTuple):
 
 def hooks(package: str, client: str, patches: Patches, apis: Mapping[str, Api]) -> Iterator[Hook]:
     def open_request(call: Call) -> AbstractContextManager[Run] | None:
-        # Within a run it is a framework's client, whose prompts are judged there, unless it is a target.
-        outer = current_run()
-        if (outer and outer.innermost(Exchange)) or not (
-            runtimes := targets.runtimes_for(call.instance, process_wide=not outer)
-        ):
+        # Unless it is a target, a client within a run is a framework's, whose prompts are judged there.
+        # And one that embeds a whole corpus must not teach all of that to one session.
+        outer, is_a_chat = current_run(), _api_for(apis, call) is not None
+        runtimes = targets.runtimes_for(call.instance, process_wide=is_a_chat and not outer)
+        if not runtimes or (outer and outer.innermost(Exchange)):
             return None
         agent = outer.agent if outer else "agent"
         return guarded_run(runtimes, patches, agent, conversation=OUTSIDE_ANY_RUN, is_part=True)
@@ -47,11 +47,13 @@ def hooks(package: str, client: str, patches: Patches, apis: Mapping[str, Api]) 
             yield Hook(f"{package}:{name}.{method}", adopting, subclasses=True)
 
 
+def _api_for(apis: Mapping[str, Api], call: Call) -> Api | None:
+    url = call.get(1, "options").url
+    return next((api for path, api in apis.items() if path in url), None)
+
+
 def _request(apis: Mapping[str, Api], run: Run, call: Call) -> Steps:
-    options = call.get(1, "options")
-    api = next(
-        (api for path, api in apis.items() if path in options.url and "/threads/" not in options.url), None
-    )
+    options, api = call.get(1, "options"), _api_for(apis, call)
     body = (
         {**options.json_data, **(options.extra_json or {})} if isinstance(options.json_data, Mapping) else {}
     )
