@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentleak_runtime import waiting
 from agentleak_runtime.errors import CannotCheck
@@ -81,8 +81,13 @@ class SharedStore(Store):
     def run(self, state: State, work: Callable[[], T], event: Event | None = None) -> T:
         if (copy := state.copy) is None:
             return work()
-        if copy.is_closed:
+        result = None if copy.is_closed else self._in_step(state, work, event)
+        if copy.is_closed:  # also if another thread has found that out meanwhile
             raise Erased(ERASED)
+        return cast(T, result)
+
+    def _in_step(self, state: State, work: Callable[[], T], event: Event | None) -> T:
+        copy: Copy = state.copy
         channel = event.channel if event else None
         is_a_log = copy.is_current and channel is Channel.LOG
         if ((copy.awaited and channel not in _ALWAYS_WAITING) or is_a_log) and waiting.running_loop():
@@ -99,11 +104,11 @@ class SharedStore(Store):
                     with state.lock:
                         new, subject = self._drained(state), state.subject
                     if is_fresh and not (new or copy.kept or copy.claims or copy.has_an_old_key):
-                        return result
+                        break
                     claims_read += bool(copy.claims)
                     self._exchange(state, new, is_last := number == _MOST_TRIES)
                     if copy.is_closed:
-                        raise Erased(ERASED)
+                        break
                     # Only a session with a subject reads claims.
                     is_fresh = copy.is_current and state.subject == subject
                     has_news = self._claims_read != claims_read
@@ -153,7 +158,8 @@ class SharedStore(Store):
                 copy.asked_for = [None]
                 with suppress(CannotCheck):
                     self.run(state, _nothing, new_event(Channel.TOOL_CALL, ""))
-            copy.asked_for = [subject or next(iter(copy.asked_for), None)]
+            if subject is None or state.subject in (None, subject):
+                copy.asked_for = [subject or next(iter(copy.asked_for), None)]
 
     def erase(self, state: State) -> None:
         if state.copy:

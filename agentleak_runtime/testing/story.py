@@ -83,7 +83,6 @@ class App:
 
     def build(self) -> Any:
         """Gives what is instrumented."""
-        raise NotImplementedError
 
     def run(self, patient: int) -> str:
         raise NotImplementedError
