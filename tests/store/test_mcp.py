@@ -5,6 +5,8 @@ from contextlib import nullcontext
 
 import pytest
 
+from agentleak_runtime.patching import Patches
+from agentleak_runtime.runs import guarded_run
 from agentleak_runtime.testing import story
 from apps import mcp
 
@@ -23,8 +25,10 @@ def test_an_mcp_server_joins_its_callers_session_and_no_other(runtimes, redis, g
 
     async def ask(caller=None, **meta):
         async with mcp.connected(mcp.in_memory(server)) as client:
-            vault = {"ssn": story.number(1)}
-            with caller.instrument(client).session("7", vault=vault) if caller else nullcontext():
+            if caller:
+                caller.instrument(client).session("7", vault={"ssn": story.number(1)})
+            # As a run, since SDK 2 would show an entered session to a server in the same process.
+            with guarded_run([caller], Patches(), "agent", conversation="7") if caller else nullcontext():
                 return (await client.call_tool("whisper", {}, **meta)).content[0].text
 
     def asked_by(name):

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.kit.spans import span_hooks
+from agentleak_adapters.kit.starts import as_it_is
 from agentleak_adapters.mcp import peers
 from agentleak_adapters.mcp.peers import Opened
 from agentleak_adapters.mcp.requests import (
@@ -74,6 +75,16 @@ def _input_request(run: Run, call: Call) -> Steps:
 def _log_callback(run: Run, call: Call) -> Steps:
     clean_in_place(run, "notifications/message", call.args[0])
     return (yield)
+
+
+def _log_at_once(wrapped: Any, session: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Each notification has a task. If this one were read in a thread, the next could overtake its labels."""
+    _LOG_CALLBACK(lambda params: None, session, args, kwargs)
+    return _IN_ITS_RUN(wrapped, session, args, kwargs)
+
+
+_LOG_CALLBACK = hook(_log_callback, peers.open_from_server)
+_IN_ITS_RUN = hook(as_it_is, peers.open_from_server, is_async=True)
 
 
 def _message_handler(run: Run, call: Call) -> Steps:
@@ -160,9 +171,11 @@ HOOKS = [
         )
     ),
     # A connected session has bound its own handlers already, so only what they look up can be wrapped.
-    *(
-        Hook(f"{_CLIENT}.{name}", hook(handler, peers.open_from_server, is_async=True), attribute=True)
-        for name, handler in (("_logging_callback", _log_callback), ("_message_handler", _message_handler))
+    Hook(f"{_CLIENT}._logging_callback", _log_at_once, attribute=True),
+    Hook(
+        f"{_CLIENT}._message_handler",
+        hook(_message_handler, peers.open_from_server, is_async=True),
+        attribute=True,
     ),
     Hook("mcp.server.runner:ServerRunner._compose_server_middleware", _around_middleware),
     *span_hooks("mcp-python-sdk"),
