@@ -46,8 +46,7 @@ class Judge:
 
     def decide(self, draft: Draft, sightings: list[Hit], state: State, mode: Mode, sending: bool) -> Decision:
         """`sending` is false for a second look at content that is checked elsewhere."""
-        event = draft.event
-        case = Case(event, state.session_id, draft.leaves, draft.expanded, state.pseudonyms.by_body.values())
+        event, case = draft.event, _case(draft, state)
         with state.lock:
             finding_of = _place(case, sightings)
             left_out = {id(f) for hit, f in zip(sightings, finding_of, strict=True) if hit.is_left_out}
@@ -82,6 +81,16 @@ class Judge:
         reason = reason_for([objection.verdict for objection in objections], action) if objections else ""
         is_rewritten = action is not Action.BLOCK and content is not event.content
         return Decision(action, would, content, tuple(findings), reason, None, is_rewritten)
+
+    def redacted(self, draft: Draft, sightings: list[Hit], state: State) -> Any:
+        """What `decide` would leave of a log's content. It saves cleaning the names in findings."""
+        case = _case(draft, state)
+        with state.lock:
+            finding_of = _place(case, sightings)
+            objections = _hear_guards(case, state, Ruling.REDACT, set())
+        hidden = {id(objection.verdict.finding) for objection in objections}
+        hits = [hit for hit, finding in zip(sightings, finding_of, strict=True) if id(finding) in hidden]
+        return draft.content(marked(draft.leaves, hits))
 
     def _strongest(self, event: Event, objections: list[_Objection]) -> Action:
         """What can be done at this place."""
@@ -172,6 +181,11 @@ class Judge:
         if at_fault:
             return None, at_fault
         return draft.content(texts, untyped=misfits) if misfits else content, []
+
+
+def _case(draft: Draft, state: State) -> Case:
+    issued = state.pseudonyms.by_body.values()
+    return Case(draft.event, state.session_id, draft.leaves, draft.expanded, issued)
 
 
 def _place(case: Case, sightings: list[Hit]) -> list[Finding]:

@@ -142,9 +142,9 @@ class Pipeline:
             return self.failed(event, mode, error)
 
     def redacted(self, event: Event, leaves: list[Leaf], sightings: list[Hit], state: State) -> Any:
-        """For content that has been read already."""
+        """For a log's content that has been read already."""
         draft = Draft(event, self.walker, leaves, leaves, state.pseudonyms)
-        return self._judge.decide(draft, sightings, state, Mode.REDACT, sending=False).content
+        return self._judge.redacted(draft, sightings, state)
 
     def new_window(self) -> Window:
         return Window()

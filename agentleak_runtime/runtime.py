@@ -118,13 +118,13 @@ class Runtime:
 
     def instrument(self, target: object | None = None) -> Self:
         """Guards `target`, or with none, every object of every framework, also one imported later."""
-        adapters = plugins.imported_adapters() if target is None else [plugins.adapter_for(target)]
-        if self._pipeline.seals and (
-            seal := getattr(adapters[0], "seal", None) if target is not None else None
-        ):
-            seal(target, self._pipeline.keyring)
-        self._attach(adapters, target)
-        for part in getattr(adapters[0], "parts_of", lambda _: ())(target) if target is not None else ():
+        if target is None:
+            return self._attach(plugins.imported_adapters(), None)
+        adapter = plugins.adapter_for(target)
+        if self._pipeline.seals and hasattr(adapter, "seal"):
+            adapter.seal(target, self._pipeline.keyring)
+        self._attach([adapter], target)
+        for part in adapter.parts_of(target) if hasattr(adapter, "parts_of") else ():
             targets.adopt(target, part)
         return self
 
@@ -273,12 +273,13 @@ class Runtime:
             return closed
         return None if session_id is None else self.session(session_id)
 
-    def _report(self, totals: Totals, mode: Mode) -> Report:
+    def _report(self, totals: Totals, mode: Mode, run_id: str = "") -> Report:
         policy = self._policy
         return Report(
             mode,
             totals.channels,
             totals.violations,
+            run_id=run_id,
             notices=policy._notices,
             tiers_not_run=policy._tiers_not_run,
             _risk=Risk(totals, policy._settings.scoring),

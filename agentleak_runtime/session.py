@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Mapping, MutableMapping
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -108,10 +107,7 @@ class Session:
         return Stream(self, new_event(channel, "", source, target, purpose))
 
     def report(self) -> Report:
-        totals, state = self._ledger.totals(), self._state
-        totals.held = tuple(state.knowledge.held) if state else totals.held
-        name = self._safe(self._id)[0] if self._is_named else ""
-        return replace(self._runtime._report(totals, self._mode), run_id=name)
+        return self._report(self._safe(self._id)[0] if self._is_named else "")
 
     def inject(self, headers: MutableMapping[str, str]) -> None:
         """Adds the session to a request's W3C `baggage` header, for `Runtime.session_from` elsewhere."""
@@ -127,6 +123,11 @@ class Session:
             with needing_the_store("erasure"):
                 self._runtime._pipeline.store.erase(self._state)
         self._drop()
+
+    def _report(self, run_id: str) -> Report:
+        totals, state = self._ledger.totals(), self._state
+        totals.held = tuple(state.knowledge.held) if state else totals.held
+        return self._runtime._report(totals, self._mode, run_id)
 
     def _drop(self) -> None:
         self._runtime._sessions.forget(self)

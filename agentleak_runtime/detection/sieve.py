@@ -56,12 +56,12 @@ class Sieve:
 
 
 @cache
-def _compiled(pattern: str) -> Any:
-    return re2.compile(pattern.encode(), _options())
+def _compiled(pattern: str) -> tuple[Any, int]:
+    compiled = re2.compile(pattern.encode(), _options())
+    return compiled, min(compiled.groups, 1)
 
 
 def spans(pattern: str, folded: bytes) -> list[tuple[int, int]]:
     """Where one of our own patterns matches: its first group if it has one, else the whole of it."""
-    compiled = _compiled(pattern)
-    group = min(compiled.groups, 1)
+    compiled, group = _compiled(pattern)
     return [match.span(group) for match in compiled.finditer(folded)]

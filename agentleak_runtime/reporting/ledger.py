@@ -11,6 +11,7 @@ from agentleak_runtime.events import Channel
 
 _DISTINCT_VIOLATIONS = 200
 _BATCH = 16
+_CHANNELS = tuple(Channel)
 STEPS_KEPT = 500
 
 
@@ -73,6 +74,11 @@ class ChannelTotals:
     restored: int = 0
     """Crossings in which a pseudonym became its value again."""
 
+    def _copy(self) -> "ChannelTotals":
+        copied = ChannelTotals(*_counts_of(self))
+        copied.findings = dict(self.findings)
+        return copied
+
 
 @dataclass(slots=True)
 class Totals:
@@ -125,7 +131,7 @@ class Ledger:
         with self._lock:
             own = self._count()
             return Totals(
-                {c: replace(t, findings=dict(t.findings)) for c in Channel if (t := own.channels.get(c))},
+                {channel: own.channels[channel]._copy() for channel in _CHANNELS if channel in own.channels},
                 {Violation(*key): count for key, count in self._violations.items()},
                 tuple(self._steps),
                 own.held,
@@ -198,3 +204,4 @@ def _expose(totals: Totals, f: Finding, counted: Counted, channels: frozenset[Ch
 
 
 _violation_of = attrgetter(*Violation.__slots__)
+_counts_of = attrgetter(*ChannelTotals.__slots__)

@@ -38,7 +38,10 @@ _OUTPUTS = (
     *("gen_ai.retrieval.documents", "output.value", "traceloop.entity.output", "gen_ai.task.output"),
     *("gen_ai.output.messages", "gen_ai.output"),
 )
-_LANGGRAPH = ("lc_agent_name", "langgraph_node", "langgraph_checkpoint_ns")
+_LANGGRAPH = {
+    key: f"traceloop.association.properties.{key}"
+    for key in ("lc_agent_name", "langgraph_node", "langgraph_checkpoint_ns")
+}
 _SAVES_A_MEMORY = re.compile(r"(?i)memory\W*(?:save|remember|add|put)")
 # Steps of one agent's own loop, and the names that frameworks give when there is none.
 _NO_AGENT = re.compile(r"(?:Runnable.*|model|tools?|agent|LangGraph|__\w+__|.*Middleware\..*|.*OutputParser)")
@@ -69,7 +72,9 @@ class Span:
         """llm, tool, retriever, memory, agent, chain, or empty."""
         if "agentleak.channel" in self.attributes:
             return ""
-        named = (_KINDS.get(str(self.attributes.get(key)).lower()) for key in _KIND_KEYS)
+        named = (
+            _KINDS.get(str(self.attributes[key]).lower()) for key in _KIND_KEYS if key in self.attributes
+        )
         kind = next(filter(None, named), "")
         if kind in ("", "chain") and _SAVES_A_MEMORY.search(self.name):
             return "memory"
@@ -84,9 +89,7 @@ class Span:
     def agent(self) -> str | None:
         metadata = parsed(self.attributes.get("metadata"))
         metadata = metadata if isinstance(metadata, dict) else {}
-        named, node, place = (
-            metadata.get(key) or self.first(f"traceloop.association.properties.{key}") for key in _LANGGRAPH
-        )
+        named, node, place = [metadata.get(key) or self.first(flat) for key, flat in _LANGGRAPH.items()]
         names = (
             self.first("gen_ai.agent.name", "agent.name", "graph.node.id", "crewai.agent.role"),
             *(named, node, *(part.partition(":")[0] for part in str(place or "").split("|")[::-1])),
@@ -161,9 +164,10 @@ class Span:
 def numbered(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
     """The list that was flattened into keys such as `prefix.0.role`."""
     items: dict[int, dict[str, Any]] = {}
+    start = f"{prefix}."
     for key, value in attributes.items():
-        if key.startswith(f"{prefix}.") and value != HIDDEN:
-            number, _, rest = key[len(prefix) + 1 :].partition(".")
+        if key.startswith(start) and value != HIDDEN:
+            number, _, rest = key.removeprefix(start).partition(".")
             if number.isascii() and number.isdigit() and len(number) < 10:
                 items.setdefault(int(number), {})[rest] = value
     return [items[number] for number in sorted(items)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from agentleak_runtime.spans.conventions import Span, numbered, parsed
@@ -70,11 +71,8 @@ def reply_of(span: Span) -> list[Message]:
 
 def _first(span: Span, flattened: list[str], whole: list[str], events: list[Any], role: str) -> list[Message]:
     on_events = [about.get(key) for _, about in span.events for key in whole]
-    candidates = (
-        *([_unflattened(m) for m in span.numbered(key)] for key in flattened),
-        *map(span.first, whole),
-    )
-    for candidate in (*candidates, events, *on_events):
+    unflattened = ([_unflattened(m) for m in span.numbered(key)] for key in flattened)
+    for candidate in filter(None, chain(unflattened, map(span.first, whole), [events], on_events)):
         if messages := [message for message in messages_in(candidate, role) if message.content]:
             return messages
     return []

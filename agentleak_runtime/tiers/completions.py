@@ -5,8 +5,8 @@ import urllib.request
 from typing import Any
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """One would take the key and the content to another host."""
+class NoRedirects(urllib.request.HTTPRedirectHandler):
+    """One would take the key to another host, and make a POST a GET, whose 200 would look like success."""
 
     def redirect_request(self, *arguments: Any) -> None:
         return None
@@ -18,7 +18,7 @@ class Completions:
         self._headers = {"Content-Type": "application/json"}
         if key := key.strip():
             self._headers["Authorization"] = f"Bearer {key}"
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._opener = urllib.request.build_opener(NoRedirects)
 
     def first_choice(self, body: dict[str, Any], most_bytes: int | None = None) -> Any:
         request = urllib.request.Request(self._url, json.dumps(body).encode(), self._headers)

@@ -14,17 +14,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.util.re import parse_env_headers
 
 from agentleak_runtime import ConfigError
+from agentleak_runtime.tiers.completions import NoRedirects
 from agentleak_toolkit.serve.wire import PROTOBUF, Refusal
 
 HEADERS_VARIABLE = "AGENTLEAK_FORWARD_HEADERS"
 _TIMEOUT_SECONDS, _LONGEST_REPLY = 8, 1 << 16
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirected POST becomes a GET, whose 200 would look as if the spans had arrived."""
-
-    def redirect_request(self, *args: Any) -> None:
-        return None
 
 
 class Forwarder:
@@ -35,7 +29,7 @@ class Forwarder:
         self._url = parts._replace(path="/v1/traces").geturl() if parts.path in ("", "/") else url
         own = parse_env_headers(os.environ.get(HEADERS_VARIABLE, ""), liberal=True)
         self._headers = {**own, "Content-Type": PROTOBUF, "Content-Encoding": "gzip"}
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._opener = urllib.request.build_opener(NoRedirects)
 
     def send(self, request: Any) -> Any:
         body, response = gzip.compress(request.SerializeToString(), 1), ExportTraceServiceResponse()

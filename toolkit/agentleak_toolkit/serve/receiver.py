@@ -115,9 +115,8 @@ class Receiver:
         trace = batch.trace = self.runs.trace(trace_id)
         named = dict.fromkeys(span.conversation for span, _ in batch.spans)
         new = [name for name in named if name and name not in trace.conversations]
-        earlier = [
-            {key: value} for span in trace.spans.values() for key, value in span.attributes.items() if new
-        ]
+        unnamed = trace.spans.values() if new else ()
+        earlier = [{key: value} for span in unnamed for key, value in span.attributes.items()]
         trace.conversations = (trace.conversations + new)[:_MOST_CONVERSATIONS]
         trace.has_strays |= not all(named)
         self.runs.add(trace_id, batch.spans)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from agentleak_runtime import Mode, Report, Runtime, Session
 from agentleak_runtime.diagnostics import describe, logger
@@ -89,7 +89,7 @@ class Runs:
             return
         trace, full_id = self._traces[trace_id], trace_id.zfill(32)
         try:
-            report = self._report_on(trace)
+            report = self._report_on(trace, full_id)
         except StoreFailed:
             self._due[trace_id] = (time.monotonic() + _PATIENT_SECONDS,) * 2
             return
@@ -101,13 +101,13 @@ class Runs:
             return
         self.audits += 1
         earlier = self._recent.pop(full_id, None)
-        self._recent[full_id] = Run(full_id, time.time(), len(trace.spans), replace(report, run_id=full_id))
+        self._recent[full_id] = Run(full_id, time.time(), len(trace.spans), report)
         if len(self._recent) > _MOST_SHOWN:
             self._recent.popitem(last=False)
         if not report.passed and (earlier is None or earlier.report.passed):
             logger.warning("The trace %s failed the gate, with a score of %d.", full_id, report.privacy_score)
 
-    def _report_on(self, trace: Received) -> Report | None:
+    def _report_on(self, trace: Received, run_id: str) -> Report | None:
         parents = [(span, span.parent_id) for span in trace.spans.values()]
         events = list(crossings_of(list(trace.spans.values()), Reader()))
         for span, parent_id in parents:  # a parent that was taken to be elsewhere may yet come
@@ -127,6 +127,6 @@ class Runs:
             decision = session._judge(event, recorded=is_a_crossing, mode=Mode.OBSERVE)
             if decision.error and (problem := runtime._pipeline.store.problem()):
                 raise StoreFailed(problem)
-        report = session.report()
+        report = session._report(run_id)
         session._ledger = Ledger()
         return report
