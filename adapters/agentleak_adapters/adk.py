@@ -131,12 +131,10 @@ def _turn(run: Run, call: Call) -> StreamSteps:
 def _node(run: Run, call: Call) -> StreamSteps:
     """What a workflow's node, or a delegating agent, gives an agent."""
     given = call.kwargs["node_input"]
-    payloads = Payloads(given, _CONTENT if hasattr(given, "parts") else ALL)
+    payloads = Payloads(given, spec := _CONTENT if hasattr(given, "parts") else ALL)
     if payloads.items and payloads.items != run.kickoff.held.get(USER):
         run.learn(payloads.content, "workflow")
-        call.kwargs["node_input"] = received(
-            run, "workflow", given, _CONTENT if hasattr(given, "parts") else ALL
-        )
+        call.kwargs["node_input"] = received(run, "workflow", given, spec)
     yield None
     return None
 
@@ -219,7 +217,7 @@ def _remember_session(run: Run, call: Call) -> Steps:
     _relearn(run, (session := call.get(0, "session")).events)
     events = stored_history(run, MEMORY, session.events, _EVENT)
     call.set(0, "session", with_fields(session, {"events": events}))
-    with run.within(Inside(id(call.instance), "write")):
+    with run.within(Inside(id(call.instance), "write"), Inside(0, "write")):  # it may pass the events on
         return (yield)
 
 

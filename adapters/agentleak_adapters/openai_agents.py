@@ -132,15 +132,10 @@ def _read(outlet: Outlet, event: Any) -> list[Any]:
             return with_fields(event, {"data": with_fields(data, {"delta": text, "logprobs": []})})
 
         return outlet.token((place, data.type), data.delta, saying, refusable="output_text" in data.type)
-    rest = (
-        outlet.end(place)
-        if data.type.endswith(".done")
-        else outlet.end()
-        if hasattr(data, "response")
-        else []
-    )
-    spec = {"response": _SPAN["response"]} if hasattr(data, "response") else said
-    return [*rest, cleaned(outlet.run, event, {"data": spec})]
+    if hasattr(data, "response"):
+        return [*outlet.end(), cleaned(outlet.run, event, {"data": {"response": _SPAN["response"]}})]
+    rest = outlet.end(place) if data.type.endswith(".done") else []
+    return [*rest, cleaned(outlet.run, event, {"data": said})]
 
 
 def _turn_input(run: Run, call: Call) -> Steps:
@@ -226,6 +221,7 @@ _NATIVE = {
     f"{_INSIDE}.tool_actions:ComputerAction._execute_action_and_capture": ("computer", 1, "tool_call"),
     f"{_INSIDE}.tool_actions:coerce_apply_patch_operations": ("apply_patch", 0, ""),
 }
+_WITH_A_RESULT = {"Shell": "shell", "LocalShell": "local_shell", "ApplyPatch": "apply_patch"}
 
 PATCHES.extend(
     [
@@ -249,7 +245,10 @@ PATCHES.extend(
         Hook(f"{_INSIDE}.tool_execution:_invoke_function_tool_with_metadata", hook(_function_tool)),
         Hook(f"{_INSIDE}.session_persistence:_session_add_items", hook(_save)),
         *(Hook(location, hook(partial(_native_call, *place))) for location, place in _NATIVE.items()),
-        Hook(f"{_INSIDE}.tool_actions:ShellAction.execute", hook(partial(_native_result, "shell"))),
+        *(
+            Hook(f"{_INSIDE}.tool_actions:{kind}Action.execute", hook(partial(_native_result, name)))
+            for kind, name in _WITH_A_RESULT.items()
+        ),
         Hook("agents.tool:CustomTool.on_invoke_tool", hook(_custom_tool), attribute=True),
     ]
 )

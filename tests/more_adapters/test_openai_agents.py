@@ -123,6 +123,26 @@ def test_the_tools_that_the_api_defines(app, guard, kind, mode):
     assert got == [f"echo {MARK}"] * (mode == "redact")
 
 
+@pytest.mark.parametrize("kind", ["shell", "local_shell", "apply_patch"])
+def test_what_such_a_tool_gives_is_learned_as_its_own(app, guard, kind):
+    def record(*given):
+        return json.dumps({"ssn": SECRET})
+
+    fields, tool = {
+        "shell": ({"action": {"commands": ["cat"]}}, ShellTool(executor=record)),
+        "local_shell": ({"action": {"type": "exec", "command": ["cat"], "env": {}}}, LocalShellTool(record)),
+        "apply_patch": (
+            {"operation": {"type": "create_file", "path": "a.txt", "diff": "+a"}},
+            ApplyPatchTool(SimpleNamespace(create_file=record)),
+        ),
+    }[kind]
+    item = {"role": "assistant", "output": [{"type": f"{kind}_call", "id": "x", "call_id": "c9", **fields}]}
+    agent = Agent("clerk", model=model(app.script(lambda request: item, f"It is {SECRET}.")), tools=[tool])
+    runtime = guard(agent)
+    assert run(agent, "Read it.").final_output == f"It is {MARK}."
+    assert {violation.origin for violation in runtime.report().violations} == {kind}
+
+
 def test_a_structured_output_is_rewritten_or_raises(app, guard):
     class Note(BaseModel):
         text: str

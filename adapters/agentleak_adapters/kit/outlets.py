@@ -35,12 +35,11 @@ class Outlet:
         """The next part of the text with this key. `saying` makes an event like this one, with other text."""
         if not text:
             return []
-        if key not in self._texts:
-            self._texts[key], self.released[key] = (
-                (self.run.stream_output(sender, refusable=refusable), saying),
-                "",
-            )
-        stream, _ = self._texts[key] = self._texts[key][0], saying
+        if key in self._texts:
+            stream, _ = self._texts[key]
+        else:
+            stream, self.released[key] = self.run.stream_output(sender, refusable=refusable), ""
+        self._texts[key] = stream, saying
         return self._send(key, saying, stream.feed(text))
 
     def end(self, *start: Hashable) -> list[Any]:

@@ -10,6 +10,7 @@ from agentleak_runtime.events import USER
 
 _MEDIA = frozenset("image image_url input_image input_audio audio video input_file file base64".split())
 _ATTACHED = ("document", "search_result")  # in a user's message, but not typed by them
+_SPEAKERS = {"user": USER, "system": SYSTEM, "developer": SYSTEM}
 _BOOKKEEPING = """id type role name status index call_id item_id tool_call_id tool_use_id signature caller
 encrypted_content cache_control provider_data extra_content namespace phase media_type is_error image_url
 output_index content_index summary_index sequence_number server_label block_type tool_name""".split()
@@ -48,15 +49,8 @@ def sources(earlier_calls: Mapping[str, str], messages: Sequence[Any]) -> Iterat
         for call in field_of(message, "tool_calls") or [message]:
             if call_id := field_of(call, "call_id") or field_of(call, "id"):
                 tools[call_id] = tool_called(call)
-        yield (
-            kind
-            if kind in _ATTACHED
-            else USER
-            if role == "user"
-            else SYSTEM
-            if role in ("system", "developer")
-            else None
-        )
+        speaker = _SPEAKERS.get(role) if isinstance(role, str) else None
+        yield kind if kind in _ATTACHED else speaker
 
 
 PROVIDERS = Dialect(said, partial(sources, {}))
