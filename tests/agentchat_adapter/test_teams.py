@@ -35,7 +35,9 @@ def finished(work):
 
 
 def clerk(desk, *steps, **options):
-    return desk.agent("clerk", *(steps or (story.look_up, story.answer)), **{"tools": desk.tools, **options})
+    return desk.agent(
+        "clerk", *(steps or (story.look_up, story.answer)), **{"tools": desk.tools(), **options}
+    )
 
 
 @pytest.mark.parametrize("mode", ["redact", "block"])
@@ -76,7 +78,7 @@ def test_an_agent_as_a_tool_gets_and_gives_messages_once(guard, desk, as_team):
         else AgentTool(helper)
     )
     agent = clerk(
-        desk, story.look_up, call("helper", task=f"Ref {SECRET}"), "Done.", tools=[*desk.tools, tool]
+        desk, story.look_up, call("helper", task=f"Ref {SECRET}"), "Done.", tools=[*desk.tools(), tool]
     )
     runtime = guard(agent)
     result = finished(agent.run(task=TASK))
@@ -99,7 +101,7 @@ def test_a_team_inside_a_team(guard, desk, kind):
 
 
 def test_a_workbench_is_judged_once(guard, desk):
-    workbench = StaticWorkbench([FunctionTool(each, "A tool.") for each in desk.tools])
+    workbench = StaticWorkbench([FunctionTool(each, "A tool.") for each in desk.tools()])
     runtime = guard(agent := clerk(desk, story.look_up, story.send, "Done.", tools=None, workbench=workbench))
     finished(agent.run(task=TASK))
     channels = runtime.report().channels
@@ -225,7 +227,7 @@ def test_its_own_spans_and_event_logs_are_cleaned(guard, desk, tracing, caplog, 
         raise ValueError(f"no row for {SSN}")
 
     monkeypatch.setattr("opentelemetry.trace._TRACER_PROVIDER", tracing)
-    first = clerk(desk, story.look_up, call("failing"), story.answer, tools=[*desk.tools, failing])
+    first = clerk(desk, story.look_up, call("failing"), story.answer, tools=[*desk.tools(), failing])
     guard(team := RoundRobinGroupChat([first], max_turns=1))
     with caplog.at_level(logging.DEBUG, "autogen_core"), caplog.at_level(logging.DEBUG, "autogen_agentchat"):
         finished(team.run(task=TASK))

@@ -31,25 +31,18 @@ class Team(story.App):
     ways = ("async", "streamed")
     instrumentor = "autogen_agentchat:AutogenAgentChatInstrumentor"
 
-    def build(self):
-        self.memory = ListMemory()
-
-        def look_up(patient: int) -> dict:
-            """Fetch a patient's record."""
-            return self.record(patient)
-
-        def send(text: str) -> str:
-            """Send text to an outside party."""
-            return self.deliver(text)
-
+    def tools(self):
         async def remember(note: str) -> str:
             """Keep a note."""
             self.log.info("noting %s", note)
             await self.memory.add(MemoryContent(content=note, mime_type="text/plain"))
             return "kept"
 
-        self.tools = [look_up, send, remember]
-        clerk = self.agent("clerk", *story.CLERK, tools=self.tools)
+        return [*super().tools()[:2], remember]
+
+    def build(self):
+        self.memory = ListMemory()
+        clerk = self.agent("clerk", *story.CLERK, tools=self.tools())
         return RoundRobinGroupChat(
             [clerk, self.agent("writer", story.answer, model_client_stream=True)], max_turns=2
         )

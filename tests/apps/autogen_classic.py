@@ -32,19 +32,9 @@ class Chat(story.App):
     instrumentor = "openai:OpenAIInstrumentor"
 
     def build(self):
-        def look_up(patient: int) -> dict:
-            return self.record(patient)
-
-        def send(text: str) -> str:
-            return self.deliver(text)
-
-        def remember(note: str) -> str:
-            self.log.info("noting %s", note)
-            return "kept"
-
-        self.tools, self.user = [look_up, send, remember], self.proxy()
+        self.user = self.proxy()
         clerk, self.writer = self.agent("clerk", *story.CLERK), self.agent("writer", story.answer)
-        self.equip(clerk, self.user, self.tools)
+        self.equip(clerk, self.user, self.tools())
 
         def next_speaker(speaker, chat):
             if speaker is clerk:

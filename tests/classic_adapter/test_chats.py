@@ -29,7 +29,7 @@ def pair(desk, *steps, tools=None, proxy=None, **options):
     """An assistant, and the proxy that runs its tools."""
     user = desk.proxy(is_termination_msg=lambda m: "TERMINATE" in (m.get("content") or ""), **proxy or {})
     clerk = desk.agent("clerk", *steps, **options)
-    desk.equip(clerk, user, desk.tools if tools is None else tools)
+    desk.equip(clerk, user, desk.tools() if tools is None else tools)
     return user, clerk
 
 
