@@ -2,6 +2,8 @@
 
 import asyncio
 import sqlite3
+from contextvars import Context
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TypedDict
 
@@ -162,8 +164,11 @@ def test_a_saver_that_passes_its_work_on(restart):
 
 
 def test_a_saver_that_cannot_be_sealed_stops_the_run(guard, guard_failures):
+    guard(sound := graph_on(InMemorySaver(), []), checkpoints="seal")
+
     class Careless(InMemorySaver):
         def put(self, config, *rest):
+            Context().run(sound.update_state, THREAD, {"note": "Meanwhile, elsewhere."}, "fetch")
             return config
 
         def put_writes(self, *given):
@@ -221,6 +226,37 @@ def test_a_flow_resumes_exactly(guard):
 
     flow()
     assert flow().model_dump() == {"id": "flow-7", "record": {**RECORD, "first": True}, "visits": 2}
+    assert not readable()
+
+
+def keeping(state, guard, **options):
+    """Runs a flow that adds this to its saved state."""
+
+    @persist(SQLiteFlowPersistence("flows.db"))
+    class Keeping(Flow):
+        @start()
+        def keep(self):
+            self.state.update(state)
+
+    with guard(flow := Keeping(), **options):
+        flow.kickoff(inputs={"id": options["checkpoints"]})
+    return {name: value for name, value in flow.state.items() if name != "id"}
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+def test_a_flows_state_comes_back_as_it_would_unsealed(guard, mode):
+    state = {"ssn": SSN, "scan": b"%PDF\xff", "wait": timedelta(hours=1), "on": date(2024, 3, 9), "tags": {1}}
+    restored = []
+    for checkpoints in ("seal", "report"):
+        keeping(state, guard, mode=mode, checkpoints=checkpoints)
+        assert bool(readable()) == (checkpoints == "report")
+        restored.append(keeping({}, guard, mode=mode, checkpoints=checkpoints))
+    assert restored[0] == restored[1] and restored[0].keys() == state.keys()
+
+
+def test_state_that_cannot_be_sealed_is_not_saved_even_when_observing(guard):
+    with pytest.raises(Exception, match="cannot be sealed"):
+        keeping({"ssn": SSN, "by": {(1, 2): 3}}, guard, mode="observe", checkpoints="seal")
     assert not readable()
 
 

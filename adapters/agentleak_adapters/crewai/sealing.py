@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from crewai.flow.async_feedback.types import PendingFeedbackContext
-from pydantic_core import to_json
+from crewai.flow.persistence.sqlite import SQLiteFlowPersistence, _json_default
 
-from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, outermost
+from agentleak_runtime.diagnostics import describe
+from agentleak_runtime.errors import AgentLeakError
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Run
 from agentleak_runtime.stores.keys import Keyring, from_text, keyring_for, to_text
@@ -16,9 +18,14 @@ KEY, _CONTEXT = "agentleak_sealed", "crewai flow"
 
 
 def _sealed(keyring: Keyring, data: Any) -> dict[str, Any]:
-    fields = json.loads(to_json(data, by_alias=False, fallback=str))
-    sealed = to_text(keyring.seal(json.dumps(fields).encode(), _CONTEXT))
-    return {**({"id": fields["id"]} if "id" in fields else {}), KEY: sealed}
+    """In the JSON that CrewAI's own persistence writes, so that it resumes as it would unsealed."""
+    try:
+        fields = SQLiteFlowPersistence._to_state_dict(data)
+        sealed = to_text(keyring.seal(json.dumps(fields, default=_json_default).encode(), _CONTEXT))
+    except Exception as error:  # in every mode: to go on would save it readable
+        said = f"The flow's state cannot be sealed, since it has no form in JSON ({describe(error)})."
+        raise Deliberate(AgentLeakError(said)) from None
+    return {**({"id": str(fields["id"])} if "id" in fields else {}), KEY: sealed}
 
 
 def _opened(data: Any) -> Any:
@@ -43,10 +50,9 @@ def _load(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, 
     if not isinstance(loaded, tuple):
         return _opened(loaded)
     state, context = loaded
-    is_sealed = KEY in (context.metadata or ())
-    return _opened(state), PendingFeedbackContext.from_dict(
-        _opened(context.metadata)
-    ) if is_sealed else context
+    if KEY in (context.metadata or ()):
+        context = PendingFeedbackContext.from_dict(_opened(context.metadata))
+    return _opened(state), context
 
 
 _PERSISTENCE, _SAVING = "crewai.flow.persistence.base:FlowPersistence", outermost("save", of_any_object=True)

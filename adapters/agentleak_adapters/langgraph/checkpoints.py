@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from langgraph.constants import CONF, CONFIG_KEY_CHECKPOINTER
 
-from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost, setting
 from agentleak_adapters.langchain.edges import learn_messages
 from agentleak_adapters.langchain.parts import Memo, Parts, content_of
 from agentleak_adapters.langgraph import bookmarks, sealing
@@ -58,9 +58,12 @@ def _put(run: Run, call: Call) -> Steps:
         call.set(2, "metadata", metadata)
     if run.enforcing and (notes := bookmarks.notes_on(run, values)):
         call.set(2, "metadata", {**call.get(2, "metadata"), bookmarks.KEY: notes})
-    before = sealing.times_sealed()
-    result = yield
-    if run.sealing_keys and sealing.times_sealed() == before:
+    uses: list[object] = []
+    with setting(sealing.USES, uses):
+        result = yield
+    # Some savers serialize only the values that have changed.
+    has_news = any(values.get(name) is not None for name in call.get(3, "new_versions") or ())
+    if run.sealing_keys and has_news and not uses:
         raise CannotCheck("the saver does not use its `serde`, so its checkpoints cannot be sealed")
     return result
 

@@ -1,6 +1,7 @@
 """Sealed checkpoints. The saver's serializer is wrapped, so `get_state` and `update_state` work as before."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -15,6 +16,9 @@ _CIPHER, _CONTEXT = "agentleak", "langgraph checkpoint"
 # A saver files a checkpoint under these, so they stay as they are.
 _KEYS = frozenset({"thread_id", "checkpoint_ns", "checkpoint_id", "source", "step", "parents", "run_id"})
 
+USES: ContextVar[list[object] | None] = ContextVar("agentleak_seals", default=None)
+"""While a checkpoint is saved, it gets an item for each thing that is sealed."""
+
 
 class _Box:
     """Some savers write plain text and numbers straight into a column. This they have to serialize."""
@@ -24,13 +28,12 @@ class _Box:
 
 
 class _Cipher:
-    uses = 0
-
     def __init__(self, keyring: Keyring) -> None:
         self.keyring = keyring
 
     def encrypt(self, plaintext: bytes) -> tuple[str, bytes]:
-        _Cipher.uses += 1
+        if (uses := USES.get()) is not None:
+            uses.append(self)
         return _CIPHER, self.keyring.seal(plaintext, _CONTEXT)
 
     def decrypt(self, ciphername: str, ciphertext: bytes) -> bytes:
@@ -61,10 +64,6 @@ def seal(saver: Any, keyring: Keyring | None) -> None:
         saver.serde = _Serializer(_Cipher(keyring), saver.serde)
         for inner in vars(saver).values():  # it may pass its work on to another
             seal(inner, keyring)
-
-
-def times_sealed() -> int:
-    return _Cipher.uses
 
 
 def opened(data: tuple[str, bytes]) -> tuple[str, bytes]:
