@@ -144,7 +144,7 @@ class Guard(ABC):
         return
 
     # The rest is for a guard whose state must follow a session into other processes, by a shared store.
-    # Changes and claims are JSON, and are stored: their form must stay readable.
+    # Changes and claims are JSON, stored under the guard's class name: both must stay as they are.
 
     def share(self, state: Any) -> None:
         """From now on, `changes` and `claims` will be called for this new state."""
@@ -166,6 +166,10 @@ class Guard(ABC):
         return []
 
     def take_claim(self, claim: Any) -> None:
+        return
+
+    def expire(self, seconds: float) -> None:
+        """Drops the claims that it took longer ago. By then the store has lost them, and their erasure."""
         return
 
     def erasure(self, subject: str) -> Any:

@@ -186,7 +186,7 @@ class Runtime:
         if id is None:
             session = self._sessions.add_unnamed(Session(self, _random_id(), is_named=False))
         else:
-            if (held := self._sessions.find(str(id))) and held._was_erased:
+            if (held := self._sessions.find(str(id))) and held._was_erased(subject):
                 self._sessions.forget(held)
             session = self._sessions.named(str(id), lambda: Session(self, str(id), is_named=True))
         session._configure(vault, subject, own_mode)

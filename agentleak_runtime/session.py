@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from agentleak_runtime import current, logs, telemetry
 from agentleak_runtime.decisions import Action, Decision, Mode
 from agentleak_runtime.diagnostics import describe
-from agentleak_runtime.errors import ConfigError, LeakBlocked
+from agentleak_runtime.errors import CannotCheck, ConfigError, LeakBlocked
 from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.recording import Recorder
 from agentleak_runtime.report import Report
@@ -153,9 +153,12 @@ class Session:
     def __repr__(self) -> str:
         return f"<Session, {self._mode} mode{', closed' if self._state is None else ''}>"
 
-    @property
-    def _was_erased(self) -> bool:
-        return bool(self._state and self._state.copy and self._state.copy.is_closed)
+    def _was_erased(self, subject: str | None) -> bool:
+        """For one who asks for it again, with this subject."""
+        if (state := self._state) is None:
+            return False
+        self._runtime._pipeline.store.asked_for(state, None if subject is None else str(subject))
+        return bool(state.copy and state.copy.is_closed)
 
     def _may_hold_up(self) -> bool:
         if is_free := self._lock.acquire(blocking=False):
@@ -164,8 +167,6 @@ class Session:
 
     def _configure(self, vault: Mapping[str, Any] | None, subject: str | None, mode: Mode | None) -> None:
         pipeline = self._runtime._pipeline
-        if self._state is not None:
-            pipeline.store.asked_for(self._state, None if subject is None else str(subject))
         with self._lock:
             if subject is not None and self.subject is not None and str(self.subject) != str(subject):
                 raise ConfigError(_ANOTHER_SUBJECT)
@@ -178,13 +179,18 @@ class Session:
                     pipeline.store.keep(state, lambda: pipeline.configure(state, declared, state.subject))
             self._subject = own
             self._mode = mode or self._mode
+        self._clean_earlier_names()
         if state and state.copy and is_news:
+            self._publish(state, is_needed=bool(vault) and self._mode is not Mode.OBSERVE)
+
+    def _publish(self, state: State, is_needed: bool) -> None:
+        """Until a vault is stored, other processes would let its values pass."""
+        with needing_the_store("session's vault") if is_needed else suppress(CannotCheck):
             try:
-                pipeline.store.publish(state)
+                self._runtime._pipeline.store.publish(state)
             except AnotherSubject:
                 self._drop()
                 raise ConfigError(_ANOTHER_SUBJECT) from None
-        self._clean_earlier_names()
 
     def _judge(self, event: Event, *, recorded: bool = True, mode: Mode | None = None) -> Decision:
         started = self._last_used = time.perf_counter()

@@ -15,6 +15,8 @@ from agentleak_runtime.stores.local import StoreFailed
 
 KEY_VARIABLE = "AGENTLEAK_KEY"
 VERSION = 1
+RESEALING_SECONDS = 60
+"""While keys are rotated, processes differ on which is the new one. They must not reseal at every turn."""
 _KEY_BYTES, _ID_BYTES, _SALT_BYTES = 32, 4, 16
 _HEAD = 1 + _ID_BYTES + _SALT_BYTES
 _NONCE = bytes(12)

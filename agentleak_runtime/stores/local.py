@@ -66,13 +66,13 @@ class Store:
         return False
 
     def publish(self, state: State) -> None:
-        """Sends that now, as far as it can without holding up an event loop or failing."""
+        """Sends that now, or on an event loop in the background. In an outage it goes on trying."""
 
     def flush(self, state: State) -> None:
         """Sends it, and waits."""
 
     def asked_for(self, state: State, subject: str | None) -> None:
-        """The application has asked for the session by its id. If it was erased, it may now start anew."""
+        """The application asks for a session that this process has. It may have been erased elsewhere."""
 
     def erase(self, state: State) -> None:
         """Erases a session wherever else it is."""
@@ -80,6 +80,6 @@ class Store:
     def forget(self, subject: str) -> None:
         """Erases a person's sessions and fingerprints wherever else they are."""
 
-    def problem(self) -> str | None:
+    def problem(self, *, writing: bool = False) -> str | None:
         """Why it cannot be used now, if it cannot."""
         return None

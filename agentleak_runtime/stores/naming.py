@@ -5,7 +5,7 @@ import hmac
 import time
 
 from agentleak_runtime.stores import redis_logs
-from agentleak_runtime.stores.keys import Keyring
+from agentleak_runtime.stores.keys import RESEALING_SECONDS, Keyring
 from agentleak_runtime.stores.redis_logs import Command, Logs
 
 # A store may lose its data between two checks, and get another secret from another process.
@@ -19,6 +19,7 @@ class Naming:
         self._root = keyring.derived(f"root {self.tenant}")[0]
         self._key = redis_logs.key(self.tenant, "root")
         self._confirmed_at: float | None = None
+        self._resealed_at = 0.0
 
     def of(self, kind: str, name: str) -> str:
         """The first call also shows if this process has the wrong key."""
@@ -38,7 +39,8 @@ class Naming:
     def confirm(self, sealed: bytes) -> bool:
         """Whether the names that were given so far still hold."""
         before, self._root = self._root, self._keyring.open(sealed, self._context)
-        if not self._keyring.is_current(sealed):
+        if not self._keyring.is_current(sealed) and time.time() - self._resealed_at > RESEALING_SECONDS:
+            self._resealed_at = time.time()
             self._logs.send(("SET", self._key, self._keyring.seal(self._root, self._context), "KEEPTTL"))
         self._confirmed_at = time.monotonic()
         return self._root == before

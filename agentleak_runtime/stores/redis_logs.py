@@ -5,6 +5,7 @@
     agentleak:{NAME}:claims       a stream: what the guards share across sessions, such as fingerprints
     agentleak:{NAME}:of:SUBJECT   a set: one person's ids in that stream
     agentleak:{NAME}:root         the secret from which the other names are made
+    agentleak:{NAME}:probe        empty, for a second: shows that the store takes writes
 
 Each name in braces is a hash, and decides the Redis Cluster slot.
 """

@@ -12,15 +12,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentleak_runtime import waiting
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import Channel, Event, new_event
 from agentleak_runtime.stores import entries, redis_logs
-from agentleak_runtime.stores.keys import Keyring
-from agentleak_runtime.stores.local import ERASED, AnotherSubject, Erased, Store, StoreFailed
+from agentleak_runtime.stores.backlog import Backlog
+from agentleak_runtime.stores.copies import Copy
+from agentleak_runtime.stores.keys import RESEALING_SECONDS, Keyring
+from agentleak_runtime.stores.local import ERASED, Erased, Store, StoreFailed
 from agentleak_runtime.stores.naming import Naming
 from agentleak_runtime.stores.redis_logs import PAGE, How, Logs, Place
 from agentleak_runtime.stores.settings import StoreSettings
@@ -37,34 +38,6 @@ _MOST_TRIES = 8
 _ALWAYS_WAITING = (Channel.TOOL_CALL, Channel.GENERATED_FILE)
 
 
-@dataclass(slots=True, repr=False)
-class Copy:
-    """How a session's state here stands to its log."""
-
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    """Held for a round trip. It is taken before the session's own."""
-    place: Place = field(default_factory=Place)
-    logged: list[str] = field(default_factory=list)
-    kept: list[str] = field(default_factory=list)
-    """Entries that must reach the log whatever others have written."""
-    again: list[Callable[[], object]] = field(default_factory=list)
-    claims: list[Any] = field(default_factory=list)
-    changes: int = 0
-    """How often others' entries have changed the state."""
-    is_current: bool = False
-    """Whether its last round trip went through."""
-    awaited: set[object] = field(default_factory=set)
-    """The async runs that are under way."""
-    exchanged_at: float = 0
-    asked_for: list[str | None] = field(default_factory=list)
-    """The subjects with which the application has asked for the session since the last round trip."""
-    was_erased: bool = False
-    is_closed: bool = False
-    """It was erased while the application held it."""
-    has_an_old_key: bool = False
-    is_publishing: bool = False
-
-
 class SharedStore(Store):
     is_shared = True
 
@@ -73,6 +46,7 @@ class SharedStore(Store):
         self._naming = Naming(self._logs, keyring, name)
         self._name, self._ttl_seconds = self._naming.tenant, settings.ttl_seconds
         self._claims_lock, self._last_claim, self._claims_read = threading.Lock(), b"0-0", 0
+        self._backlog = Backlog(self._try_to_publish)
 
     def attach(self, state: State) -> None:
         state.copy = Copy()
@@ -89,6 +63,8 @@ class SharedStore(Store):
     def _in_step(self, state: State, work: Callable[[], T], event: Event | None) -> T:
         copy: Copy = state.copy
         channel = event.channel if event else None
+        for guard, _ in state.watchers:
+            guard.expire(self._ttl_seconds)
         is_a_log = copy.is_current and channel is Channel.LOG
         if ((copy.awaited and channel not in _ALWAYS_WAITING) or is_a_log) and waiting.running_loop():
             return self._without_waiting(state, work)
@@ -103,7 +79,7 @@ class SharedStore(Store):
                         continue
                     with state.lock:
                         new, subject = self._drained(state), state.subject
-                    if is_fresh and not (new or copy.kept or copy.claims or copy.has_an_old_key):
+                    if is_fresh and not (new or copy.kept or copy.claims or self._is_to_be_resealed(copy)):
                         break
                     claims_read += bool(copy.claims)
                     self._exchange(state, new, is_last := number == _MOST_TRIES)
@@ -144,44 +120,63 @@ class SharedStore(Store):
         elif state.copy:
             try:
                 self.run(state, _nothing)
-            except CannotCheck as error:  # the next check tries again, and says so
-                if isinstance(error, AnotherSubject):
-                    raise
+            except StoreFailed:
+                if state.copy.kept and self._logs.is_down:
+                    self._backlog.add(state)
+                raise
 
     def flush(self, state: State) -> None:
         if state.copy and state.copy.kept:
             self.run(state, _nothing, new_event(Channel.TOOL_CALL, ""))
 
     def asked_for(self, state: State, subject: str | None) -> None:
-        if copy := state.copy:
-            if subject is not None and state.subject not in (None, subject):  # it may have been erased since
-                copy.asked_for = [None]
-                with suppress(CannotCheck):
-                    self.run(state, _nothing, new_event(Channel.TOOL_CALL, ""))
-            if subject is None or state.subject in (None, subject):
-                copy.asked_for = [subject or next(iter(copy.asked_for), None)]
+        if (copy := state.copy) is None:
+            return
+        is_anothers = subject is not None and state.subject not in (None, subject)
+        if is_anothers or (copy.place.batches and not waiting.running_loop()):
+            with suppress(CannotCheck):
+                self.run(state, _nothing, new_event(Channel.TOOL_CALL, ""))
+                return
+        # It cannot be known now. If the next round trip finds it erased, that is taken to have come first.
+        if not (is_anothers or copy.awaited):
+            copy.asked_for = [subject or next(iter(copy.asked_for), None)]
 
     def erase(self, state: State) -> None:
-        if state.copy:
-            self._logs.send(self._erasure(self._log_of(state)))
+        if copy := state.copy:
+            with copy.lock:
+                self._logs.send(self._erasure(self._log_of(state)))
+                copy.kept = []  # or the backlog would write it after the erasure
 
     def forget(self, subject: str) -> None:
         person = self._naming.of("subject", subject)
-        (logs,) = self._logs.send(("SMEMBERS", sessions := redis_logs.key(person, "sessions")))
+        sessions = redis_logs.key(person, "sessions")
+        logs = [log.decode() for log in self._logs.send(("SMEMBERS", sessions))[0]]
         notice = self._sealed(
             [[type(guard).__name__, guard.erasure(subject)] for guard in self._pipeline.guards], "claims"
         )
         claims = self._logs.claims(self._name, person, self._last_claim, notice, erase=True)
-        self._logs.send(*(self._erasure(log.decode()) for log in logs), claims)
+        held = self._logs.send(*(("LRANGE", log, 0, -1) for log in logs))
+        own = [log for log, batches in zip(logs, held, strict=True) if self._is_of(subject, log, batches)]
+        self._logs.send(*(self._erasure(log) for log in own), claims)
         if logs:
             self._logs.send(("SREM", sessions, *logs))
 
-    def problem(self) -> str | None:
+    def problem(self, *, writing: bool = False) -> str | None:
         try:
             self._naming.try_the_key()
+            if writing:  # a store that is full, or a replica, still answers reads
+                self._logs.send(("SET", redis_logs.key(self._name, "probe"), "", "PX", 1000))
         except CannotCheck as error:
             return str(error)
         return None
+
+    def _is_of(self, subject: str, log: str, batches: list[bytes]) -> bool:
+        """An id that was once asked for with this subject may be somebody else's by now."""
+        try:
+            said = (each for batch in batches for each in self._opened(batch, log))
+            return not batches or entries.entry("subject", subject) in said
+        except StoreFailed:  # nobody can use it, and it may be theirs
+            return True
 
     def _even_if_it_fails(self, state: State, work: Callable[[], T]) -> T:
         """A check that overflows the vault raises, and the other processes have to hear of that."""
@@ -189,7 +184,8 @@ class SharedStore(Store):
             return work()
         except CannotCheck:
             if self.keep(state):
-                self.publish(state)
+                with suppress(StoreFailed, Erased):
+                    self.publish(state)
             raise
 
     def _without_waiting(self, state: State, work: Callable[[], T]) -> T:
@@ -210,11 +206,17 @@ class SharedStore(Store):
     def _publish_in_a_thread(self, state: State) -> None:
         def publish() -> None:
             state.copy.is_publishing = False
-            self.catch_up(state)
+            if not self._try_to_publish(state):
+                self._backlog.add(state)
 
         if not state.copy.is_publishing:
             state.copy.is_publishing = True
             waiting.in_the_background(publish)
+
+    def _try_to_publish(self, state: State) -> bool:
+        """False if another try is worth making."""
+        self.catch_up(state)
+        return not (state.copy.kept and self._logs.is_down)
 
     def _drained(self, state: State) -> list[str]:
         for guard, own in state.watchers:
@@ -229,7 +231,7 @@ class SharedStore(Store):
             kept, claims, again, subject = list(copy.kept), list(copy.claims), len(copy.again), state.subject
         named = [entries.entry("subject", subject)] if subject is not None else []
         batch = [*(each for each in named if each not in copy.logged), *kept, *new]
-        how: How = "force" if is_last else "replace" if copy.has_an_old_key else "append"
+        how: How = "force" if is_last else "replace" if self._is_to_be_resealed(copy) else "append"
         batch = copy.logged + batch if how == "replace" else batch
         try:
             log = self._log_of(state)
@@ -267,7 +269,7 @@ class SharedStore(Store):
         copy.changes += has_moved
         copy.has_an_old_key |= not all(map(self._keyring.is_current, news))
         if how == "replace" and is_written:
-            copy.place, copy.logged, copy.has_an_old_key = Place(), [], False
+            copy.place, copy.logged, copy.has_an_old_key, copy.resealed_at = Place(), [], False, sent_at
         copy.place = (Place() if is_another_log else copy.place).after([*news, *[sealed] * is_written])
         with state.lock:
             if is_written or not (news or is_another_log):
@@ -276,6 +278,10 @@ class SharedStore(Store):
                 self._take_in(state, heard, batch * is_written, is_another_log, has_strayed=bool(new or kept))
             else:
                 copy.logged += batch
+
+    def _is_to_be_resealed(self, copy: Copy) -> bool:
+        pause = min(RESEALING_SECONDS, self._ttl_seconds / 2)
+        return copy.has_an_old_key and time.time() - copy.resealed_at > pause
 
     def _is_gone_for_good(self, copy: Copy, heard: list[str]) -> bool:
         """Erased or expired, as opposed to lost by the store."""

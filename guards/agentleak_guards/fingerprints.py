@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ class Fingerprints:
         self._most, self._key, self._lock = most, os.urandom(32), threading.Lock()
         self._claims: dict[bytes, Claim] = {}
         self._by_owner: OrderedDict[bytes, dict[bytes, None]] = OrderedDict()
+        self._added_at: dict[bytes, float] = {}
         self._size = 0
         # By a short hash of a value's first letters, the lengths that are worth hashing. It names nobody.
         self._lengths: dict[int, set[int]] = {}
@@ -70,6 +72,7 @@ class Fingerprints:
         with self._lock:
             owned = self._by_owner.setdefault(owner, {})
             self._by_owner.move_to_end(owner)
+            self._added_at[owner] = time.time()
             for digest, head, length in prints:
                 kept = self._claims.setdefault(
                     mark := self.of(digest), Claim(claim.data_type, claim.origin, {})
@@ -92,6 +95,14 @@ class Fingerprints:
                 self._drop(
                     owner, list(owned if only is None else owned.keys() & {self.of(p.digest) for p in only})
                 )
+
+    def expire(self, seconds: float) -> None:
+        """Forgets the people of whom nothing has been added for so long."""
+        with self._lock:
+            while (owner := next(iter(self._by_owner), None)) and time.time() - self._added_at[
+                owner
+            ] > seconds:
+                self._drop(owner, list(self._by_owner[owner]))
 
     def found_in(self, text: str) -> Iterator[tuple[str, Claim]]:
         """The runs of whole words that somebody has claimed, whatever their case and punctuation."""
@@ -122,7 +133,7 @@ class Fingerprints:
                 if not claim.owners:
                     del self._claims[mark]
         if not owned:
-            del self._by_owner[owner]
+            del self._by_owner[owner], self._added_at[owner]
 
 
 def letters_of(text: str) -> str:

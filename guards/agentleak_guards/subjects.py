@@ -163,6 +163,9 @@ class SubjectGuard(Guard):
             ]
             self._settle(owner, read)
 
+    def expire(self, seconds: float) -> None:
+        self._prints.expire(seconds)
+
     def erasure(self, subject: str) -> Any:
         return [self.new_state(subject).digest, None]
 

@@ -344,6 +344,29 @@ def test_replicas_share_the_store_and_refuse_spans_while_it_is_down(redis, colle
         assert len(spans_at(collector)) == 3
 
 
+def test_a_full_store_is_not_healthy_and_no_span_is_taken(redis, tmp_path):
+    (policy := tmp_path / "agentleak.yaml").write_text(f"store: {{url: {redis.url}, timeout_seconds: 10}}")
+    with serving("-c", policy) as url:
+        assert fetch(f"{url}/api/health").status == 200
+        redis.client.config_set("maxmemory", 1)
+        assert export(url, *story()[1]).status == fetch(f"{url}/api/health").status == 503
+
+
+@pytest.mark.parametrize("count", [2, 9, 65])
+def test_a_trace_of_several_conversations(url, collector, count):
+    *others, own = [{"session.id": f"{number} of {count}"} for number in range(count)]
+    export(url, story(**own)[1][1])
+    fetch(url)
+    trace = os.urandom(16).hex()
+    spans = [span(trace, number, "search", **more) for number, more in enumerate(others, 2)]
+    reply = export(url, *spans, span(trace, 99, "search", given=ODD, **own))
+    assert ODD.encode() not in b"".join(collector.bodies)
+    if count > 64:
+        assert reply.body["partialSuccess"]["rejectedSpans"] == "65"
+    else:
+        assert leaks(url, trace) == LEAK and len(spans_at(collector)) == count + 1
+
+
 def test_a_conversation_that_only_its_roots_name(url, collector):
     for leaks_it in (False, True):
         trace, spans = story()

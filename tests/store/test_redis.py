@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 
 import pytest
@@ -160,6 +160,63 @@ def test_forgetting_a_subject_erases_their_sessions_and_no_others(redis, worker,
     assert worker().session("c", subject="ida").check("tool_response", ODD, source="memory").content == ODD
 
 
+@pytest.mark.parametrize("how", ["closed", "refused"])
+def test_forgetting_a_subject_spares_an_id_that_is_anothers_by_now(worker, how):
+    if how == "closed":
+        worker().session("a", subject="mara").close()
+    learn(worker().session("a", subject="tom"))
+    with pytest.raises(ConfigError) if how == "refused" else nullcontext():
+        worker().session("a" if how == "refused" else "b", subject="mara")
+    worker().forget("mara")
+    assert sent(worker().session("a", subject="tom")) == HIDDEN
+
+
+@pytest.mark.parametrize("is_asked_for_first", [False, True])
+def test_asking_for_an_erased_id_does_not_revive_it_for_its_holder(
+    worker, guard_failures, is_asked_for_first
+):
+    held = learn((one := worker()).session("a"))
+    steps = [lambda: worker().session("a").close(), lambda: one.session("a")]
+    for step in reversed(steps) if is_asked_for_first else steps:
+        step()
+    assert sent(held) is None and "erased" in guard_failures.pop()
+    assert sent(one.session("a")) == ODD
+
+
+@pytest.mark.parametrize("how", ["enforcing", "observing", "on a loop"])
+def test_a_vault_that_is_declared_in_an_outage_is_stored_after_it(redis, worker, caplog, how):
+    runtime = worker(mode="observe" if how == "observing" else "redact")
+
+    async def declare():
+        runtime.session("a", vault={"mrn": ODD})
+
+    redis.close()
+    with pytest.raises(AgentLeakError, match="vault did not go") if how == "enforcing" else nullcontext():
+        asyncio.run(declare()) if how == "on a loop" else runtime.session("a", vault={"mrn": ODD})
+    eventually(lambda: "do not know some values yet" in caplog.text)
+    redis.start()
+    eventually(lambda: redis.client.keys("*:log"))
+    assert sent(worker().session("a")) == HIDDEN
+
+
+def test_a_process_that_missed_an_erasure_has_let_the_fingerprints_expire(redis, worker):
+    learn((one := worker({"ttl_seconds": 0.3})).session("a", subject="mara"))
+    worker({"ttl_seconds": 0.3}).forget("mara")
+    eventually(lambda: not redis.client.keys("*:claims"))
+    assert one.session("b", subject="tom").check("tool_response", ODD, source="memory").content == ODD
+
+
+def test_processes_that_differ_on_the_new_key_do_not_keep_resealing(worker, key, monkeypatch):
+    new, sessions, trips, send = new_key(), [], [], redis_logs.Logs.send
+    for keys in (f"{key},{new}", f"{new},{key}"):
+        monkeypatch.setenv("AGENTLEAK_KEY", keys)
+        sessions.append(learn(worker().session("a")))
+    for session in sessions * 3:
+        sent(session)
+    monkeypatch.setattr(redis_logs.Logs, "send", lambda *given: trips.append(1) or send(*given))
+    assert [sent(session) for session in sessions * 5] == [HIDDEN] * 10 and len(trips) == 10
+
+
 def test_the_key_is_rotated(worker, key, monkeypatch, guard_failures):
     token = sent(learn(worker(**EVERYTHING).session("a")))
     monkeypatch.setenv("AGENTLEAK_KEY", new := new_key())
@@ -230,11 +287,18 @@ def test_a_session_travels_in_baggage_and_only_within_its_tenant(worker, monkeyp
     guard_failures.clear()
 
 
+@pytest.mark.parametrize("is_on_a_loop", [False, True])
 @pytest.mark.parametrize("subject", [None, "tom"])
-def test_an_id_that_was_closed_elsewhere_starts_anew(worker, subject):
+def test_an_id_that_was_closed_elsewhere_starts_anew(worker, subject, is_on_a_loop):
+    def ask():
+        return one.session("a", subject=subject, vault={"mrn": "P7-ODD-1150"})
+
+    async def ask_on_a_loop():
+        return ask()
+
     learn((one := worker()).session("a", subject="mara"))
     worker().forget("mara") if subject else worker().session("a").close()
-    again = one.session("a", subject=subject, vault={"mrn": "P7-ODD-1150"})
+    again = asyncio.run(ask_on_a_loop()) if is_on_a_loop else ask()
     for session in (again, worker().session("a")):
         assert sent(session, f"{ODD} P7-ODD-1150") == f"{ODD} {HIDDEN}" and session.subject == subject
 

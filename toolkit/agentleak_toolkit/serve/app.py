@@ -116,7 +116,7 @@ class Service:
             return Response(await run_in_threadpool(report_on, body), media_type=JSON)
 
     async def _health(self, request: Request) -> Response:
-        is_up = await run_in_threadpool(self._runtime._pipeline.store.problem) is None
+        is_up = await run_in_threadpool(self._runtime._pipeline.store.problem, writing=True) is None
         return JSONResponse({"status": "ok" if is_up else "the store is down"}, 200 if is_up else 503)
 
     async def _meta(self, request: Request) -> Response:

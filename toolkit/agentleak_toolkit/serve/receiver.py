@@ -21,7 +21,8 @@ from agentleak_toolkit.serve.texts import Texts
 from agentleak_toolkit.serve.wire import Refusal
 
 _BAD_IDS = "A span has no valid trace id or span id."
-_MOST_SPANS, _MOST_CONVERSATIONS, _MOST_STRAYS = 10_000, 8, 20_000
+_MOST_SPANS, _MOST_CONVERSATIONS, _MOST_STRAYS = 10_000, 64, 20_000
+_CROWDED = f"A trace has over {_MOST_CONVERSATIONS} conversations. Give each a trace of its own."
 
 
 @dataclass(slots=True, repr=False)
@@ -52,11 +53,11 @@ class Receiver:
         batches: dict[bytes, _Batch] = {}
         if sum(1 for _ in _spans(request)) > _MOST_SPANS:
             raise Refusal(413, f"The request has over {_MOST_SPANS:,} spans. Send smaller batches.")
-        if not self._forwarder and (problem := self._runtime._pipeline.store.problem()):
+        if not self._forwarder and (problem := self._runtime._pipeline.store.problem(writing=True)):
             raise Refusal(503, f"Spans cannot be audited now, because {problem}.")
         with self.runs.lock:
             rejections = [_BAD_IDS] * _remove(request, lambda span: not _has_ids(span))
-            count = len(spans := list(_spans(request)))
+            spans = list(_spans(request))
             marks = {id(span): _read(span, batches.setdefault(span.trace_id, _Batch())) for span in spans}
             resources = self._resources(request, batches) if self._forwarder else []
             for trace_id, batch in batches.items():
@@ -71,26 +72,30 @@ class Receiver:
             time.sleep(self._hold_seconds)
             with self.runs.lock:
                 self._scrub(resources, batches)
-                unchecked = [why for span in _spans(request) if (why := batches[span.trace_id].rejection)]
                 _remove(request, partial(_stays_behind, batches, marks, set()))
-            rejections, count = rejections + unchecked, count - len(unchecked)
-            if any(True for _ in _spans(request)):
-                try:
-                    response = self._forwarder.send(request)
-                except Refusal as refusal:
-                    self._runtime._warnings.failure(f"Spans were not forwarded. {refusal}")
-                    raise
+            response = self._forward(self._forwarder, request)
             with self.runs.lock:
                 for span in () if response.partial_success.rejected_spans else _spans(request):
                     batches[span.trace_id].trace.forwarded.add(marks[id(span)])
+        unchecked = [batch.rejection for batch in batches.values() if batch.rejection for _ in batch.spans]
+        rejections += unchecked
         with self.runs.lock:
-            self.accepted += count - response.partial_success.rejected_spans
+            self.accepted += len(spans) - len(unchecked) - response.partial_success.rejected_spans
             self.rejected += len(rejections) + response.partial_success.rejected_spans
         if rejections:
             said = dict.fromkeys([*rejections, response.partial_success.error_message])
             response.partial_success.rejected_spans += len(rejections)
             response.partial_success.error_message = " ".join(said).strip()
         return response
+
+    def _forward(self, forwarder: Forwarder, request: Any) -> Any:
+        if not any(True for _ in _spans(request)):
+            return ExportTraceServiceResponse()
+        try:
+            return forwarder.send(request)
+        except Refusal as refusal:
+            self._runtime._warnings.failure(f"Spans were not forwarded. {refusal}")
+            raise
 
     def _resources(self, request: Any, batches: dict[bytes, _Batch]) -> list[tuple[_Batch, list[_Batch]]]:
         """Each with its traces. A process that serves one conversation may put its data here."""
@@ -115,9 +120,12 @@ class Receiver:
         trace = batch.trace = self.runs.trace(trace_id)
         named = dict.fromkeys(span.conversation for span, _ in batch.spans)
         new = [name for name in named if name and name not in trace.conversations]
+        if len(trace.conversations) + len(new) > _MOST_CONVERSATIONS:
+            batch.rejection = _CROWDED
+            return
         unnamed = trace.spans.values() if new else ()
         earlier = [{key: value} for span in unnamed for key, value in span.attributes.items()]
-        trace.conversations = (trace.conversations + new)[:_MOST_CONVERSATIONS]
+        trace.conversations += new
         trace.has_strays |= not all(named)
         self.runs.add(trace_id, batch.spans)
         if not self._forwarder:

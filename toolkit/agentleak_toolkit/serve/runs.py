@@ -4,10 +4,11 @@ import threading
 import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from agentleak_runtime import Mode, Report, Runtime, Session
 from agentleak_runtime.diagnostics import describe, logger
-from agentleak_runtime.events import Handling
+from agentleak_runtime.events import Event, Handling
 from agentleak_runtime.reporting.ledger import Counted, Ledger
 from agentleak_runtime.spans.conventions import Span
 from agentleak_runtime.spans.crossings import Reader, crossings_of
@@ -114,18 +115,20 @@ class Runs:
             span.parent_id = parent_id
         if not events:
             return None
-        runtime = self._runtime
-        session: Session = (
-            runtime.session(f"audit {trace.conversations[0]}")
-            if trace.conversations
-            else runtime._private_session()
-        )
+        sessions = [self._runtime.session(f"audit {name}") for name in trace.conversations]
+        # Each conversation knows other values, and a leak of any fails the trace.
+        reports = [
+            self._judged(events, each, run_id) for each in sessions or [self._runtime._private_session()]
+        ]
+        return reports[0] if len(reports) == 1 else min(reports, key=attrgetter("passed", "privacy_score"))
+
+    def _judged(self, events: list[Event], session: Session, run_id: str) -> Report:
         # A conversation's session knows its earlier traces' values, but the report is of this trace alone.
         session._ledger, session._counted = Ledger(), (Counted(), session._counted[1])
         for event in events:
             is_a_crossing = event.handling is not Handling.LESSON
             decision = session._judge(event, recorded=is_a_crossing, mode=Mode.OBSERVE)
-            if decision.error and (problem := runtime._pipeline.store.problem()):
+            if decision.error and (problem := self._runtime._pipeline.store.problem(writing=True)):
                 raise StoreFailed(problem)
         report = session._report(run_id)
         session._ledger = Ledger()
