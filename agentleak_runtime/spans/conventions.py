@@ -105,13 +105,19 @@ class Span:
         return str(named or self.name.removeprefix("execute_tool ").removeprefix("tools/call "))
 
     @cached_property
+    def conversations(self) -> list[str]:
+        return [] if "agentleak.channel" in self.attributes else conversations_in(self.attributes)
+
+    @property
     def conversation(self) -> str | None:
-        found = (
-            None
-            if "agentleak.channel" in self.attributes
-            else self.first("gen_ai.conversation.id", "session.id")
-        )
-        return None if found is None else str(found)
+        return next(iter(self.conversations), None)
+
+    @property
+    def refused_tool(self) -> str | None:
+        """For a live guard's own span, the tool that it kept from running."""
+        said = self.attributes.get
+        is_refused = said("agentleak.action") == "block" and said("agentleak.channel") == "tool_call"
+        return str(said("agentleak.target")) if is_refused else None
 
     @cached_property
     def input(self) -> Any:
@@ -159,6 +165,11 @@ class Span:
 
     def numbered(self, prefix: str) -> list[dict[str, Any]]:
         return numbered(self.attributes, prefix)
+
+
+def conversations_in(attributes: Mapping[str, Any]) -> list[str]:
+    named = map(attributes.get, ("gen_ai.conversation.id", "session.id"))
+    return [str(name) for name in named if name not in (None, "", HIDDEN)]
 
 
 def numbered(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:

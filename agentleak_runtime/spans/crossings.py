@@ -61,6 +61,8 @@ class Reader:
 
     def close(self, span: Span, ancestors: Sequence[Span]) -> Iterator[Event]:
         yield from self.open(span, ancestors)
+        if tool := span.refused_tool:
+            self._tools.refused(tool)
         errors = [text for text in span.errors if self._is_new("error", text)]
         kind, agent = span.kind, _agent_of(span, ancestors)
         inside = self._agents_inside.pop(span.span_id, {})
@@ -163,7 +165,7 @@ def crossings_of(spans: list[Span], reader: Reader) -> Iterator[Event]:
             span = found[parent.span_id] = parent
         return list(found.values())
 
-    lines = [(span, ancestors_of(span)) for span in spans if span.kind or span.errors]
+    lines = [(span, ancestors_of(span)) for span in spans if span.kind or span.errors or span.refused_tool]
     tops = [span for span, above in lines if span.kind and not any(each.kind for each in above)]
     if len(tops) == 1 and tops[0].parent_id not in by_id:  # its parent is in another service
         tops[0].parent_id = ""

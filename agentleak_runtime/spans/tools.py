@@ -26,6 +26,9 @@ class Tools:
         self._with_spans.add(tool)
         self._unmatched[tool] += 1
 
+    def refused(self, tool: str) -> None:
+        self._unmatched[tool] += 1
+
     def before(self, prompt: list[Message], agent: str) -> Iterator[Event]:
         """A prompt of the same length is the same model call, as another instrumentor saw it."""
         for call in (call for message in prompt for call in message.calls):

@@ -367,6 +367,28 @@ def test_a_trace_of_several_conversations(url, collector, count):
         assert leaks(url, trace) == LEAK and len(spans_at(collector)) == count + 1
 
 
+@pytest.mark.parametrize("place", ["beside another id", "the resource"])
+def test_traces_are_linked_by_any_id(url, collector, place):
+    named, is_on_the_resource = {"session.id": place}, place == "the resource"
+    resource = {"attributes": [{"key": "session.id", "value": {"stringValue": place}}] * is_on_the_resource}
+    for number in (1, 2):
+        trace, spans = story(**{} if is_on_the_resource else named | {"gen_ai.conversation.id": f"c{number}"})
+        scopes = [{"spans": [spans[number]]}]
+        fetch(f"{url}/v1/traces", {"resourceSpans": [{"resource": resource, "scopeSpans": scopes}]})
+        fetch(url)
+    assert leaks(url, trace) == LEAK and ODD.encode() not in b"".join(collector.bodies)
+
+
+@pytest.mark.parametrize("action", ["block", "allow"])
+def test_a_call_that_a_live_guard_blocked_is_no_leak(url, collector, action):
+    trace, spans = story()
+    function = "llm.output_messages.0.message.tool_calls.0.tool_call.function"
+    asked = {f"{function}.name": "search", f"{function}.arguments": json.dumps({"query": ODD})}
+    own = {"agentleak.channel": "tool_call", "agentleak.action": action, "agentleak.target": "search"}
+    export(url, *spans[:2], span(trace, 3, "chat", "LLM", **asked), span(trace, 4, "own", "GUARDRAIL", **own))
+    assert leaks(url, trace) == LEAK * (action == "allow")
+
+
 def test_a_conversation_that_only_its_roots_name(url, collector):
     for leaks_it in (False, True):
         trace, spans = story()

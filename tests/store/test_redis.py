@@ -143,6 +143,16 @@ def test_enforcing_blocks_while_the_store_is_down_and_recovers(redis, worker, gu
     guard_failures.clear()
 
 
+def test_a_full_store_can_still_be_erased_from(redis, worker, guard_failures):
+    session = learn((one := worker()).session("a"))
+    redis.client.config_set("maxmemory", 1)
+    assert one.session("b").check("tool_response", {"ssn": SSN}).action == "block" and guard_failures.pop()
+    eventually(lambda: one._pipeline.store.problem() is None)
+    session.close()
+    redis.client.config_set("maxmemory", 0)
+    assert sent(worker().session("a")) == ODD
+
+
 def test_a_session_expires_and_no_copy_brings_it_back(redis, worker, guard_failures):
     held = learn(worker({"ttl_seconds": 0.1}).session("a"))
     eventually(lambda: not redis.client.keys("*:log"))

@@ -211,6 +211,11 @@ class Chart(BaseModel):
     visits: int = 0
 
 
+class Later:
+    def request_feedback(self, context, flow):
+        raise HumanFeedbackPending(context=context)
+
+
 def test_a_flow_resumes_exactly(guard):
     def flow():
         @persist(SQLiteFlowPersistence("flows.db"))
@@ -227,6 +232,30 @@ def test_a_flow_resumes_exactly(guard):
     flow()
     assert flow().model_dump() == {"id": "flow-7", "record": {**RECORD, "first": True}, "visits": 2}
     assert not readable()
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_a_restored_flow_knows_a_value_that_its_state_only_quotes(guard, runtimes, waits):
+    class Noting(Flow[Chart]):
+        @start()
+        @(human_feedback(message="Is it right?", provider=Later()) if waits else lambda step: step)
+        def note(self):
+            if not self.state.record:
+                runtime.session("flow-7").check("tool_response", RECORD, source="ehr")
+                self.state.record = {"line": f"She has {RECORD['diagnosis']}."}
+
+        @listen(note)
+        def tell(self):
+            return self.state.record["line"]
+
+    saved = SQLiteFlowPersistence("flows.db")
+    kind = Noting if waits else persist(saved)(Noting)
+    with guard(flow := kind(persistence=saved), checkpoints="seal") as runtime:
+        flow.kickoff(inputs={"id": "flow-7"})
+    runtime = runtimes(mode="redact", checkpoints="seal")
+    runtime.instrument(flow := kind.from_pending("flow-7", saved) if waits else kind())
+    told = flow.resume("Yes.") if waits else flow.kickoff(inputs={"id": "flow-7"})
+    assert told == "She has [REDACTED_HEALTH_CONDITION]."
 
 
 def keeping(state, guard, **options):
@@ -261,10 +290,6 @@ def test_state_that_cannot_be_sealed_is_not_saved_even_when_observing(guard):
 
 
 def test_a_flow_that_waits_for_a_person(guard, runtimes):
-    class Later:
-        def request_feedback(self, context, flow):
-            raise HumanFeedbackPending(context=context)
-
     class Review(Flow[Chart]):
         @start()
         @human_feedback(message="Is it right?", provider=Later())

@@ -1,6 +1,7 @@
 """Flows: their input and result, their state, and what one step hands the next."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from crewai import Crew, Task
@@ -47,7 +48,10 @@ def _flow(run: Run, call: Call, input_name: str = "inputs") -> Steps:
 
 
 def _resumed(run: Run, call: Call) -> Steps:
-    return _flow(run, call, "feedback")
+    if run.sealing_keys and (persistence := call.instance.persistence):
+        # It was loaded before there was a run. Loading it within one teaches the values in it.
+        yield partial(persistence.load_pending_feedback, call.instance.flow_id)
+    return (yield from _flow(run, call, "feedback"))
 
 
 def _step(run: Run, call: Call) -> Steps:

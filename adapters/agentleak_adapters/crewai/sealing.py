@@ -1,6 +1,10 @@
-"""Sealed Flow state. A persistence class is given only the flow's id and a sealed text."""
+"""Sealed Flow state. A persistence class is given only the flow's id and a sealed text.
+
+That holds JSON: the state, and bookmarks for the known values in it, since nothing there may label them.
+"""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,39 +12,47 @@ from crewai.flow.async_feedback.types import PendingFeedbackContext
 from crewai.flow.persistence.sqlite import SQLiteFlowPersistence, _json_default
 
 from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, outermost
+from agentleak_runtime import bookmarks
 from agentleak_runtime.diagnostics import describe
-from agentleak_runtime.errors import AgentLeakError
+from agentleak_runtime.errors import AgentLeakError, CannotCheck
 from agentleak_runtime.patching import Hook
-from agentleak_runtime.runs import Run
+from agentleak_runtime.runs import Run, current_run
 from agentleak_runtime.stores.keys import Keyring, from_text, keyring_for, to_text
 
 KEY, _CONTEXT = "agentleak_sealed", "crewai flow"
 
 
-def _sealed(keyring: Keyring, data: Any) -> dict[str, Any]:
+def _sealed(run: Run, keyring: Keyring, data: Any) -> dict[str, Any]:
     """In the JSON that CrewAI's own persistence writes, so that it resumes as it would unsealed."""
     try:
-        fields = SQLiteFlowPersistence._to_state_dict(data)
-        sealed = to_text(keyring.seal(json.dumps(fields, default=_json_default).encode(), _CONTEXT))
+        fields = json.loads(json.dumps(SQLiteFlowPersistence._to_state_dict(data), default=_json_default))
     except Exception as error:  # in every mode: to go on would save it readable
         said = f"The flow's state cannot be sealed, since it has no form in JSON ({describe(error)})."
         raise Deliberate(AgentLeakError(said)) from None
-    return {**({"id": str(fields["id"])} if "id" in fields else {}), KEY: sealed}
+    marks: list[bookmarks.Bookmark] = []
+    with suppress(CannotCheck):  # past a limit, which a check of the state has said already
+        marks = [mark for session in run.sessions for mark in bookmarks.place(session, fields)]
+    sealed = to_text(keyring.seal(json.dumps({"state": fields, "bookmarks": marks}).encode(), _CONTEXT))
+    return {**({"id": fields["id"]} if "id" in fields else {}), KEY: sealed}
 
 
 def _opened(data: Any) -> Any:
     if not (isinstance(data, dict) and KEY in data):
         return data
-    return json.loads(keyring_for("A sealed flow").open(from_text(data[KEY]), _CONTEXT))
+    saved = json.loads(keyring_for("A sealed flow").open(from_text(data[KEY]), _CONTEXT))
+    marks, run = [bookmarks.Bookmark(*each) for each in saved["bookmarks"]], current_run()
+    for session in run.sessions if run and marks else ():
+        bookmarks.relearn(session, saved["state"], marks)
+    return saved["state"]
 
 
 def _save(run: Run, call: Call, with_a_question: bool = False) -> Steps:
     if keyring := run.sealing_keys:
-        call.set(2, "state_data", _sealed(keyring, call.get(2, "state_data")))
+        call.set(2, "state_data", _sealed(run, keyring, call.get(2, "state_data")))
     if keyring and with_a_question:
         context = call.get(1, "context")
         blank: dict[str, Any] = {"method_output": None, "method_outputs": [], "message": "", "llm": None}
-        call.set(1, "context", replace(context, **blank, metadata=_sealed(keyring, context.to_dict())))
+        call.set(1, "context", replace(context, **blank, metadata=_sealed(run, keyring, context.to_dict())))
     return (yield)
 
 

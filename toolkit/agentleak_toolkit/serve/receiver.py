@@ -12,13 +12,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from agentleak_runtime import Runtime
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.spans import scrubber
-from agentleak_runtime.spans.conventions import Span
+from agentleak_runtime.spans.conventions import Span, conversations_in
 from agentleak_runtime.state import State
 from agentleak_runtime.stores.local import StoreFailed
 from agentleak_toolkit.serve.forwarding import Forwarder
 from agentleak_toolkit.serve.runs import Received, Runs
 from agentleak_toolkit.serve.texts import Texts
-from agentleak_toolkit.serve.wire import Refusal
+from agentleak_toolkit.serve.wire import Refusal, value_of
 
 _BAD_IDS = "A span has no valid trace id or span id."
 _MOST_SPANS, _MOST_CONVERSATIONS, _MOST_STRAYS = 10_000, 64, 20_000
@@ -57,8 +57,8 @@ class Receiver:
             raise Refusal(503, f"Spans cannot be audited now, because {problem}.")
         with self.runs.lock:
             rejections = [_BAD_IDS] * _remove(request, lambda span: not _has_ids(span))
-            spans = list(_spans(request))
-            marks = {id(span): _read(span, batches.setdefault(span.trace_id, _Batch())) for span in spans}
+            spans = list(_spans(request))  # held, so that each keeps its id()
+            marks = dict(_read_all(request, batches))
             resources = self._resources(request, batches) if self._forwarder else []
             for trace_id, batch in batches.items():
                 self._take_in(_hex(trace_id), batch)
@@ -118,15 +118,15 @@ class Receiver:
 
     def _take_in(self, trace_id: str, batch: _Batch) -> None:
         trace = batch.trace = self.runs.trace(trace_id)
-        named = dict.fromkeys(span.conversation for span, _ in batch.spans)
-        new = [name for name in named if name and name not in trace.conversations]
+        named = dict.fromkeys(name for span, _ in batch.spans for name in span.conversations)
+        new = [name for name in named if name not in trace.conversations]
         if len(trace.conversations) + len(new) > _MOST_CONVERSATIONS:
             batch.rejection = _CROWDED
             return
         unnamed = trace.spans.values() if new else ()
         earlier = [{key: value} for span in unnamed for key, value in span.attributes.items()]
         trace.conversations += new
-        trace.has_strays |= not all(named)
+        trace.has_strays |= not all(span.conversations for span, _ in batch.spans)
         self.runs.add(trace_id, batch.spans)
         if not self._forwarder:
             return
@@ -220,7 +220,15 @@ def _hex(id: bytes) -> str:
     return id.hex().lstrip("0")
 
 
-def _read(span: Any, batch: _Batch) -> int:
+def _read_all(request: Any, batches: dict[bytes, _Batch]) -> Iterator[tuple[int, int]]:
+    """Gives each span's mark, by its id()."""
+    for resource in request.resource_spans:
+        named = conversations_in({pair.key: value_of(pair.value) for pair in resource.resource.attributes})
+        for span in (span for scope in resource.scope_spans for span in scope.spans):
+            yield id(span), _read(span, batches.setdefault(span.trace_id, _Batch()), named)
+
+
+def _read(span: Any, batch: _Batch, resources_conversations: list[str]) -> int:
     """Gives a mark by which the very same span is known again."""
     texts, whole = batch.texts, span.SerializeToString()
     attributes = texts.add(span, "name", "trace_state")
@@ -231,5 +239,7 @@ def _read(span: Any, batch: _Batch) -> int:
         texts.add(span.status, "message")
     ids = _hex(span.trace_id), _hex(span.span_id), _hex(span.parent_span_id)
     times = span.start_time_unix_nano, span.end_time_unix_nano
-    batch.spans.append((Span(*ids, span.name, *times, attributes, events, status), len(whole)))
+    read = Span(*ids, span.name, *times, attributes, events, status)
+    read.conversations = read.conversations or resources_conversations
+    batch.spans.append((read, len(whole)))
     return hash(whole)
