@@ -397,3 +397,8 @@ def test_what_version_1_stored_still_opens(redis, worker, monkeypatch):
     assert (
         ODD not in worker().session("b", subject="tom").check("tool_response", ODD, source="memory").content
     )
+
+
+def test_the_guards_keep_the_names_under_which_their_state_is_stored():
+    names = {type(guard).__name__ for guard in Runtime()._pipeline.guards}
+    assert names >= {"MosaicGuard", "SubjectGuard", "UntrustedGuard"}

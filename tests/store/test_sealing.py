@@ -1,7 +1,9 @@
 """Sealed checkpoints and flows on real SQLite. Each step has a new runtime and connection."""
 
 import asyncio
+import json
 import sqlite3
+from contextlib import closing
 from contextvars import Context
 from datetime import date, timedelta
 from pathlib import Path
@@ -309,3 +311,17 @@ def test_a_flow_that_waits_for_a_person(guard, runtimes):
     runtime.instrument(flow := Review.from_pending(flow.flow_id, SQLiteFlowPersistence("flows.db")))
     flow.resume("Yes.")
     assert flow.state.record == {**RECORD, "sent": "She has lupus nephritis. Yes."} and not readable()
+
+
+def test_what_version_1_sealed_still_opens(restart, monkeypatch):
+    """The file holds a thread and a flow that both wait for a person, as SQLite's dumps."""
+    stored = json.loads((Path(__file__).parent / "sealed_version_1.json").read_text())
+    monkeypatch.setenv("AGENTLEAK_KEY", stored.pop("key"))
+    for name, statements in stored.items():
+        with closing(sqlite3.connect(name)) as connection:
+            connection.executescript("\n".join(statements))
+    graph, _ = restart(lambda saver: graph_on(saver, []))
+    assert graph.get_state(THREAD).values["record"] == RECORD and not readable()
+    state, question = (flows := SQLiteFlowPersistence("flows.db")).load_pending_feedback("flow-7")
+    assert state == flows.load_state("flow-7") == {"id": "flow-7", "record": RECORD, "visits": 0}
+    assert (question.message, question.method_output) == ("Is it right?", "A draft.")
