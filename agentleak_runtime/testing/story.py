@@ -16,6 +16,8 @@ from agentleak_runtime.events import DISCLOSURES
 from agentleak_runtime.testing import ModelServer, Request, Script, ToolCall, call
 from agentleak_runtime.testing.script import Step
 
+__all__ = ["CLERK", "SOURCES", "App", "answer", "task"]
+
 MARK = "[REDACTED_SSN]"
 TYPED = "T5-TYP-8830"  # what the user says their own number is
 PROSE = "We have read the whole file, and there is nothing more for you to do about it this week. " * 2
