@@ -37,6 +37,9 @@ from agentleak_adapters.kit.starts import (
 from agentleak_adapters.kit.streams import stream_hook
 from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed
 from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
+from agentleak_adapters.openai_agents.events import RESPONSE, read_event
+from agentleak_adapters.openai_agents.tools import custom_tool, function_tool, native_call, native_result
+from agentleak_adapters.openai_agents.turns import conversation_for, to_state
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
@@ -45,13 +48,7 @@ from agentleak_runtime.runs import Conversation, Run
 PATCHES = patches_for("openai-agents", "0.28", "0.29")
 check_target = only(Agent, fix="Pass the agent that you give to the Runner.")
 
-_UNKNOWN_HISTORY = (
-    "previous_response_id names a run that this process does not know, so its values are not recognised. "
-    "Use `with runtime.session(id):`, and across processes a store."
-)
-_ITEM = {"raw_item": said, "output": ALL}
-_ACTION = {"action": said, "actions": said, "path": ALL, "diff": ALL, "move_to": ALL, "raw": ECHO}
-_SPAN = {"input": ALL, "output": ALL, "data": ALL, "response": {"output": said, "instructions": ALL}}
+_SPAN = {"input": ALL, "output": ALL, "data": ALL, "response": RESPONSE}
 
 
 def parts_of(agent: Any) -> list[Any]:
@@ -61,20 +58,6 @@ def parts_of(agent: Any) -> list[Any]:
         others = (h._agent_ref and h._agent_ref() if isinstance(h, Handoff) else h for h in each.handoffs)
         found += [other for other in others if other and all(other is not known for known in found)]
     return found
-
-
-def _conversation(call: Call) -> str | Conversation | None:
-    given = call.kwargs
-    if named := getattr(given.get("session"), "session_id", None) or given.get("conversation_id"):
-        return str(named)
-    if isinstance(state := call.get(1, "input"), RunState):
-        return conversation_of(state)
-    return Continuing(key, warning=_UNKNOWN_HISTORY) if (key := given.get("previous_response_id")) else None
-
-
-def _to_state(wrapped: Any, result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    conversation_of(state := wrapped(*args, **kwargs), conversation_of(result))
-    return state
 
 
 def _admit(run: Run, call: Call) -> None:
@@ -107,7 +90,7 @@ def _run_streamed(run: Run, call: Call) -> Steps:
     _admit(run, call)
     result = yield
     lasting_as(result.run_loop_task, PATCHES)
-    result.stream_events = through(run, result.stream_events, partial(Outlet, run, _read), is_async=True)
+    result.stream_events = through(run, result.stream_events, partial(Outlet, run, read_event), is_async=True)
     return result
 
 
@@ -118,24 +101,6 @@ def _stream(run: Run, call: Call) -> Steps:
         run.raise_if_stopped()
         raise
     _finish(run, call.kwargs["streamed_result"])
-
-
-def _read(outlet: Outlet, event: Any) -> list[Any]:
-    if isinstance(event, RunItemStreamEvent):
-        return [cleaned(outlet.run, event, {"item": _ITEM})]
-    if not isinstance(event, RawResponsesStreamEvent):
-        return [event]
-    data, place = event.data, getattr(event.data, "output_index", None)
-    if data.type.endswith(".delta") and "audio.delta" not in data.type and isinstance(data.delta, str):
-
-        def saying(text: str) -> Any:
-            return with_fields(event, {"data": with_fields(data, {"delta": text, "logprobs": []})})
-
-        return outlet.token((place, data.type), data.delta, saying, refusable="output_text" in data.type)
-    if hasattr(data, "response"):
-        return [*outlet.end(), cleaned(outlet.run, event, {"data": {"response": _SPAN["response"]}})]
-    rest = outlet.end(place) if data.type.endswith(".done") else []
-    return [*rest, cleaned(outlet.run, event, {"data": said})]
 
 
 def _turn_input(run: Run, call: Call) -> Steps:
@@ -155,40 +120,6 @@ def _prompt(run: Run, call: Call) -> Any:
     call.set(1, "input", items[0] if isinstance(given, str) else items)
     call.kwargs |= {"prompt": stored} if stored else {}
     return (yield)
-
-
-def _function_tool(run: Run, call: Call) -> Steps:
-    tool, context, given = (call.kwargs[name] for name in ("function_tool", "context", "arguments"))
-    agent = tool._agent_instance
-    use = agent_use(run, tool.name, agent.name) if agent else ToolUse(run, tool.name)
-    use.schema = lambda: tool.params_json_schema
-
-    def put(arguments: Any) -> None:
-        call.kwargs["arguments"] = context.tool_arguments = like(given, arguments)
-        context._function_tool_arguments = None  # parsed ahead, for a tool that needs approval
-
-    return (yield from use.steps(parsed(given), put, lambda why: Invoked(why, True), {"output": ALL}))
-
-
-def _native_call(name: str, position: int, argument: str, run: Run, call: Call) -> Steps:
-    """These tools have results of their own forms, none of which is a refusal. So a block stops the run."""
-    given = call.get(position, argument) if argument else (yield)
-    decision = Payloads(given, _ACTION).judged(ToolUse(run, name).check_arguments)
-    if decision.action is Action.BLOCK:
-        raise run.stop(decision)
-    if not argument:
-        return decision.content
-    call.set(position, argument, decision.content)
-    return (yield)
-
-
-def _native_result(name: str, run: Run, call: Call) -> Steps:
-    run.learn(getattr(item := (yield), "output", None), name)
-    return item
-
-
-def _custom_tool(run: Run, call: Call) -> Steps:
-    return (yield from ToolUse(run, call.instance.name).steps(call.args[1], partial(call.set, 1, "input")))
 
 
 def _hand_off(run: Run, call: Call) -> Steps:
@@ -212,7 +143,7 @@ def _end_span(run: Run, call: Call) -> Steps:
     return (yield)
 
 
-_OPEN = starting(PATCHES, lambda call: parts_of(call.get(0, "starting_agent")), _conversation)
+_OPEN = starting(PATCHES, lambda call: parts_of(call.get(0, "starting_agent")), conversation_for)
 _TURN = hook(as_it_is, acting_as(lambda call: call.get(1, "bindings").public_agent.name))
 _INSIDE = "agents.run_internal"
 _NATIVE = {
@@ -233,7 +164,7 @@ PATCHES.extend(
             "agents:Model.stream_response", stream_hook(_prompt, ONE_PROMPT, is_async=True), subclasses=True
         ),
         Hook("agents:Handoff.on_invoke_handoff", hook(_hand_off, is_async=True), attribute=True),
-        *(Hook(f"agents:{kind}.to_state", _to_state) for kind in ("RunResult", "RunResultStreaming")),
+        *(Hook(f"agents:{kind}.to_state", to_state) for kind in ("RunResult", "RunResultStreaming")),
         # An agent that a guardrail runs has to see what the guardrail is there to catch.
         *(Hook(f"agents:{kind}Guardrail.run", hook(as_it_is, relaying)) for kind in ("Input", "Output")),
         Hook("agents.tracing.spans:SpanImpl.finish", hook(_end_span)),
@@ -242,13 +173,13 @@ PATCHES.extend(
         Hook("agents.run:run_single_turn", _TURN),
         Hook(f"{_INSIDE}.run_loop:run_single_turn_streamed", _TURN),
         Hook(f"{_INSIDE}.run_loop:maybe_filter_model_input", hook(_turn_input)),
-        Hook(f"{_INSIDE}.tool_execution:_invoke_function_tool_with_metadata", hook(_function_tool)),
+        Hook(f"{_INSIDE}.tool_execution:_invoke_function_tool_with_metadata", hook(function_tool)),
         Hook(f"{_INSIDE}.session_persistence:_session_add_items", hook(_save)),
-        *(Hook(location, hook(partial(_native_call, *place))) for location, place in _NATIVE.items()),
+        *(Hook(location, hook(partial(native_call, *place))) for location, place in _NATIVE.items()),
         *(
-            Hook(f"{_INSIDE}.tool_actions:{kind}Action.execute", hook(partial(_native_result, name)))
+            Hook(f"{_INSIDE}.tool_actions:{kind}Action.execute", hook(partial(native_result, name)))
             for kind, name in _WITH_A_RESULT.items()
         ),
-        Hook("agents.tool:CustomTool.on_invoke_tool", hook(_custom_tool), attribute=True),
+        Hook("agents.tool:CustomTool.on_invoke_tool", hook(custom_tool), attribute=True),
     ]
 )

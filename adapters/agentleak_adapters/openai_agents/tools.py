@@ -1,0 +1,49 @@
+"""Function tools, custom tools, and those that the API defines."""
+
+from functools import partial
+from typing import Any
+
+from agents.tool import _FunctionToolInvocationResult as Invoked
+
+from agentleak_adapters.kit.hooks import Call, Steps
+from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads
+from agentleak_adapters.kit.provider_messages import said
+from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed
+from agentleak_runtime.decisions import Action
+from agentleak_runtime.runs import Run
+
+_ACTION = {"action": said, "actions": said, "path": ALL, "diff": ALL, "move_to": ALL, "raw": ECHO}
+
+
+def function_tool(run: Run, call: Call) -> Steps:
+    tool, context, given = (call.kwargs[name] for name in ("function_tool", "context", "arguments"))
+    agent = tool._agent_instance
+    use = agent_use(run, tool.name, agent.name) if agent else ToolUse(run, tool.name)
+    use.schema = lambda: tool.params_json_schema
+
+    def put(arguments: Any) -> None:
+        call.kwargs["arguments"] = context.tool_arguments = like(given, arguments)
+        context._function_tool_arguments = None  # parsed ahead, for a tool that needs approval
+
+    return (yield from use.steps(parsed(given), put, lambda why: Invoked(why, True), {"output": ALL}))
+
+
+def native_call(name: str, position: int, argument: str, run: Run, call: Call) -> Steps:
+    """These tools have results of their own forms, none of which is a refusal. So a block stops the run."""
+    given = call.get(position, argument) if argument else (yield)
+    decision = Payloads(given, _ACTION).judged(ToolUse(run, name).check_arguments)
+    if decision.action is Action.BLOCK:
+        raise run.stop(decision)
+    if not argument:
+        return decision.content
+    call.set(position, argument, decision.content)
+    return (yield)
+
+
+def native_result(name: str, run: Run, call: Call) -> Steps:
+    run.learn(getattr(item := (yield), "output", None), name)
+    return item
+
+
+def custom_tool(run: Run, call: Call) -> Steps:
+    return (yield from ToolUse(run, call.instance.name).steps(call.args[1], partial(call.set, 1, "input")))
