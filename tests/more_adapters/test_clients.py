@@ -1,17 +1,22 @@
+import asyncio
+import inspect
 import json
 
+import anthropic
 import httpx
+import httpx2
 import openai
 import pytest
 from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked
-from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing import apis, call, story
 from agentleak_runtime.testing.story import MARK
 from apps import app_class
 
 SECRET = story.number(1)
 APP = "openai"
+HELLO = [{"role": "user", "content": "Hello"}]
 EACH = pytest.mark.parametrize("name", ["openai", "openai-responses", "anthropic"])
 
 
@@ -110,3 +115,28 @@ def test_what_a_target_embeds_is_a_prompt(guard, is_a_target):
     guard(client if is_a_target else None, vault={"ssn": SECRET}, min_level={"model_input": 4})
     client.embeddings.create(model="any", input=[f"It is {SECRET}"])
     assert (MARK in sent[0]) == is_a_target
+
+
+CLOUDS = {
+    "AnthropicBedrock": {"api_key": "unused", "aws_region": "r"},
+    "AnthropicBedrockMantle": {"api_key": "unused", "aws_region": "r"},
+    "AnthropicVertex": {"access_token": "unused", "region": "r", "project_id": "p"},
+    "AnthropicFoundry": {"api_key": "unused"},
+    "AzureOpenAI": {"api_key": "unused", "api_version": "v"},
+    "BedrockOpenAI": {"api_key": "unused", "aws_region": "us-east-1"},
+}
+
+
+@pytest.mark.parametrize("prefix", ["", "Async"])
+@pytest.mark.parametrize("name", CLOUDS)
+def test_a_copy_of_a_clouds_client(guard, name, prefix):
+    package, form = (anthropic, apis.anthropic_message) if "Anthropic" in name else (openai, apis.completion)
+    body, _ = form({"role": "assistant", "content": f"It is {SECRET}."}, "any")
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=body))
+    http = getattr(httpx2, f"{prefix}Client")(transport=transport)
+    client = getattr(package, prefix + name)(base_url="http://127.0.0.1", http_client=http, **CLOUDS[name])
+    guard(client, vault={"ssn": SECRET})
+    for copy in (client.copy(), client.with_options(timeout=5).with_options(max_retries=0)):
+        endpoint = copy.messages if package is anthropic else copy.chat.completions
+        reply = endpoint.create(model="any", max_tokens=9, messages=HELLO)
+        assert f"It is {MARK}." in str(asyncio.run(reply) if inspect.isawaitable(reply) else reply)

@@ -10,6 +10,4 @@ from agentleak_adapters.kit.starts import only, patches_for
 PATCHES = patches_for("anthropic", "2.25", "3")
 check_target = only(BaseClient, fix="Pass the client itself.")
 
-PATCHES.extend(
-    [*hooks("anthropic", "Anthropic", PATCHES, {"/messages": messages.API}), *span_hooks("anthropic")]
-)
+PATCHES.extend([*hooks("anthropic", PATCHES, {"/messages": messages.API}), *span_hooks("anthropic")])

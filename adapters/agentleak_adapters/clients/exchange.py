@@ -18,6 +18,7 @@ from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN
 from agentleak_runtime import targets
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.patching import Hook, Patches
+from agentleak_runtime.plugins import load
 from agentleak_runtime.runs import Run, current_run, guarded_run
 
 _TOLD = ("system", "instructions", "prompt", "prediction", "input")
@@ -28,7 +29,7 @@ class Exchange(NamedTuple):
     reply: Reply
 
 
-def hooks(package: str, client: str, patches: Patches, apis: Mapping[str, Api]) -> Iterator[Hook]:
+def hooks(package: str, patches: Patches, apis: Mapping[str, Api]) -> Iterator[Hook]:
     def open_request(call: Call) -> AbstractContextManager[Run] | None:
         # Unless it is a target, a client within a run is a framework's, whose prompts are judged there.
         # And one that embeds a whole corpus must not teach all of that to one session.
@@ -39,12 +40,19 @@ def hooks(package: str, client: str, patches: Patches, apis: Mapping[str, Api]) 
         agent = outer.agent if outer else "agent"
         return guarded_run(runtimes, patches, agent, conversation=OUTSIDE_ANY_RUN, is_part=True)
 
-    for kind, name in (("Sync", client), ("Async", f"Async{client}")):
+    for kind in ("Sync", "Async"):
         base = f"{package}._base_client:{kind}APIClient"
         yield Hook(f"{base}.request", hook(partial(_request, apis), open_request, is_async=kind == "Async"))
         yield Hook(f"{base}._process_response", hook(partial(_response, kind == "Async"), _open_response))
-        for method in ("copy", "with_options"):
-            yield Hook(f"{package}:{name}.{method}", adopting, subclasses=True)
+        yield from _copy_hooks(package, load(base))
+
+
+def _copy_hooks(package: str, base: type) -> Iterator[Hook]:
+    """The base has no `copy`, and the clouds' clients do not all derive from the maker's own."""
+    for client in base.__subclasses__():
+        if client.__module__.partition(".")[0] == package and hasattr(client, "copy"):
+            for method in ("copy", "with_options"):
+                yield Hook(f"{client.__module__}:{client.__name__}.{method}", adopting, subclasses=True)
 
 
 def _api_for(apis: Mapping[str, Api], call: Call) -> Api | None:

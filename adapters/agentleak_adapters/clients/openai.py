@@ -9,6 +9,4 @@ from agentleak_adapters.kit.starts import only, patches_for
 PATCHES = patches_for("openai", "2.54", "4")
 check_target = only(openai.OpenAI, openai.AsyncOpenAI, fix="Pass the client itself.")
 
-PATCHES.extend(
-    hooks("openai", "OpenAI", PATCHES, {"/chat/completions": chat.API, "/responses": responses.API})
-)
+PATCHES.extend(hooks("openai", PATCHES, {"/chat/completions": chat.API, "/responses": responses.API}))
