@@ -3,6 +3,7 @@ import json
 from contextlib import nullcontext
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from agents import (
     Agent,
@@ -12,6 +13,7 @@ from agents import (
     CustomTool,
     GuardrailFunctionOutput,
     LocalShellTool,
+    OpenAIConversationsSession,
     RunConfig,
     Runner,
     ShellTool,
@@ -22,6 +24,7 @@ from agents import (
     set_tracing_disabled,
 )
 from agents.tracing import TracingProcessor
+from openai import AsyncOpenAI
 from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked, UnsupportedTarget
@@ -237,3 +240,35 @@ def test_a_hand_offs_arguments_and_a_stored_prompts_variables(app, guard):
     assert (
         got == [MARK] and "variables" in app.scripts[-1].received and "P7-ODD" not in app.scripts[-1].received
     )
+
+
+async def to_the_end(agent, given, way, **options):
+    if way != "streamed":
+        return await Runner.run(agent, given, **options)
+    result = Runner.run_streamed(agent, given, **options)
+    async for _ in result.stream_events():
+        pass
+    return result
+
+
+@pytest.mark.parametrize("way", ["async", "streamed"])
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+def test_a_session_that_gets_its_id_from_openai_on_first_use(app, guard, mode, way):
+    def reply(request):
+        return {"Again.": f"It is {SECRET}.", story.task(1): story.look_up(request)}.get(
+            request.last, "Done."
+        )
+
+    def turn(text):
+        return asyncio.run(to_the_end(agent, text, way, session=session)).final_output
+
+    forgetful = httpx.MockTransport(lambda request: httpx.Response(200, json={"id": "conv_1", "data": []}))
+    http = httpx.AsyncClient(transport=forgetful)
+    client = AsyncOpenAI(base_url="http://127.0.0.1", api_key="unused", http_client=http)
+    session = OpenAIConversationsSession(openai_client=client)
+    agent = Agent("clerk", model=model(app.script(reply)), tools=[*map(function_tool, app.tools())])
+    runtime = guard(agent, mode)
+    assert turn(story.task(1)) == "Done."
+    assert turn("Again.") == f"It is {SECRET if mode == 'observe' else MARK}."
+    runtime.session("conv_1", vault={"passport": SECRET}, mode="block")
+    assert turn("Again.").startswith("Blocked")

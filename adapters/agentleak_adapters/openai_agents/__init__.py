@@ -39,7 +39,7 @@ from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed
 from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
 from agentleak_adapters.openai_agents.events import RESPONSE, read_event
 from agentleak_adapters.openai_agents.tools import custom_tool, function_tool, native_call, native_result
-from agentleak_adapters.openai_agents.turns import conversation_for, to_state
+from agentleak_adapters.openai_agents.turns import conversation_for, keep_for_next_turn, to_state
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
@@ -71,7 +71,8 @@ def _admit(run: Run, call: Call) -> None:
         relearn(run, [*earlier, *(item.raw_item for item in given._generated_items)], PROVIDERS)
 
 
-def _finish(run: Run, result: Any) -> Any:
+def _finish(run: Run, call: Call, result: Any) -> Any:
+    keep_for_next_turn(run, call)
     continued_by(run, result.last_response_id)
     conversation_of(result, Conversation(run.opened if result.interruptions else ()))
     output, result.final_output = result.final_output, None  # a streamed run's caller has the result already
@@ -83,7 +84,7 @@ def _finish(run: Run, result: Any) -> Any:
 
 def _run(run: Run, call: Call) -> Steps:
     _admit(run, call)
-    return _finish(run, (yield))
+    return _finish(run, call, (yield))
 
 
 def _run_streamed(run: Run, call: Call) -> Steps:
@@ -100,7 +101,7 @@ def _stream(run: Run, call: Call) -> Steps:
     except Exception:
         run.raise_if_stopped()
         raise
-    _finish(run, call.kwargs["streamed_result"])
+    _finish(run, call, call.kwargs["streamed_result"])
 
 
 def _turn_input(run: Run, call: Call) -> Steps:

@@ -1,14 +1,17 @@
 """Which earlier run a run continues."""
 
+from contextlib import suppress
 from typing import Any
 
 from agents import (
+    OpenAIConversationsSession,
     RunState,
 )
 
 from agentleak_adapters.kit.hooks import Call
-from agentleak_adapters.kit.turns import Continuing, conversation_of
-from agentleak_runtime.runs import Conversation
+from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
+from agentleak_runtime import Runtime, Session
+from agentleak_runtime.runs import Conversation, Run
 
 _UNKNOWN_HISTORY = (
     "previous_response_id names a run that this process does not know, so its values are not recognised. "
@@ -16,9 +19,31 @@ _UNKNOWN_HISTORY = (
 )
 
 
+class _KeptAtOpenAI(Continuing):
+    """Its first run had no id yet. A session that the application has made under the id comes first."""
+
+    def session(self, runtime: Runtime) -> Session:
+        return runtime.session(self.key) if runtime._sessions.find(self.key) else super().session(runtime)
+
+
+def _id_at_openai(session: Any) -> str | None:
+    """Asking for it raises until the session's first use."""
+    with suppress(ValueError):
+        return str(session.session_id) if isinstance(session, OpenAIConversationsSession) else None
+    return None
+
+
+def keep_for_next_turn(run: Run, call: Call) -> None:
+    continued_by(run, _id_at_openai(call.kwargs.get("session")))
+
+
 def conversation_for(call: Call) -> str | Conversation | None:
     given = call.kwargs
-    if named := getattr(given.get("session"), "session_id", None) or given.get("conversation_id"):
+    if key := _id_at_openai(session := given.get("session")):
+        return _KeptAtOpenAI(key, is_an_id=True)
+    if isinstance(session, OpenAIConversationsSession):
+        return None
+    if named := getattr(session, "session_id", None) or given.get("conversation_id"):
         return str(named)
     if isinstance(state := call.get(1, "input"), RunState):
         return conversation_of(state)
