@@ -7,17 +7,14 @@ from agents import (
     Agent,
     Handoff,
     MessageOutputItem,
-    RawResponsesStreamEvent,
     ReasoningItem,
-    RunItemStreamEvent,
-    RunState,
+    RunState
 )
-from agents.tool import _FunctionToolInvocationResult as Invoked
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.memory import stored_history
 from agentleak_adapters.kit.outlets import Outlet, through
-from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, field_of, with_fields
+from agentleak_adapters.kit.payloads import ALL, Payloads, field_of
 from agentleak_adapters.kit.prompts import ONE_PROMPT, admitted, checked_prompt, handed_over, relearn
 from agentleak_adapters.kit.provider_messages import PROVIDERS, said
 from agentleak_adapters.kit.starts import (
@@ -35,12 +32,11 @@ from agentleak_adapters.kit.starts import (
     starting,
 )
 from agentleak_adapters.kit.streams import stream_hook
-from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed
-from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
+from agentleak_adapters.kit.tools import like, parsed
+from agentleak_adapters.kit.turns import continued_by, conversation_of
 from agentleak_adapters.openai_agents.events import RESPONSE, read_event
 from agentleak_adapters.openai_agents.tools import custom_tool, function_tool, native_call, native_result
 from agentleak_adapters.openai_agents.turns import conversation_for, keep_for_next_turn, to_state
-from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation, Run
