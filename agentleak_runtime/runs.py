@@ -194,12 +194,9 @@ class Run:
 
     def unchecked(self, error: Exception) -> None:
         """The adapter could not put a crossing to the engine. Raises if the run is enforced."""
-        cause = str(error) if isinstance(error, CannotCheck) else f"the adapter failed ({describe(error)})"
-        for session in self.sessions:
-            session._runtime._warnings.failure(f"A crossing was not checked, because {cause}.")
+        decision = _warned(error, [session._runtime for session in self.sessions])
         if self.enforcing:
-            reason = f"The privacy guard stopped the run, because {cause}."
-            raise self.stop(Decision(Action.BLOCK, Action.BLOCK, None, (), reason, cause)) from None
+            raise self.stop(decision) from None
 
     def raise_if_stopped(self) -> None:
         if self.kickoff.stopped_by:
@@ -315,6 +312,26 @@ class Request(Conversation):
 
     def session(self, runtime: Runtime) -> Session:
         return runtime._sent_along(self.carrier, self.audience) or self.connection.session(runtime)
+
+
+def not_opened(error: Exception, runtimes: Iterable[Runtime]) -> None:
+    """The adapter could not find or start a call's run. Raises if a session or one of these would enforce."""
+    sessions, outer = current.sessions(), current.RUN.get()
+    at_work = {session._runtime for session in sessions}
+    others = set(runtimes) - at_work
+    decision = _warned(error, at_work | others)
+    if {session.mode for session in sessions} | {runtime.mode for runtime in others} <= {Mode.OBSERVE}:
+        return
+    raise (outer.stop(decision) if outer and outer.enforcing else LeakBlocked(decision)) from None
+
+
+def _warned(error: Exception, runtimes: Iterable[Runtime]) -> Decision:
+    """Gives the decision that stops an enforced run."""
+    cause = str(error) if isinstance(error, CannotCheck) else f"the adapter failed ({describe(error)})"
+    for runtime in runtimes:
+        runtime._warnings.failure(f"A crossing was not checked, because {cause}.")
+    reason = f"The privacy guard stopped the run, because {cause}."
+    return Decision(Action.BLOCK, Action.BLOCK, None, (), reason, cause)
 
 
 def current_run() -> Run | None:

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from agentleak_adapters.kit.faults import Deliberate as Deliberate
+from agentleak_adapters.kit.faults import opener_failed
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.patching import Wrapper
@@ -29,6 +31,10 @@ class Call:
     instance: Any
     args: list[Any]
     kwargs: dict[str, Any]
+
+    @property
+    def objects(self) -> list[Any]:
+        return [self.instance, *self.args, *self.kwargs.values()]
 
     def get(self, position: int, name: str) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name)
@@ -66,13 +72,46 @@ def outermost(work: str, *, of_any_object: bool = False) -> Opener:
     return opener
 
 
+Scope = AbstractContextManager[Run | None]
+"""Gives None if the run could not be started, and the call may go on without."""
+
+
+def opened(opener: Opener, call: Call) -> Scope | None:
+    """Calls an opener under the failure rule."""
+    try:
+        scope = opener(call)
+    except Exception as error:
+        opener_failed(error, call.objects)
+        return None
+    return None if scope is None else _Contained(scope, call)
+
+
+@dataclass(slots=True, repr=False)
+class _Contained:
+    """Some of an opener's work is done only as its scope is entered."""
+
+    scope: Scope
+    call: Call
+
+    def __enter__(self) -> Run | None:
+        try:
+            return self.scope.__enter__()
+        except Exception as error:
+            opener_failed(error, self.call.objects)
+            self.scope = nullcontext()
+            return None
+
+    def __exit__(self, *exc_info: Any) -> bool | None:
+        return self.scope.__exit__(*exc_info)
+
+
 def hook(handler: Handler, opener: Opener = in_current_run, *, is_async: bool = False) -> Wrapper:
     """`is_async` is for a function that may be hidden under a plain one which returns its coroutine."""
 
     def wrapper(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = Call(instance, list(args), dict(kwargs))
         # Opened here, not at the first await, since a coroutine may be awaited in another context.
-        if (scope := opener(call)) is None:
+        if (scope := opened(opener, call)) is None:
             return wrapped(*args, **kwargs)
         drive = _drive_async if is_async or inspect.iscoroutinefunction(wrapped) else _drive
         return drive(wrapped, call, handler, scope)
@@ -80,8 +119,10 @@ def hook(handler: Handler, opener: Opener = in_current_run, *, is_async: bool = 
     return wrapper
 
 
-def _drive(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextManager[Run]) -> Any:
+def _drive(wrapped: Any, call: Call, handler: Handler, scope: Scope) -> Any:
     with scope as run:
+        if run is None:
+            return wrapped(*call.args, **call.kwargs)
         turn = _Turn(run, handler(run, call), lambda: wrapped(*call.args, **call.kwargs))
         while step := turn.next_step:
             try:
@@ -93,8 +134,11 @@ def _drive(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextMan
         return turn.result
 
 
-async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: AbstractContextManager[Run]) -> Any:
+async def _drive_async(wrapped: Any, call: Call, handler: Handler, scope: Scope) -> Any:
     with scope as run:
+        if run is None:
+            result = wrapped(*call.args, **call.kwargs)
+            return await result if inspect.isawaitable(result) else result
         steps, elsewhere = handler(run, call), OffLoop() if run.may_wait else None
         advance, held = elsewhere.run if elsewhere else _here, ExitStack()
         try:
@@ -123,10 +167,6 @@ def stepper(run: Run | None) -> Callable[[Callable[[], T]], Awaitable[T]]:
 
 async def _here(function: Callable[[], T]) -> T:
     return function()
-
-
-class Deliberate(Exception):
-    """Carries an exception that a hook means to raise, as opposed to one that shows it failed."""
 
 
 class _Turn:

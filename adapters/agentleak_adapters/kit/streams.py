@@ -6,11 +6,11 @@ without yielding gives the items to send in place of the function's.
 
 import contextvars
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, cast
 
-from agentleak_adapters.kit.hooks import Call, Opener, in_current_run, stepper
+from agentleak_adapters.kit.hooks import Call, Opener, Scope, in_current_run, opened, stepper
 from agentleak_runtime import current
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.patching import Wrapper
@@ -35,7 +35,7 @@ def stream_hook(handler: StreamHandler, opener: Opener = in_current_run, *, is_a
     def wrapper(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = Call(instance, list(args), dict(kwargs))
         # Opened here, so that a stream is guarded by what was in force when it was asked for.
-        if (scope := opener(call)) is None:
+        if (scope := opened(opener, call)) is None:
             return wrapped(*args, **kwargs)
         return iterate(wrapped, call, _Passage(call, handler, scope))
 
@@ -82,7 +82,8 @@ def _iterate(wrapped: Any, call: Call, passage: "_Passage") -> Iterator[Any]:
 
 async def _iterate_async(wrapped: Any, call: Call, passage: "_Passage") -> AsyncIterator[Any]:
     with passage:
-        await passage.run.catch_up(passage.life)
+        if passage.run:
+            await passage.run.catch_up(passage.life)
         passage.begin()
         if passage.instead is not None:
             for each in passage.instead:
@@ -110,18 +111,19 @@ class _Passage:
     Between items the caller's own code runs, and may read another stream or move to another task.
     """
 
-    def __init__(self, call: Call, handler: StreamHandler, scope: AbstractContextManager[Run]) -> None:
+    def __init__(self, call: Call, handler: StreamHandler, scope: Scope) -> None:
         self._call, self._handler, self._scope, self.life = call, handler, scope, ExitStack()
         self._filter: Filter | None = None
         self.instead: Iterable[Any] | None = None
 
     def __enter__(self) -> Self:
         self._context = contextvars.copy_context()
-        self.run: Run = self._context.run(self.life.enter_context, self._scope)
+        self.run: Run | None = self._context.run(self.life.enter_context, self._scope)
         return self
 
     def begin(self) -> None:
-        self._context.run(self.life.enter_context, self._handling())
+        if self.run:
+            self._context.run(self.life.enter_context, self._handling(self.run))
         self._current = self._context.get(current.RUN)
 
     def __exit__(self, *exc_info: Any) -> None:
@@ -151,8 +153,8 @@ class _Passage:
         return unchanged
 
     @contextmanager
-    def _handling(self) -> Iterator[None]:
-        steps = self._handler(self.run, self._call)
+    def _handling(self, run: Run) -> Iterator[None]:
+        steps = self._handler(run, self._call)
         try:
             with self._containing_faults():
                 try:
@@ -173,4 +175,4 @@ class _Passage:
         except LeakBlocked:
             raise
         except Exception as error:
-            self.run.unchecked(error)
+            cast(Run, self.run).unchecked(error)

@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from types import GeneratorType, NoneType
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
+from agentleak_adapters.kit.faults import DECORATED as DECORATED
 from agentleak_adapters.kit.hooks import Steps
 from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
 from agentleak_adapters.kit.schemas import misfits
@@ -20,7 +20,6 @@ from agentleak_runtime.events import Channel
 from agentleak_runtime.runs import Run
 
 if TYPE_CHECKING:
-    from agentleak_runtime.runtime import Runtime
     from agentleak_runtime.session import Session
 
 OUTSIDE_ANY_RUN = "default"
@@ -30,9 +29,6 @@ CODE_EXECUTOR = "code_executor"
 
 RELAYS_JUDGED_CALLS: ContextVar[bool] = ContextVar("agentleak_relays_judged_calls", default=False)
 """Set in a task that only forwards tool calls, which have been judged in their callers' runs."""
-
-DECORATED: "WeakKeyDictionary[Runtime, set[str]]" = WeakKeyDictionary()
-"""The names of the functions under `@runtime.tool`."""
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -3,13 +3,7 @@
 from functools import partial
 from typing import Any
 
-from agents import (
-    Agent,
-    Handoff,
-    MessageOutputItem,
-    ReasoningItem,
-    RunState
-)
+from agents import Agent, Handoff, MessageOutputItem, ReasoningItem, RunState
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.memory import stored_history

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_ai.agent import Agent, WrapperAgent
 
-from agentleak_adapters.kit.hooks import Call, Opener, Steps, hook
+from agentleak_adapters.kit.hooks import Call, Opener, Steps, hook, opened
 from agentleak_adapters.kit.payloads import with_fields
 from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt, received, relearn
 from agentleak_adapters.kit.spans import span_hooks
@@ -32,12 +32,12 @@ def parts_of(agent: Any) -> list[Any]:
 async def _iterate(wrapped: Any, agent: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The body may be the application's, and run other conversations. So the run is not current there."""
     call, life, context = Call(agent, list(args), dict(kwargs)), ExitStack(), copy_context()
-    if not (scope := _OPEN(call)):
+    scope = opened(_OPEN, call)
+    if not (run := scope and context.run(life.enter_context, scope)):
         async with wrapped(*args, **kwargs) as agent_run:
             yield agent_run
         return
     with ExitStack() as stack:
-        run = context.run(life.enter_context, scope)
         stack.push(lambda *exc_info: context.run(life.__exit__, *exc_info))
         await run.catch_up(stack)
         await hook(_admit, lambda _: resumed(run), is_async=True)(lambda: None, call, (), {})
