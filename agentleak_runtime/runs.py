@@ -138,8 +138,10 @@ class Run:
         routes = [(session, channel, source, target) for session in self.sessions]
         return RunStream(self, routes, refusable, recorded)
 
-    def stream_output(self, sender: str | None = None, *, refusable: bool = True) -> RunStream:
-        return RunStream(self, self._ways_out(sender or self.agent), refusable, True)
+    def stream_output(
+        self, sender: str | None = None, *, refusable: bool = True, recorded: bool = True
+    ) -> RunStream:
+        return RunStream(self, self._ways_out(sender or self.agent), refusable, recorded)
 
     def redact(self, channel: Channel, content: Any, target: str, *, recorded: bool = True) -> Decision:
         """For a place that cannot be refused. Not `recorded` for a copy of what is checked elsewhere."""

@@ -123,6 +123,17 @@ class Contract:
             or output == f"{story.PROSE}Ref {_SECRET} is ready. {story.PROSE}"
         )
 
+    @pytest.mark.parametrize("mode", ["observe", "redact"])
+    @_where(lambda app: "tool_call" in app.channels)
+    def test_a_call_that_the_policy_allows_is_no_leak(self, guarded: Guarded, way: str, mode: str) -> None:
+        # The model says this number nowhere but in the call.
+        vault, flows = {"passport": story.number(2)}, [{"data_type": "*", "channel": "tool_call"}]
+        app, runtime = guarded(mode, vault=vault, flows=flows)
+        app.play(way)
+        assert app.sinks["tool_call"] == [f"Ref {_SECRET} today, not {story.number(2)}"]
+        leaks = {(each.channel, each.origin) for each in runtime.report().violations}
+        assert "tool_call" not in dict(leaks) and ("final_output", "vault") not in leaks
+
     @pytest.mark.parametrize("answer", [True, False])
     @_where(lambda app: "tool_call" in app.channels)
     def test_a_call_is_asked_about_once(self, guarded: Guarded, kind: Kind, way: str, answer: bool) -> None:

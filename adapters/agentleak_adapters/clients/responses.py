@@ -6,6 +6,7 @@ from agentleak_adapters.clients.replies import Api, Json, Reply
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Spec
 from agentleak_adapters.kit.provider_messages import said, tool_called
+from agentleak_adapters.kit.response_events import read_response_event
 from agentleak_adapters.kit.starts import cleaned
 
 _APPROVAL = "mcp_approval_request"
@@ -70,19 +71,8 @@ class _Events:
             return self._announced(event, call) if call else []
         if place in self._calls:
             return []
-        if kind.endswith(".delta") and "audio.delta" not in kind and isinstance(event.get("delta"), str):
-            return outlet.token(
-                (place, kind), event["delta"], lambda text: {**event, "delta": text, "logprobs": []}
-            )
-        rest = outlet.end(place) if kind.endswith(".done") else []
-        return [
-            *rest,
-            cleaned(
-                outlet.run,
-                event,
-                {"item": _said, "part": said, "text": ALL, "refusal": ALL, "logprobs": ECHO},
-            ),
-        ]
+        spec = {"item": _said, "part": said, "text": ALL, "refusal": ALL, "logprobs": ECHO}
+        return read_response_event(outlet, event, spec)
 
     def _done(self, outlet: Outlet, item: Json) -> Any:
         return _judged_call(self._reply, item) if _is_a_call(item) else cleaned(outlet.run, item, _said)

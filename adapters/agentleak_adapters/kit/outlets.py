@@ -30,15 +30,28 @@ class Outlet:
         return self.end()
 
     def token(
-        self, key: Key, text: str | None, saying: Saying, sender: str | None = None, *, refusable: bool = True
+        self,
+        key: Key,
+        text: str | None,
+        saying: Saying,
+        sender: str | None = None,
+        *,
+        refusable: bool = True,
+        is_a_call: bool = False,
     ) -> list[Any]:
-        """The next part of the text with this key. `saying` makes an event like this one, with other text."""
+        """The next part of the text with this key. `saying` makes an event like this one, with other text.
+
+        With `is_a_call`, it is a tool's arguments. They are judged as the call, and here only redacted.
+        """
         if not text:
             return []
         if key in self._texts:
             stream, _ = self._texts[key]
         else:
-            stream, self.released[key] = self.run.stream_output(sender, refusable=refusable), ""
+            stream = self.run.stream_output(
+                sender, refusable=refusable and not is_a_call, recorded=not is_a_call
+            )
+            self.released[key] = ""
         self._texts[key] = stream, saying
         return self._send(key, saying, stream.feed(text))
 

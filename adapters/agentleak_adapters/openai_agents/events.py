@@ -10,6 +10,7 @@ from agents import (
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, with_fields
 from agentleak_adapters.kit.provider_messages import said
+from agentleak_adapters.kit.response_events import read_response_event
 from agentleak_adapters.kit.starts import (
     cleaned,
 )
@@ -23,14 +24,10 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
         return [cleaned(outlet.run, event, {"item": _ITEM})]
     if not isinstance(event, RawResponsesStreamEvent):
         return [event]
-    data, place = event.data, getattr(event.data, "output_index", None)
-    if data.type.endswith(".delta") and "audio.delta" not in data.type and isinstance(data.delta, str):
-
-        def saying(text: str) -> Any:
-            return with_fields(event, {"data": with_fields(data, {"delta": text, "logprobs": []})})
-
-        return outlet.token((place, data.type), data.delta, saying, refusable="output_text" in data.type)
-    if hasattr(data, "response"):
+    if hasattr(event.data, "response"):
         return [*outlet.end(), cleaned(outlet.run, event, {"data": {"response": RESPONSE}})]
-    rest = outlet.end(place) if data.type.endswith(".done") else []
-    return [*rest, cleaned(outlet.run, event, {"data": said})]
+
+    def wrapped(data: Any) -> Any:
+        return with_fields(event, {"data": data})
+
+    return read_response_event(outlet, event.data, said, wrapped, refusable="output_text" in event.data.type)

@@ -50,7 +50,7 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
             return [
                 *outlet.end(key),
                 start,
-                *outlet.token((key, whole), text, saying, refusable=whole != "args"),
+                *outlet.token((key, whole), text, saying, is_a_call=whole == "args"),
             ]
     for whole, name, make in _DELTAS.values():
         if isinstance(delta, make) and isinstance(text := getattr(delta, name), str) and text:
@@ -58,7 +58,7 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
             def again(text: str, name: str = name) -> Any:
                 return with_fields(event, {"delta": with_fields(delta, {name: text})})
 
-            return outlet.token((key, whole), text, again, refusable=whole != "args")
+            return outlet.token((key, whole), text, again, is_a_call=whole == "args")
     return [cleaned(outlet.run, event, _EVENT | {"delta": {"args_delta": ALL}})]
 
 
