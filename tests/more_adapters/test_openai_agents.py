@@ -272,3 +272,25 @@ def test_a_session_that_gets_its_id_from_openai_on_first_use(app, guard, mode, w
     assert turn("Again.") == f"It is {SECRET if mode == 'observe' else MARK}."
     runtime.session("conv_1", vault={"passport": SECRET}, mode="block")
     assert turn("Again.").startswith("Blocked")
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("kind", ["function", "custom"])
+def test_a_tools_error_is_its_result(app, guard, kind, mode):
+    def fail():
+        raise ValueError(f"Two records match, ssn: {SECRET}")
+
+    item = {"type": "custom_tool_call", "id": "x", "call_id": "c9", "name": "fail", "input": "now"}
+    step, tool = {
+        "function": (call("fail"), function_tool(fail, failure_error_function=lambda context, e: str(e))),
+        "custom": (
+            {"role": "assistant", "output": [item]},
+            CustomTool("fail", "Fails.", lambda *given: fail()),
+        ),
+    }[kind]
+    agent = Agent("clerk", model=model(app.script(step, "Done.")), tools=[tool])
+    guard(agent, mode, min_level={"tool_response": 1}, tools={"fail": {"untrusted": True}})
+    run(agent, "Go.")
+    told = app.scripts[-1].requests[-1].last
+    expected = {"observe": [SECRET], "redact": [MARK, "<<end untrusted"], "block": ["Blocked by"]}[mode]
+    assert all(each in told for each in expected) and (SECRET in told) == (mode == "observe")

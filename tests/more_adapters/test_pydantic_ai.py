@@ -8,7 +8,9 @@ from pydantic_ai import (
     BinaryContent,
     DeferredToolRequests,
     ExternalToolset,
+    ModelRetry,
     ToolDefinition,
+    ToolFailed,
 )
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models.instrumented import InstrumentationSettings
@@ -171,3 +173,20 @@ def test_a_text_file_that_a_tool_gives(app, guard):
 
     guard(agent := Agent(model(app.script(story.look_up, story.answer)), tools=[look_up]))
     assert MARK in agent.run_sync(story.task(1)).output
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("kind", [ModelRetry, ToolFailed])
+def test_a_tools_error_is_its_result(app, guard, kind, mode):
+    error = kind(f"Two records match, ssn: {SECRET}")
+
+    def look_up(patient: int):
+        raise error
+
+    agent = Agent(model(app.script(story.look_up, "Done.")), tools=[look_up])
+    runtime = guard(agent, mode, min_level={"tool_response": 1}, tools={"look_up": {"untrusted": True}})
+    agent.run_sync("Handle patient 1.")
+    told = app.scripts[-1].requests[-1].last
+    expected = {"observe": [SECRET], "redact": [MARK, "<<end untrusted"], "block": ["Blocked by"]}[mode]
+    assert all(each in told for each in expected) and (SECRET in told) == (mode == "observe")
+    assert SECRET in error.message and [v.channel for v in runtime.report().violations] == ["tool_response"]

@@ -5,11 +5,12 @@ from typing import Any
 
 from agents.tool import _FunctionToolInvocationResult as Invoked
 
-from agentleak_adapters.kit.hooks import Call, Steps
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
 from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads
 from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed
 from agentleak_runtime.decisions import Action
+from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.runs import Run
 
 _ACTION = {"action": said, "actions": said, "path": ALL, "diff": ALL, "move_to": ALL, "raw": ECHO}
@@ -46,4 +47,12 @@ def native_result(name: str, run: Run, call: Call) -> Steps:
 
 
 def custom_tool(run: Run, call: Call) -> Steps:
-    return (yield from ToolUse(run, call.instance.name).steps(call.args[1], partial(call.set, 1, "input")))
+    use = ToolUse(run, call.instance.name)
+    try:
+        return (yield from use.steps(call.args[1], partial(call.set, 1, "input")))
+    except LeakBlocked:
+        raise
+    except Exception as error:  # the SDK catches it, and gives its text to the model
+        if (safe := use.answer(text := str(error))) != text:
+            raise Deliberate(RuntimeError(safe)) from None
+        raise

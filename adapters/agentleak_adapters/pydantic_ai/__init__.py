@@ -7,9 +7,10 @@ from operator import is_
 from typing import Any
 
 from pydantic_ai.agent import Agent, WrapperAgent
+from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
 from agentleak_adapters.kit.hooks import Call, Opener, Steps, hook, opened
-from agentleak_adapters.kit.payloads import with_fields
+from agentleak_adapters.kit.payloads import Payloads, with_fields
 from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt, received, relearn
 from agentleak_adapters.kit.spans import span_hooks
 from agentleak_adapters.kit.starts import Working, admit, as_it_is, edge_of, only, patches_for, starting
@@ -104,7 +105,15 @@ def _tool(run: Run, call: Call) -> Steps:
     def put(arguments: Any) -> None:
         call.set(0, "validated", with_fields(checked, {"validated_args": arguments}))
 
-    return (yield from use.steps(checked.validated_args, put, spec=content_of))
+    # These two are the framework's own. Each carries what the model is told of the application's error.
+    try:
+        return (yield from use.steps(checked.validated_args, put, spec=content_of))
+    except ToolRetryError as error:
+        error.tool_retry = Payloads(error.tool_retry, PART).judged(use.check_result).content
+        raise
+    except ToolFailedError as error:
+        error.tool_failed = Payloads(error.tool_failed, PART).judged(use.check_result).content
+        raise
 
 
 def _conversation(call: Call) -> str | Conversation | None:
