@@ -1,6 +1,8 @@
 import asyncio
 
+import httpx2
 import pytest
+from openai import AsyncOpenAI
 from pydantic import BaseModel
 from pydantic_ai import (
     Agent,
@@ -11,12 +13,15 @@ from pydantic_ai import (
     ModelRetry,
     ToolDefinition,
     ToolFailed,
+    UsageLimits,
 )
 from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models.instrumented import InstrumentationSettings
+from pydantic_ai.models.openai import OpenAICompaction, OpenAIResponsesModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 from agentleak_runtime import LeakBlocked
-from agentleak_runtime.testing import call, story
+from agentleak_runtime.testing import apis, call, story
 from agentleak_runtime.testing.story import MARK
 from apps.pydantic_ai import model
 
@@ -190,3 +195,28 @@ def test_a_tools_error_is_its_result(app, guard, kind, mode):
     expected = {"observe": [SECRET], "redact": [MARK, "<<end untrusted"], "block": ["Blocked by"]}[mode]
     assert all(each in told for each in expected) and (SECRET in told) == (mode == "observe")
     assert SECRET in error.message and [v.channel for v in runtime.report().violations] == ["tool_response"]
+
+
+@pytest.mark.parametrize("endpoint", ["input_tokens", "compact"])
+def test_what_the_provider_counts_or_compacts_is_a_prompt(guard, endpoint):
+    sent = {}
+
+    def answer(request):
+        sent[name := request.url.path.rpartition("/")[2]] = request.content.decode()
+        body, _ = apis.response({"content": "Noted."}, "gpt-4o")
+        compacted = body | {"output": [{"type": "compaction", "id": "c", "encrypted_content": "x"}]}
+        return httpx2.Response(
+            200, json={"input_tokens": {"input_tokens": 3}, "compact": compacted}.get(name, body)
+        )
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
+    client = AsyncOpenAI(base_url="http://127.0.0.1", api_key="unused", http_client=http)
+    agent = Agent(OpenAIResponsesModel("gpt-4o", provider=OpenAIProvider(openai_client=client)))
+    options = {
+        "input_tokens": {"usage_limits": UsageLimits(count_tokens_before_request=True)},
+        "compact": {"capabilities": [OpenAICompaction(message_count_threshold=1)]},
+    }[endpoint]
+    history = agent.run_sync(f"It is {SECRET}").all_messages()
+    guard(agent, vault={"ssn": SECRET}, min_level={"model_input": 1})
+    agent.run_sync("Go on.", message_history=history, **options)
+    assert MARK in sent[endpoint] and SECRET not in str(sent)

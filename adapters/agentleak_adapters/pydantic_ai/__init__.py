@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from contextvars import copy_context
+from itertools import islice
 from operator import is_
 from typing import Any
 
@@ -83,18 +84,30 @@ def _as_received(run: Run, author: str, message: Any) -> Any:
     return message if all(map(is_, parts, message.parts)) else with_fields(message, {"parts": parts})
 
 
-def _prompt(run: Run, call: Call) -> Steps:
-    parameters = call.get(2, "model_request_parameters")
-    given, told = call.get(0, "messages"), parameters.instruction_parts or []
+def _checked(run: Run, given: Any, parameters: Any, *others: Any) -> tuple[Any, ...]:
+    """A request's messages, its parameters, and any other text that goes with them."""
+    told = parameters.instruction_parts or []
     relearn(run, [part for message in given for part in message.parts], PARTS)
     authors = run.opened[0]._kept.get(Guard, {}) if run.opened else {}
     given = [_as_received(run, authors.get(message.run_id, run.agent), message) for message in given]
-    safe = checked_prompt(run, [*given, *told], MESSAGE, parameters.function_tools)
-    call.set(0, "messages", safe[: len(given)])
-    if told:
-        call.set(
-            2, "model_request_parameters", with_fields(parameters, {"instruction_parts": safe[len(given) :]})
-        )
+    safe = iter(checked_prompt(run, [*given, *told, *others], MESSAGE, parameters.function_tools))
+    given, told = [*islice(safe, len(given))], [*islice(safe, len(told))]
+    return given, with_fields(parameters, {"instruction_parts": told} if told else {}), *safe
+
+
+def _prompt(run: Run, call: Call) -> Steps:
+    messages, parameters = _checked(run, call.get(0, "messages"), call.get(2, "model_request_parameters"))
+    call.set(0, "messages", messages)
+    call.set(2, "model_request_parameters", parameters)
+    return (yield)
+
+
+def _compaction(run: Run, call: Call) -> Steps:
+    context, focus = call.get(0, "request_context"), call.get(1, "instructions")
+    messages, parameters, focus = _checked(run, context.messages, context.model_request_parameters, focus)
+    changes = {"messages": messages, "model_request_parameters": parameters}
+    call.set(0, "request_context", with_fields(context, changes))
+    call.set(1, "instructions", focus)
     return (yield)
 
 
@@ -130,6 +143,7 @@ def _conversation(call: Call) -> str | Conversation | None:
 _OPEN, _NODES = starting(PATCHES, conversation=_conversation), "pydantic_ai.agent"
 _IN_A_NODE = hook(as_it_is, _resuming(lambda call: call.get(0, "ctx").deps.root_capability))
 _IN_A_TOOL = hook(as_it_is, _resuming(lambda call: call.instance.root_capability))
+_SENDING = {"request": _prompt, "count_tokens": _prompt, "compact_messages": _compaction}
 
 PATCHES.extend(
     [
@@ -144,7 +158,12 @@ PATCHES.extend(
             "pydantic_ai.result:_get_deferred_tool_requests",
             hook(streamed_deferred, _resuming(lambda call: call.get(1, "tool_manager").root_capability)),
         ),
-        Hook("pydantic_ai.models:Model.request", hook(_prompt, ONE_PROMPT, is_async=True), subclasses=True),
+        *(
+            Hook(
+                f"pydantic_ai.models:Model.{name}", hook(handler, ONE_PROMPT, is_async=True), subclasses=True
+            )
+            for name, handler in _SENDING.items()
+        ),
         Hook("pydantic_ai.models:Model.request_stream", hook(_prompt, ONE_PROMPT), subclasses=True),
         Hook("pydantic_ai.result:StreamedRunResult.stream_response", responses),
         Hook("pydantic_ai.result:AgentStream._stream_text_deltas_ungrouped", text_deltas),
