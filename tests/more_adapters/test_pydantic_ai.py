@@ -48,11 +48,25 @@ async def by_a_handler(agent):
     return said
 
 
-async def by_nodes(agent):
+async def to_the_last_node(agent):
     async with agent.iter(story.task(1)) as run:
         async for _ in run:
             pass
     return [run.result.output]
+
+
+def by_nodes(name):
+    async def read(agent):
+        said = []
+        async with agent.iter(story.task(1)) as run:
+            async for node in run:
+                if agent.is_model_request_node(node):
+                    async with node.stream(run.ctx) as stream:
+                        items = getattr(stream, name)(debounce_by=None) if name else stream
+                        said += [each async for each in items]
+        return said
+
+    return read
 
 
 def streamed(name):
@@ -68,7 +82,8 @@ def streamed(name):
     [
         every_event,
         by_a_handler,
-        by_nodes,
+        to_the_last_node,
+        *map(by_nodes, ["", "stream_text", "stream_output", "stream_response"]),
         *map(streamed, ["stream_text", "stream_output", "stream_response"]),
     ],
 )
@@ -220,3 +235,13 @@ def test_what_the_provider_counts_or_compacts_is_a_prompt(guard, endpoint):
     guard(agent, vault={"ssn": SECRET}, min_level={"model_input": 1})
     agent.run_sync("Go on.", message_history=history, **options)
     assert MARK in sent[endpoint] and SECRET not in str(sent)
+
+
+def test_the_history_stays_raw_when_responses_are_streamed(app, guard):
+    async def read():
+        async with agent.run_stream(story.task(1)) as result:
+            return [each async for each in result.stream_response()], result.all_messages()
+
+    guard(agent := clerk(app, story.answer))
+    said, history = asyncio.run(read())
+    assert MARK in said[-1].text and SECRET in history[-1].text and history[-1].run_id

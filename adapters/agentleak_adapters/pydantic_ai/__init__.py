@@ -18,7 +18,14 @@ from agentleak_adapters.kit.starts import Working, admit, as_it_is, edge_of, onl
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_adapters.kit.turns import Continuing, continued_by
 from agentleak_adapters.pydantic_ai.messages import MESSAGE, PART, PARTS, content_of
-from agentleak_adapters.pydantic_ai.output import Guard, guard_in, responses, streamed_deferred, text_deltas
+from agentleak_adapters.pydantic_ai.output import (
+    Guard,
+    guard_in,
+    recording,
+    responses,
+    streamed_deferred,
+    text_deltas,
+)
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation, Run, resumed
 
@@ -165,7 +172,8 @@ PATCHES.extend(
             for name, handler in _SENDING.items()
         ),
         Hook("pydantic_ai.models:Model.request_stream", hook(_prompt, ONE_PROMPT), subclasses=True),
-        Hook("pydantic_ai.result:StreamedRunResult.stream_response", responses),
+        Hook("pydantic_ai.result:AgentStream.stream_response", responses),
+        Hook("pydantic_ai.result:StreamedRunResult._record_response", recording),
         Hook("pydantic_ai.result:AgentStream._stream_text_deltas_ungrouped", text_deltas),
         # Inside every capability, of which any may change the arguments.
         Hook("pydantic_ai.tool_manager:ToolManager._raw_execute", hook(_tool)),

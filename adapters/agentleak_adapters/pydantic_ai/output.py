@@ -86,9 +86,15 @@ async def text_deltas(wrapped: Any, stream: Any, args: tuple[Any, ...], kwargs: 
 
 async def responses(wrapped: Any, stream: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Each is the whole reply so far, so only the last can be checked."""
-    guard, last = _guard_of(stream._stream_response) if stream._stream_response else None, None
+    guard, last = _guard_of(stream), None
     async for last in wrapped(*args, **kwargs):
         if not guard:
             yield last
     if guard:
         yield cleaned(guard.run, last, MESSAGE)
+
+
+def recording(wrapped: Any, result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """It is given the last of `responses`. The history keeps the raw reply, however the run was read."""
+    stream = result._stream_response
+    return wrapped(stream.response) if stream and _guard_of(stream) else wrapped(*args, **kwargs)
