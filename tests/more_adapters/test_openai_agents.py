@@ -7,11 +7,13 @@ import httpx
 import pytest
 from agents import (
     Agent,
+    AgentsException,
     ApplyPatchTool,
     Computer,
     ComputerTool,
     CustomTool,
     GuardrailFunctionOutput,
+    ItemHelpers,
     LocalShellTool,
     OpenAIConversationsSession,
     RunConfig,
@@ -294,3 +296,31 @@ def test_a_tools_error_is_its_result(app, guard, kind, mode):
     told = app.scripts[-1].requests[-1].last
     expected = {"observe": [SECRET], "redact": [MARK, "<<end untrusted"], "block": ["Blocked by"]}[mode]
     assert all(each in told for each in expected) and (SECRET in told) == (mode == "observe")
+
+
+TALKING_AND_CALLING = {
+    "role": "assistant",
+    "content": f"Ref {SECRET}",
+    "tool_calls": [{"id": "c9", "function": {"name": "look_up", "arguments": '{"patient": 1}'}}],
+}
+
+
+@pytest.mark.parametrize("way", ["async", "streamed"])
+@pytest.mark.parametrize("max_turns", [2, 9], ids=["too many turns", "an unknown tool"])
+def test_the_messages_of_a_run_that_failed(app, guard, way, max_turns):
+    guard(agent := clerk(app, TALKING_AND_CALLING, call("unknown")))
+    with pytest.raises(AgentsException) as failed:
+        asyncio.run(to_the_end(agent, story.task(1), way, max_turns=max_turns))
+    assert ItemHelpers.text_message_outputs(failed.value.run_data.new_items) == f"Ref {MARK}"
+
+
+def test_the_messages_of_a_streamed_run_that_is_cancelled(app, guard):
+    async def messages():
+        result = Runner.run_streamed(agent, story.task(1))
+        async for _ in result.stream_events():
+            if ItemHelpers.text_message_outputs(result.new_items):
+                result.cancel()
+        return ItemHelpers.text_message_outputs(result.new_items)
+
+    guard(agent := clerk(app, TALKING_AND_CALLING, story.answer))
+    assert asyncio.run(messages()) == f"Ref {MARK}"

@@ -1,13 +1,14 @@
 """The OpenAI Agents SDK. Its guardrails cannot rewrite, and run beside the call that they would stop."""
 
+from asyncio import CancelledError
 from functools import partial
 from typing import Any
 
-from agents import Agent, Handoff, MessageOutputItem, ReasoningItem, RunState
+from agents import Agent, AgentsException, Handoff, RunState
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.memory import stored_history
-from agentleak_adapters.kit.outlets import Outlet, through
+from agentleak_adapters.kit.outlets import through
 from agentleak_adapters.kit.payloads import ALL, Payloads, field_of
 from agentleak_adapters.kit.prompts import ONE_PROMPT, admitted, checked_prompt, handed_over, relearn
 from agentleak_adapters.kit.provider_messages import PROVIDERS, said
@@ -16,7 +17,6 @@ from agentleak_adapters.kit.starts import (
     admit,
     adopting,
     as_it_is,
-    cleaned,
     edge_of,
     handed_back,
     lasting_as,
@@ -28,7 +28,7 @@ from agentleak_adapters.kit.starts import (
 from agentleak_adapters.kit.streams import stream_hook
 from agentleak_adapters.kit.tools import like, parsed
 from agentleak_adapters.kit.turns import continued_by, conversation_of
-from agentleak_adapters.openai_agents.events import RESPONSE, read_event
+from agentleak_adapters.openai_agents.events import RESPONSE, Events, clean_messages
 from agentleak_adapters.openai_agents.tools import custom_tool, function_tool, native_call, native_result
 from agentleak_adapters.openai_agents.turns import conversation_for, keep_for_next_turn, to_state
 from agentleak_runtime.events import Channel
@@ -66,32 +66,39 @@ def _finish(run: Run, call: Call, result: Any) -> Any:
     continued_by(run, result.last_response_id)
     conversation_of(result, Conversation(run.opened if result.interruptions else ()))
     output, result.final_output = result.final_output, None  # a streamed run's caller has the result already
-    for item in (item for item in result.new_items if isinstance(item, MessageOutputItem | ReasoningItem)):
-        item.raw_item = cleaned(run, item.raw_item, said)
+    clean_messages(run, result.new_items)
     result.final_output = handed_back(run, output, sender=result.last_agent.name)
     return result
 
 
 def _run(run: Run, call: Call) -> Steps:
     _admit(run, call)
-    return _finish(run, call, (yield))
+    try:
+        result = yield
+    except AgentsException as error:
+        clean_messages(run, error.run_data.new_items if error.run_data else ())
+        raise
+    return _finish(run, call, result)
 
 
 def _run_streamed(run: Run, call: Call) -> Steps:
     _admit(run, call)
     result = yield
     lasting_as(result.run_loop_task, PATCHES)
-    result.stream_events = through(run, result.stream_events, partial(Outlet, run, read_event), is_async=True)
+    result.stream_events = through(run, result.stream_events, partial(Events, run, result), is_async=True)
     return result
 
 
 def _stream(run: Run, call: Call) -> Steps:
+    result = call.kwargs["streamed_result"]
     try:
         yield
-    except Exception:
-        run.raise_if_stopped()
+    except (Exception, CancelledError) as error:
+        clean_messages(run, result.new_items)
+        if isinstance(error, Exception):
+            run.raise_if_stopped()
         raise
-    _finish(run, call, call.kwargs["streamed_result"])
+    _finish(run, call, result)
 
 
 def _turn_input(run: Run, call: Call) -> Steps:
