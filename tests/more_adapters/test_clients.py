@@ -110,8 +110,7 @@ def test_what_a_target_embeds_is_a_prompt(guard, is_a_target):
         sent.append(request.content.decode())
         return httpx.Response(200, json={"data": [{"embedding": [0.0], "index": 0}]})
 
-    transport = httpx.Client(transport=httpx.MockTransport(answer))
-    client = openai.OpenAI(base_url="http://127.0.0.1", api_key="unused", http_client=transport)
+    client = answering(answer)
     guard(client if is_a_target else None, vault={"ssn": SECRET}, min_level={"model_input": 4})
     client.embeddings.create(model="any", input=[f"It is {SECRET}"])
     assert (MARK in sent[0]) == is_a_target
@@ -140,3 +139,27 @@ def test_a_copy_of_a_clouds_client(guard, name, prefix):
         endpoint = copy.messages if package is anthropic else copy.chat.completions
         reply = endpoint.create(model="any", max_tokens=9, messages=HELLO)
         assert f"It is {MARK}." in str(asyncio.run(reply) if inspect.isawaitable(reply) else reply)
+
+
+def answering(respond):
+    http = httpx.Client(transport=httpx.MockTransport(respond))
+    return openai.OpenAI(base_url="http://127.0.0.1", api_key="unused", http_client=http)
+
+
+def as_a_stream(events, end="data: [DONE]\n\n"):
+    content = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + end
+    return httpx.Response(200, headers={"content-type": "text/event-stream"}, content=content)
+
+
+@pytest.mark.parametrize("end", ["data: [DONE]\n\n", ""])
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+def test_a_stream_that_ends_without_a_finish_reason(guard, mode, end):
+    calls = [{"id": "c", "type": "function", "function": {"name": "send", "arguments": json.dumps([SECRET])}}]
+    *chunks, _ = apis.completion({"content": None, "tool_calls": calls}, "any")[1]
+    runtime = guard(
+        client := answering(lambda request: as_a_stream(chunks, end)), mode, vault={"ssn": SECRET}
+    )
+    stream = client.chat.completions.create(model="any", messages=HELLO, stream=True)
+    pieces = [each.function.arguments for chunk in stream for each in chunk.choices[0].delta.tool_calls or ()]
+    assert json.loads("".join(pieces)) == [SECRET if mode == "observe" else MARK]
+    assert [violation.target for violation in runtime.report().violations] == ["send"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
-from agentleak_adapters.clients.replies import Api, Json, Reply
+from agentleak_adapters.clients.replies import Api, Json, Reader, Reply
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, ECHO
 from agentleak_adapters.kit.provider_messages import said, tool_called
@@ -48,17 +48,24 @@ def _whole(reply: Reply, body: Json) -> Json:
     )
 
 
-class _Chunks:
+class _Chunks(Reader):
     """Text goes on as it comes. The calls are gathered, and go with the choice's last chunk."""
 
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._calls: dict[int, dict[Any, Json]] = defaultdict(dict)
+        self._last: Json = {}
 
     def __call__(self, outlet: Outlet, chunk: Json) -> list[Json]:
         if not chunk.get("choices"):
             return [chunk]
+        self._last = chunk
         return [ready for choice in chunk["choices"] for ready in self._choice(outlet, chunk, choice)]
+
+    def close(self) -> list[Json]:
+        """Some servers end a stream without a `finish_reason`."""
+        unfinished = [{"index": number, "delta": {}, "finish_reason": None} for number in self._calls]
+        return [self._with_calls({**self._last, "usage": None}, choice) for choice in unfinished]
 
     def _choice(self, outlet: Outlet, chunk: Json, choice: Json) -> list[Json]:
         delta, number, ready = dict(choice.get("delta") or {}), choice.get("index", 0), []
@@ -78,13 +85,13 @@ class _Chunks:
         rest = {**choice, "delta": delta, "logprobs": None}
         if not choice.get("finish_reason"):
             return [{**chunk, "choices": [rest]}] * any(delta.values()) + ready
-        if calls := list(self._calls.pop(number, {}).values()):
-            delta |= {"tool_calls": calls} if "id" in calls[0] else {"function_call": calls[0]["function"]}
-        return [
-            *ready,
-            *outlet.end(number),
-            {**chunk, "choices": [_with_calls_judged(self._reply, rest, "delta")]},
-        ]
+        return [*ready, *outlet.end(number), self._with_calls(chunk, rest)]
+
+    def _with_calls(self, chunk: Json, choice: Json) -> Json:
+        if calls := list(self._calls.pop(choice.get("index", 0), {}).values()):
+            held = {"tool_calls": calls} if "id" in calls[0] else {"function_call": calls[0]["function"]}
+            choice = {**choice, "delta": choice["delta"] | held}
+        return {**chunk, "choices": [_with_calls_judged(self._reply, choice, "delta")]}
 
 
 def _merge(call: Json, piece: Json) -> None:

@@ -112,7 +112,8 @@ class _Events:
     """Server-sent events, from bytes to bytes."""
 
     def __init__(self, api: Api, reply: Reply) -> None:
-        self._outlet, self._unread = Outlet(reply.run, api.streamed(reply)), b""
+        self._reader = api.streamed(reply)
+        self._outlet, self._unread = Outlet(reply.run, self._reader), b""
 
     def feed(self, chunk: bytes) -> list[bytes]:
         *whole, self._unread = re.split(rb"\r\n\r\n|\n\n|\r\r", self._unread + chunk)
@@ -121,7 +122,8 @@ class _Events:
 
     def close(self) -> list[bytes]:
         """An event that is cut short is dropped, as the format says."""
-        return [*map(_written, self._outlet.close())]
+        rest = [*self._outlet.close(), *self._reader.close()]
+        return [*map(_written, rest)] if self._outlet.run.enforcing else []
 
     def _event(self, event: bytes) -> list[bytes]:
         data = b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))

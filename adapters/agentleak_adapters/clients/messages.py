@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from agentleak_adapters.clients.replies import Api, Json, Reply
+from agentleak_adapters.clients.replies import Api, Json, Reader, Reply
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, SKIP, Spec, field_of
 from agentleak_adapters.kit.prompts import Dialect, admitted
@@ -79,7 +79,7 @@ def _whole(reply: Reply, body: Json) -> Json:
     return {**body, "content": content, "stop_reason": _stop_reason(body.get("stop_reason"), has_calls)}
 
 
-class _Events:
+class _Events(Reader):
     """Text goes on as it comes. A call's block starts only once it is whole."""
 
     def __init__(self, reply: Reply) -> None:

@@ -1,5 +1,6 @@
 """In every API, a reply is text for the user, and calls that the application will make."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -77,11 +78,23 @@ class Reply:
         return field_of(tool, "parameters") or field_of(tool, "input_schema")
 
 
+class Reader(ABC):
+    """Of one streamed reply."""
+
+    @abstractmethod
+    def __call__(self, outlet: Outlet, event: Json) -> list[Json]:
+        """The events to send in place of this one."""
+
+    def close(self) -> list[Json]:
+        """What it still holds when the stream ends."""
+        return []
+
+
 @dataclass(frozen=True, slots=True)
 class Api:
     history: str
     """The request's key for its messages."""
     whole: Callable[[Reply, Json], Json]
-    streamed: Callable[[Reply], Callable[[Outlet, Json], list[Json]]]
+    streamed: Callable[[Reply], Reader]
     admit: Callable[[Run, list[Any], Dialect, Callable[[str], bool]], list[Any]] = admitted
     said: Spec = said

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentleak_adapters.clients.replies import Api, Json, Reply
+from agentleak_adapters.clients.replies import Api, Json, Reader, Reply
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Spec
 from agentleak_adapters.kit.provider_messages import said, tool_called
@@ -51,7 +51,7 @@ def _said(item: Json) -> Spec:
     return {"summary": said, "content": said} if item.get("type") in ("message", "reasoning") else SKIP
 
 
-class _Events:
+class _Events(Reader):
     """Text goes on as it comes. A call is announced only once it is whole."""
 
     def __init__(self, reply: Reply) -> None:
