@@ -286,6 +286,12 @@ class RunStream:
                 text = (stream.feed(text) if stream.decision is None else "") + stream.close()
         return text
 
+    def raise_if_blocked(self) -> None:
+        """Once it is closed, where the refusal cannot stand in for the text."""
+        for stream in self._streams:
+            if stream.decision and stream.decision.action is Action.BLOCK:
+                raise self._run.stop(stream.decision)
+
     @contextmanager
     def _stopping(self) -> Iterator[None]:
         try:

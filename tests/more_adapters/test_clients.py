@@ -54,10 +54,24 @@ def test_a_copy_of_the_client_and_a_raw_response(server, guard, name):
     assert MARK in reply.http_response.text and SECRET not in reply.http_response.text
 
 
-def test_a_parsed_reply_is_rewritten_or_raises(app, guard):
-    class Note(BaseModel):
-        text: str
+class Note(BaseModel):
+    text: str
 
+
+@EACH
+def test_a_parsed_stream_is_rewritten_or_raises(server, guard, name):
+    app = app_class(name)(server)
+    app.scripts[0].steps = (json.dumps({"text": SECRET}),)
+    key = {"openai": "response_format", "openai-responses": "text_format", "anthropic": "output_format"}[name]
+    plain = {field: value for field, value in app.request(HELLO).items() if field != "tools"}
+    app.request = lambda history: plain | {key: Note}
+    with guard(app.target, vault={"ssn": SECRET}):
+        assert repr(Note(text=MARK)) in repr(app.streamed(HELLO, []))
+    with guard(app.target, "block", vault={"ssn": SECRET}), pytest.raises(LeakBlocked):
+        app.streamed(HELLO, [])
+
+
+def test_a_parsed_reply_is_rewritten_or_raises(app, guard):
     def ask():
         given = {"model": "any", "messages": [{"role": "user", "content": "Hello"}], "response_format": Note}
         return app.target.chat.completions.parse(**given).choices[0].message.parsed

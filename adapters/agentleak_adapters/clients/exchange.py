@@ -112,8 +112,8 @@ class _Events:
     """Server-sent events, from bytes to bytes."""
 
     def __init__(self, api: Api, reply: Reply) -> None:
-        self._reader = api.streamed(reply)
-        self._outlet, self._unread = Outlet(reply.run, self._reader), b""
+        self._reader, self._unread = api.streamed(reply), b""
+        self._outlet = Outlet(reply.run, self._reader, is_structured=reply.is_structured)
 
     def feed(self, chunk: bytes) -> list[bytes]:
         *whole, self._unread = re.split(rb"\r\n\r\n|\n\n|\r\r", self._unread + chunk)

@@ -26,12 +26,15 @@ class Reply:
     run: Run
     request: Json
 
-    def text(self, holder: Any, spec: Spec) -> Any:
-        decision = Payloads(holder, spec).judged(self.run.check_output)
+    @property
+    def is_structured(self) -> bool:
         formats = [field_of(self.request.get(name), "format") for name in ("text", "output_config")]
         formats.append(self.request.get("response_format"))
-        is_structured = any(each and field_of(each, "type") != "text" for each in formats)
-        if decision.action is Action.BLOCK and is_structured:  # the refusal would not parse
+        return any(each and field_of(each, "type") != "text" for each in formats)
+
+    def text(self, holder: Any, spec: Spec) -> Any:
+        decision = Payloads(holder, spec).judged(self.run.check_output)
+        if decision.action is Action.BLOCK and self.is_structured:  # the refusal would not parse
             raise self.run.stop(decision)
         return decision.content
 

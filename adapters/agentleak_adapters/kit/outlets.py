@@ -14,10 +14,15 @@ Saying = Callable[[str], Any]
 
 
 class Outlet:
-    """`read` gives the events to send in place of one. When observing, the event itself is sent."""
+    """`read` gives the events to send in place of one. When observing, the event itself is sent.
 
-    def __init__(self, run: Run, read: "Callable[[Outlet, Any], list[Any]]") -> None:
-        self.run, self._read = edge_of(run), read
+    With `is_structured`, a text that is blocked raises, since the refusal would not parse.
+    """
+
+    def __init__(
+        self, run: Run, read: "Callable[[Outlet, Any], list[Any]]", *, is_structured: bool = False
+    ) -> None:
+        self.run, self._read, self._is_structured = edge_of(run), read, is_structured
         self._texts: dict[Key, tuple[RunStream, Saying]] = {}
         self.released: dict[Key, str] = {}
         """All of each text that has gone out."""
@@ -58,7 +63,15 @@ class Outlet:
     def end(self, *start: Hashable) -> list[Any]:
         """Ends the texts whose keys start so. One that is ended too early lets out a value in halves."""
         ended = [(key, *self._texts.pop(key)) for key in list(self._texts) if key[: len(start)] == start]
-        return [event for key, stream, saying in ended for event in self._send(key, saying, stream.close())]
+        return [
+            event for key, stream, saying in ended for event in self._send(key, saying, self._rest(stream))
+        ]
+
+    def _rest(self, stream: RunStream) -> str:
+        text = stream.close()
+        if self._is_structured:
+            stream.raise_if_blocked()
+        return text
 
     def _send(self, key: Key, saying: Saying, text: str) -> list[Any]:
         self.released[key] += text
