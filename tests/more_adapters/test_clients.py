@@ -177,3 +177,75 @@ def test_a_stream_that_ends_without_a_finish_reason(guard, mode, end):
     pieces = [each.function.arguments for chunk in stream for each in chunk.choices[0].delta.tool_calls or ()]
     assert json.loads("".join(pieces)) == [SECRET if mode == "observe" else MARK]
     assert [violation.target for violation in runtime.report().violations] == ["send"]
+
+
+SAID = [{"type": "message", "role": "user", "content": f"It is {SECRET}"}]
+
+
+@pytest.mark.parametrize(
+    "send",
+    [
+        lambda client: client.conversations.create(items=SAID),
+        lambda client: client.conversations.items.create("c", items=iter(SAID)),
+        lambda client: client.vector_stores.search("v", query=SECRET),
+        lambda client: client.vector_stores.search("v", query=["Who?", SECRET]),
+        lambda client: client.completions.create(model="any", prompt="It is", suffix=SECRET),
+    ],
+)
+def test_what_other_endpoints_are_told(guard, send):
+    sent = []
+    client = answering(lambda request: sent.append(request.content.decode()) or httpx.Response(200, json={}))
+    guard(client, vault={"ssn": SECRET}, min_level={"model_input": 1})
+    send(client)
+    assert MARK in sent[0] and SECRET not in sent[0]
+
+
+@EACH
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+def test_the_words_of_a_tools_schema_are_part_of_the_prompt(server, guard, name, mode):
+    def request(number):
+        properties = {"description": {"type": "string", "enum": ["none", number], "description": "Whose."}}
+        schema = {"type": "object", "properties": properties, "required": ["description"]}
+        named = {"name": "look_up", "description": number}
+        tool = {
+            "openai": {"type": "function", "function": named | {"parameters": schema}},
+            "openai-responses": named | {"type": "function", "parameters": schema},
+            "anthropic": named | {"input_schema": schema},
+        }[name]
+        return plain | {"tools": [tool]}
+
+    app = app_class(name)(server)
+    plain, app.request = app.request(HELLO), lambda history: request(SECRET)
+    guard(app.target, mode, vault={"ssn": SECRET}, min_level={"model_input": 1})
+    app.ask(app.target, HELLO)
+    refusal = "Blocked by the privacy guard. It held ssn, which may not go to 'model'."
+    assert app.scripts[0].requests[0].body == request({"observe": SECRET, "redact": MARK}.get(mode, refusal))
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+def test_a_speakers_name_that_may_not_go_is_left_out(app, guard, mode):
+    messages = [HELLO[0] | {"name": SECRET}, HELLO[0] | {"name": "front_desk"}]
+    guard(app.target, mode, vault={"ssn": SECRET}, min_level={"model_input": 1})
+    app.ask(app.target, messages)
+    assert app.scripts[0].requests[0].messages == (messages if mode == "observe" else [*HELLO, messages[1]])
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_the_text_of_a_completion(guard, is_streamed):
+    def saying(text, reason=None):
+        return {"id": "c", "choices": [{"index": 0, "text": text, "finish_reason": reason}]}
+
+    def respond(request):
+        chunks = [saying(f"It is {SECRET[:5]}"), saying(f"{SECRET[5:]}.", "stop")]
+        return (
+            as_a_stream(chunks)
+            if is_streamed
+            else httpx.Response(200, json=saying(f"It is {SECRET}.", "stop"))
+        )
+
+    guard(client := answering(respond), vault={"ssn": SECRET})
+    reply = client.completions.create(model="any", prompt="Say it.", stream=is_streamed)
+    choices = [each.choices[0] for each in (reply if is_streamed else [reply])]
+    assert (
+        "".join(choice.text for choice in choices) == f"It is {MARK}." and choices[-1].finish_reason == "stop"
+    )

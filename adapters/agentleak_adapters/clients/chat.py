@@ -64,7 +64,9 @@ class _Chunks(Reader):
 
     def close(self) -> list[Json]:
         """Some servers end a stream without a `finish_reason`."""
-        unfinished = [{"index": number, "delta": {}, "finish_reason": None} for number in self._calls]
+        unfinished: list[Json] = [
+            {"index": number, "delta": {}, "finish_reason": None} for number in self._calls
+        ]
         return [self._with_calls({**self._last, "usage": None}, choice) for choice in unfinished]
 
     def _choice(self, outlet: Outlet, chunk: Json, choice: Json) -> list[Json]:

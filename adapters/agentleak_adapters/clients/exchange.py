@@ -8,11 +8,10 @@ from functools import partial
 from typing import Any, NamedTuple, cast
 
 from agentleak_adapters.clients.replies import Api, Reply
+from agentleak_adapters.clients.requests import checked, listed
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.outlets import Outlet, through
 from agentleak_adapters.kit.payloads import ALL, Payloads, with_fields
-from agentleak_adapters.kit.prompts import checked_prompt
-from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.starts import adopting
 from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN
 from agentleak_runtime import targets
@@ -20,8 +19,6 @@ from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.patching import Hook, Patches
 from agentleak_runtime.plugins import load
 from agentleak_runtime.runs import Run, current_run, guarded_run
-
-_TOLD = ("system", "instructions", "prompt", "prediction", "input")
 
 
 class Exchange(NamedTuple):
@@ -47,7 +44,7 @@ def hooks(package: str, patches: Patches, apis: Mapping[str, Api]) -> Iterator[H
         yield from _copy_hooks(package, load(base))
 
 
-def _copy_hooks(package: str, base: type) -> Iterator[Hook]:
+def _copy_hooks(package: str, base: type[Any]) -> Iterator[Hook]:
     """The base has no `copy`, and the clouds' clients do not all derive from the maker's own."""
     for client in base.__subclasses__():
         if client.__module__.partition(".")[0] == package and hasattr(client, "copy"):
@@ -62,24 +59,15 @@ def _api_for(apis: Mapping[str, Api], call: Call) -> Api | None:
 
 def _request(apis: Mapping[str, Api], run: Run, call: Call) -> Steps:
     options, api = call.get(1, "options"), _api_for(apis, call)
-    body = (
-        {**options.json_data, **(options.extra_json or {})} if isinstance(options.json_data, Mapping) else {}
-    )
+    has_json = isinstance(options.json_data, Mapping)
+    body = listed({**options.json_data, **(options.extra_json or {})} if has_json else {}, api)
     reply = Reply(edge := run.newcomers, body)
-    keys = [key for key in dict.fromkeys((*_TOLD, *([api.history] if api else ()))) if body.get(key)]
-    for key in keys:
-        body[key] = body[key] if isinstance(body[key], str | Mapping) else list(body[key])
     if api and edge.sessions and isinstance(given := body.get(api.history), str):
         body[api.history] = Payloads(given, ALL).judged(edge.check_input).content
     elif api and edge.sessions and given:
         body[api.history] = api.admit(edge, given, reply.dialect, reply.crosses)
-    if keys:
-        lists = {key: body[key] if isinstance(body[key], list) else [body[key]] for key in keys}
-        messages = [message for each in lists.values() for message in each]
-        safe = iter(checked_prompt(run, messages, api.said if api else said, body.get("tools")))
-        for key, each in lists.items():
-            body[key] = [next(safe) for _ in each] if isinstance(body[key], list) else next(safe)
-        call.set(1, "options", with_fields(options, {"json_data": body, "extra_json": None}))
+    if (safe := checked(run, body, api)) is not body:
+        call.set(1, "options", with_fields(options, {"json_data": safe, "extra_json": None}))
     # To the sessions of a run around it, the reply is only the application's own data.
     with run.within(Exchange(api, reply)) if api and edge.sessions else nullcontext():
         return (yield)

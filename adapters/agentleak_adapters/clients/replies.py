@@ -96,7 +96,7 @@ class Reader(ABC):
 @dataclass(frozen=True, slots=True)
 class Api:
     history: str
-    """The request's key for its messages."""
+    """The request's key for its messages, if it has any."""
     whole: Callable[[Reply, Json], Json]
     streamed: Callable[[Reply], Reader]
     admit: Callable[[Run, list[Any], Dialect, Callable[[str], bool]], list[Any]] = admitted
