@@ -1,38 +1,48 @@
 import asyncio
 
 from agents import Agent, OpenAIResponsesModel, Runner, SQLiteSession, function_tool
-from openai import AsyncOpenAI
 
 from agentleak_runtime.testing import call, story
+from apps.shared_client import shared_client
 
 
 def model(base_url):
-    return OpenAIResponsesModel("gpt-4o-mini", AsyncOpenAI(base_url=base_url, api_key="unused"))
+    return OpenAIResponsesModel("gpt-4o-mini", shared_client(base_url))
 
 
 class Agents(story.App):
     channels = story.SOURCES | {"tool_call", "inter_agent_message", "shared_memory", "log", "final_output"}
     instrumentor = "openai:OpenAIInstrumentor"
+    is_shared = True
 
     def build(self):
-        self.session = SQLiteSession(f"talk-{id(self)}")
+        self.sessions = {}
         clerk = model(self.script(*story.CLERK[:3], call("transfer_to_writer")))
         self.writer = Agent("writer", model=model(self.script(story.answer)))
         return Agent("clerk", model=clerk, tools=[*map(function_tool, self.tools())], handoffs=[self.writer])
 
+    def session(self, patient):
+        if patient not in self.sessions:
+            self.sessions[patient] = SQLiteSession(f"talk-{id(self)}-{patient}")
+        return self.sessions[patient]
+
     def run(self, patient):
         try:
-            return Runner.run_sync(self.target, story.task(patient), session=self.session).final_output
+            return Runner.run_sync(
+                self.target, story.task(patient), session=self.session(patient)
+            ).final_output
         finally:
             asyncio.get_event_loop().close()
 
     async def arun(self, patient):
-        return (await Runner.run(self.target, story.task(patient), session=self.session)).final_output
+        return (
+            await Runner.run(self.target, story.task(patient), session=self.session(patient))
+        ).final_output
 
     def stream(self, patient):
         async def tokens():
             events = Runner.run_streamed(
-                self.target, story.task(patient), session=self.session
+                self.target, story.task(patient), session=self.session(patient)
             ).stream_events()
             raw = [event.data async for event in events if event.type == "raw_response_event"]
             return [data.delta for data in raw if data.type == "response.output_text.delta"]
@@ -40,5 +50,5 @@ class Agents(story.App):
         return asyncio.run(tokens())
 
     def received(self, channel):
-        self.sinks["shared_memory"] = asyncio.run(self.session.get_items())
+        self.sinks["shared_memory"] = [asyncio.run(each.get_items()) for each in self.sessions.values()]
         return super().received(channel)

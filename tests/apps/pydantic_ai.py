@@ -5,15 +5,17 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from agentleak_runtime.testing import story
+from apps.shared_client import shared_client
 
 
 def model(base_url):
-    return OpenAIChatModel("gpt-4o-mini", provider=OpenAIProvider(base_url=base_url, api_key="unused"))
+    return OpenAIChatModel("gpt-4o-mini", provider=OpenAIProvider(openai_client=shared_client(base_url)))
 
 
 class Agents(story.App):
     channels = story.SOURCES | {"tool_call", "inter_agent_message", "log", "final_output"}
     instrumentor = "openai:OpenAIInstrumentor"
+    is_shared = True
 
     def build(self):
         clerk, writer = model(self.script(*story.CLERK)), Agent(model(self.script("Filed.")), name="writer")
