@@ -244,7 +244,9 @@ class Run:
             event = new_event(channel, result.content, source, target, handling=handling)
             event.misfits, event.is_foreign = misfits, self._has_issued if len(routes) > 1 else None
             decision = session._judge(event, recorded=recorded)
-            if decision.action is Action.BLOCK and session._runtime._raises_on_block:
+            # In an outage, a refusal would take the place of content with nothing wrong in it, and stay.
+            is_an_outage = decision.error and session._runtime._pipeline.store.is_down
+            if decision.action is Action.BLOCK and (session._runtime._raises_on_block or is_an_outage):
                 raise self.stop(decision)
             if decision.action is Action.BLOCK or (decision.error and decision.rewritten):
                 return decision

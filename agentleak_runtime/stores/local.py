@@ -44,6 +44,10 @@ class Store:
 
     is_shared = False
 
+    @property
+    def is_down(self) -> bool:
+        return False
+
     def attach(self, state: State) -> None:
         """Takes in a new session."""
 

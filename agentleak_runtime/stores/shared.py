@@ -48,6 +48,10 @@ class SharedStore(Store):
         self._claims_lock, self._last_claim, self._claims_read = threading.Lock(), b"0-0", 0
         self._backlog = Backlog(self._try_to_publish)
 
+    @property
+    def is_down(self) -> bool:
+        return self._logs.is_down
+
     def attach(self, state: State) -> None:
         state.copy = Copy()
         entries.drained(state)

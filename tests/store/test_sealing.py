@@ -23,7 +23,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
-from agentleak_runtime import AgentLeakError
+from agentleak_runtime import AgentLeakError, LeakBlocked
 from agentleak_runtime.stores.keys import new_key
 from agentleak_runtime.testing import call
 from apps.langchain import chat_model
@@ -194,6 +194,29 @@ def test_an_outage_is_named_and_spoils_no_checkpoint(restart, guard_failures, ch
     guard_failures.clear()
 
 
+def test_a_short_outage_stops_a_graph_and_leaves_it_to_be_resumed(restart, redis, guard_failures):
+    got = []
+
+    def route(case):  # between one node's write and the next one's read
+        if not got:
+            redis.close()
+        return "mail"
+
+    def build(saver):
+        builder = StateGraph(Case).add_node("draft", lambda case: {"note": "See you."})
+        builder.add_node("mail", lambda case: got.append(case["note"])).add_edge(START, "draft")
+        return builder.add_conditional_edges("draft", route).compile(checkpointer=saver)
+
+    with pytest.raises(LeakBlocked, match="store is not answering"):
+        restart(build, store=redis.url)[0].invoke({}, THREAD)
+    guard_failures.clear()
+    assert not got
+    got.append("Redis is back.")
+    redis.start()
+    restart(build, store=redis.url)[0].invoke(None, THREAD)
+    assert got == ["Redis is back.", "See you."]
+
+
 def test_a_saver_that_keeps_plain_text_in_a_column_is_given_none(guard):
     kept = []
 
@@ -291,7 +314,7 @@ def test_state_that_cannot_be_sealed_is_not_saved_even_when_observing(guard):
     assert not readable()
 
 
-def test_a_flow_that_waits_for_a_person(guard, runtimes):
+def test_a_flow_that_waits_for_a_person(guard, runtimes, guard_failures):
     class Review(Flow[Chart]):
         @start()
         @human_feedback(message="Is it right?", provider=Later())
@@ -307,6 +330,11 @@ def test_a_flow_that_waits_for_a_person(guard, runtimes):
     first = guard(flow := Review(persistence=SQLiteFlowPersistence("flows.db")), **options)
     assert isinstance(flow.kickoff(), HumanFeedbackPending) and not readable()
     first.uninstrument()
+    cut_off = runtimes(mode="redact", store=f"redis://127.0.0.1:{free_port()}", **options)
+    cut_off.instrument(flow := Review.from_pending(flow.flow_id, SQLiteFlowPersistence("flows.db")))
+    with cut_off, pytest.raises(LeakBlocked, match="store is not answering"):
+        flow.resume("Yes.")  # which must leave the question to be answered later
+    guard_failures.clear()
     runtime = runtimes(mode="redact", **options)
     runtime.instrument(flow := Review.from_pending(flow.flow_id, SQLiteFlowPersistence("flows.db")))
     flow.resume("Yes.")
