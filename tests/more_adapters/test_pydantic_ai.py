@@ -1,4 +1,5 @@
 import asyncio
+from datetime import date
 
 import httpx2
 import pytest
@@ -245,3 +246,20 @@ def test_the_history_stays_raw_when_responses_are_streamed(app, guard):
     guard(agent := clerk(app, story.answer))
     said, history = asyncio.run(read())
     assert MARK in said[-1].text and SECRET in history[-1].text and history[-1].run_id
+
+
+def test_a_placeholder_fits_a_text_in_a_nested_model(app, guard):
+    class Person(BaseModel):
+        ssn: str
+        seen: date
+
+    got = []
+
+    def file(person: Person, copies: int = 1) -> str:
+        return got.append(person) or "Filed."
+
+    agent = clerk(app, call("file", person={"ssn": SECRET, "seen": "2024-03-09"}), "Done.")
+    agent.tool_plain(file)
+    guard(agent)
+    agent.run_sync(story.task(1))
+    assert got == [Person(ssn=MARK, seen=date(2024, 3, 9))]

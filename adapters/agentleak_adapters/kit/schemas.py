@@ -16,7 +16,8 @@ def misfits(schema: Any, arguments: Any) -> set[str]:
     if isinstance(arguments, Mapping):
         with suppress(Exception):
             if isinstance(schema, Mapping):
-                return {str(error.path[0]) for error in _json_errors(schema, arguments) if error.path}
+                errors = _json_errors(schema, _as_json(arguments))
+                return {str(error.path[0]) for error in errors if error.path}
             if isinstance(schema, type):
                 return _by_model(schema, arguments) if issubclass(schema, BaseModel) else set()
             if callable(schema):
@@ -29,6 +30,11 @@ def fits(schema: Any, content: Any) -> bool:
     with suppress(Exception):
         return not any(_json_errors(schema, content))
     return True
+
+
+def _as_json(arguments: Any) -> Any:
+    """Some frameworks have made models and dates of them already. A warning would quote a value."""
+    return TypeAdapter(Any).dump_python(arguments, mode="json", by_alias=True, warnings=False, fallback=str)
 
 
 def _json_errors(schema: Any, content: Any) -> Iterator[Any]:
