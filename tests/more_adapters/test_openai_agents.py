@@ -324,3 +324,11 @@ def test_the_messages_of_a_streamed_run_that_is_cancelled(app, guard):
 
     guard(agent := clerk(app, TALKING_AND_CALLING, story.answer))
     assert asyncio.run(messages()) == f"Ref {MARK}"
+
+
+def test_an_agent_that_became_a_hand_off_later_is_guarded_on_the_next_turn(app, guard):
+    guard(agent := clerk(app, call("transfer_to_writer")))
+    agent.handoffs.append(app.writer)
+    result = run(agent)
+    run(result.last_agent, [*result.to_input_list(), {"role": "user", "content": "Again."}])
+    assert len(app.scripts[1].requests) == 2 and SECRET not in app.scripts[1].received

@@ -31,6 +31,7 @@ from agentleak_adapters.kit.turns import continued_by, conversation_of
 from agentleak_adapters.openai_agents.events import RESPONSE, Events, clean_messages
 from agentleak_adapters.openai_agents.tools import custom_tool, function_tool, native_call, native_result
 from agentleak_adapters.openai_agents.turns import conversation_for, keep_for_next_turn, to_state
+from agentleak_runtime import targets
 from agentleak_runtime.events import Channel
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation, Run
@@ -51,6 +52,8 @@ def parts_of(agent: Any) -> list[Any]:
 
 
 def _admit(run: Run, call: Call) -> None:
+    for part in parts_of(first := call.get(0, "starting_agent")):  # hand-offs may have been added since
+        targets.adopt(first, part)
     if isinstance(given := call.get(1, "input"), str):
         admit(run, call, 1, "input")
     elif not isinstance(given, RunState):
