@@ -89,6 +89,13 @@ def runtimes_for(*owners: object, process_wide: bool = True) -> list[Runtime]:
     return list(dict.fromkeys(chosen))
 
 
+def all_runtimes() -> list[Runtime]:
+    """Those that guard anything."""
+    with _lock:
+        attachments = [*_process_wide, *(each for own in list(_by_object.values()) for each in own)]
+    return [each.runtime for each in attachments if each.active]
+
+
 def _attachments_of(target: object) -> list[Attachment]:
     if id(target) not in _by_object:
         weakref.finalize(target, _by_object.pop, id(target), None)

@@ -28,5 +28,4 @@ def _possible_guards(objects: Sequence[object]) -> list[Runtime]:
     """If the call names no target, one may be anywhere inside what it names."""
     if targets.runtimes_for(*objects, process_wide=False):
         return targets.runtimes_for(*objects)
-    attachments = [each for own in list(targets._by_object.values()) for each in own if each.active]
-    return [*targets.runtimes_for(), *(each.runtime for each in attachments), *DECORATED]
+    return [*targets.runtimes_for(), *targets.all_runtimes(), *DECORATED]
