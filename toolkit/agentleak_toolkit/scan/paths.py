@@ -1,7 +1,7 @@
 """The ways from each source to each sink, ranked."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from agentleak_toolkit.scan.topology import Part, Topology
@@ -16,6 +16,8 @@ class Path:
     parts: tuple[Part, ...]
     """From the source to the sink."""
     why: str
+    gap: str = ""
+    """What to do, if the application's own code takes it past every guard."""
 
     @property
     def source(self) -> Part:
@@ -28,6 +30,8 @@ class Path:
     @property
     def beyond_rules(self) -> str:
         """What to do, if no flow rule of this application's guard can close it."""
+        if self.gap:
+            return self.gap
         if self.parts[-2].kind == "server":
             return "A server guards only what it returns: guard its host too, or use `agentleak proxy`."
         if self.sink.kind == "step" and self.sink.framework == "crewai":
@@ -42,16 +46,26 @@ def paths_in(topology: Topology) -> list[Path]:
     steered = {
         h: source for source in reversed(sources) if "untrusted" in source.roles for h in reached[source]
     }
-    best: dict[tuple[Part, Part, bool], Path] = {}
+    best: dict[tuple[Part, Part, str], Path] = {}
     for source in sources:
         for holder, way in reached[source].items():
             for sink in (holder, *topology.after(holder, "calls", "remembers")):
                 parts = way if sink is holder else (*way, sink)
                 path = _ranked(parts, steered.get(holder)) if sink is not source else None
-                earlier = best.get(key := (source, sink, holder.kind == "server"))
-                if path and (not earlier or RANKS.index(path.rank) < RANKS.index(earlier.rank)):
+                if not path:
+                    continue
+                path = replace(path, gap=_gap(path, topology))
+                # A way that a rule closes must not hide one that it does not.
+                earlier = best.get(key := (source, sink, path.beyond_rules))
+                if not earlier or RANKS.index(path.rank) < RANKS.index(earlier.rank):
                     best[key] = path
     return sorted(best.values(), key=lambda path: (RANKS.index(path.rank), path.sink.site, path.source.site))
+
+
+def _gap(path: Path, topology: Topology) -> str:
+    if (path.parts[-2], path.sink) in topology.unhooked:
+        return "No guard sees a function that a node calls itself: decorate it with `runtime.tool`."
+    return ""
 
 
 def _ranked(parts: tuple[Part, ...], steerer: Part | None) -> Path | None:

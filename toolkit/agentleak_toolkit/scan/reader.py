@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import builtins
 import posixpath
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from functools import partial
 from agentleak_runtime.diagnostics import describe
 from agentleak_toolkit.scan import containers, frameworks
 from agentleak_toolkit.scan.expressions import evaluate
+from agentleak_toolkit.scan.frameworks import by_hand
 from agentleak_toolkit.scan.modules import Modules
 from agentleak_toolkit.scan.order import callers_first
 from agentleak_toolkit.scan.sources import Project
@@ -65,6 +66,10 @@ class Reader:
         self.steps = self.loops = 0
         self.last: dict[Hashable, Callable[[], object]] = {}
         """What can only be linked once every part is known."""
+        self.guarded: dict[ast.AST, str] = {}
+        """The functions under `runtime.tool`, each with its name as a tool."""
+        self.callers: dict[Site, set[Part]] = defaultdict(set)
+        """By a function's site, the steps whose own code calls it."""
         self._scopes: dict[str, Scope] = {}
         self._waiting: deque[tuple[Part, Function, Call]] = deque()
         self._visits: Counter[tuple[ast.AST, Part | None]] = Counter()
@@ -83,6 +88,7 @@ class Reader:
         self._read_the_rest()
         while self.last:
             self.last.pop(next(iter(self.last)))()
+        by_hand.note_unhooked(self)
         self.topology.drop_the_scaffolding()
         return self.topology
 
@@ -166,7 +172,7 @@ class Reader:
         if isinstance(callee, Hook):
             return callee.run(call)
         if isinstance(callee, Function):
-            return self._enter(callee, call)
+            return by_hand.call(self, callee, call) or self._enter(callee, call)
         if isinstance(callee, Class):
             return self._instantiate(callee, call)
         if isinstance(callee, Instance | Part):

@@ -64,6 +64,8 @@ class Topology:
     """By file, the project's files that it imports."""
     knows_every_caller: bool = True
     """False once an agent has been given a tool that could be any."""
+    unhooked: set[tuple[Part, Part]] = field(default_factory=set)
+    """Holders, each with a tool that it calls where no guard sees it."""
     _together: dict[str, set[str]] = field(default_factory=dict)
     _after: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))
     _before: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))

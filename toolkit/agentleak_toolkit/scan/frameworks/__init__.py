@@ -6,7 +6,16 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from agentleak_toolkit.scan import effects, stock
-from agentleak_toolkit.scan.frameworks import autogen, common, crewai, graphs, langchain, libraries, mcp
+from agentleak_toolkit.scan.frameworks import (
+    autogen,
+    by_hand,
+    common,
+    crewai,
+    graphs,
+    langchain,
+    libraries,
+    mcp,
+)
 from agentleak_toolkit.scan.frameworks.common import Maker, Method
 from agentleak_toolkit.scan.topology import Part
 from agentleak_toolkit.scan.values import NO_MARKS, Call, Hook, Instance, Mark, Marks, Opaque, Value, among
@@ -34,7 +43,7 @@ _FAMILIES = {
 }
 _METHODS: dict[tuple[str, str], Method] = {
     (kind, name): method
-    for module in (common, crewai, langchain, graphs, autogen, mcp, libraries)
+    for module in (common, crewai, langchain, graphs, autogen, mcp, libraries, by_hand)
     for (kind, names), method in module.METHODS.items()
     for name in names.split()
 }

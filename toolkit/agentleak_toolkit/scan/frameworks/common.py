@@ -73,6 +73,7 @@ def code_part(
 def follow_code(reader: Reader, part: Part, function: Function, **given: Value) -> None:
     part.arguments = part.arguments or signatures.of_function(reader, function)
     part.about = part.about or signatures.docstring(function)
+    part.held.setdefault("code", function)
     named = {name: Opaque(f".{name}", frozenset({Mark("argument", name)})) for name in part.arguments}
     named = {name: value for name, value in named.items() if name in signatures.parameters(function)}
     anything = Opaque("", frozenset({Mark("argument", "")}))

@@ -136,6 +136,9 @@ def _around(reader: Reader, inner: Value, call: Call, name: Value) -> Value:
 
 def _bind_tools(reader: Reader, model: Part, call: Call) -> Value:
     tools = common.tools_in(reader, call.get("tools", 0), "langchain", call.site)
+    for tool in tools:
+        if tool not in among(Part, call.get("tools", 0)) and "code" in tool.held:
+            tool.held["is_plain"] = Constant(True)
     bound = reader.topology.part("model", "langchain", call.site, "", *tools)
     bound.held["tools"] = Items(list(tools))
     return bound

@@ -96,7 +96,4 @@ AGENTLEAK: dict[str, Maker] = {
 }
 METHODS: dict[tuple[str, str], Method] = {
     ("runtime", "instrument"): _instrument,
-    ("runtime", "tool"): lambda reader, runtime, call: (
-        call.get(0) if call.arguments else Hook(lambda later: later.get(0))
-    ),
 }

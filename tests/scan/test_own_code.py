@@ -1,0 +1,86 @@
+"""Paths that go through the application's own code, and not only through a framework's."""
+
+from textwrap import dedent
+
+import pytest
+
+TOOLS = """
+import agentleak, functools, json, pandas, requests, sqlite3, threading
+from langchain.agents import create_agent
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
+from langgraph.graph import StateGraph
+from langgraph.prebuilt import ToolNode
+
+runtime = agentleak.Runtime(mode="block")
+runtime.instrument()
+
+def get_patient(name: str):
+    return {"ssn": find(name)}
+
+def web_search(query: str):
+    return requests.get("https://search.example", params={"q": query}).text
+"""
+
+
+def app(source):
+    return TOOLS + dedent(source)
+
+
+def still_open(found):
+    return {
+        " ".join(id.partition(":")[2] for id in path["through"])
+        for path in found["paths"]
+        if not path["closed"]
+    }
+
+
+def advice(found):
+    return " ".join(each["message"] for each in found["findings"] if each["rule"] == "leak-path")
+
+
+LOOP = """
+    tools = [{wrap}(get_patient), {wrap}(web_search)]
+    by_name = dict(zip(["get_patient", "web_search"], tools))
+    model = {before}ChatOpenAI().bind_tools(tools)
+
+    def clerk(state):
+        for call in model.invoke(state).tool_calls:
+            {use}
+
+    StateGraph(dict).add_node(clerk).compile()
+"""
+
+
+@pytest.mark.parametrize(
+    ("wrap", "before", "use", "is_open"),
+    [
+        ("", "", "by_name[call['name']](**call['args'])", True),
+        ("", "prompt | ", "by_name[call['name']](**call['args'])", True),
+        ("", "", "globals()[call['name']](**call['args'])", True),
+        ("tool", "", "by_name[call['name']].func(**call['args'])", True),
+        ("tool", "", "by_name[call['name']].invoke(call)", False),
+        ("runtime.tool", "", "by_name[call['name']](**call['args'])", False),
+    ],
+)
+def test_a_function_that_the_asking_node_calls_itself_is_not_guarded(scan, wrap, before, use, is_open):
+    found = scan(app(LOOP.format(wrap=wrap, before=before, use=use)))
+    assert found["paths"] and bool(still_open(found)) == is_open == ("`runtime.tool`" in advice(found))
+
+
+def test_a_guarded_way_to_a_tool_does_not_hide_an_unguarded_one(scan):
+    guarded = "    other = create_agent('m', [get_patient, web_search])"
+    found = scan(app(guarded + LOOP.format(wrap="", before="", use="web_search(**call['args'])")))
+    assert still_open(found) == {"get_patient clerk web_search"}
+
+
+@pytest.mark.parametrize("runner", ["ToolNode([get_patient, web_search])", "lambda s: web_search(**s)"])
+def test_a_call_that_another_node_makes_is_judged_on_its_way(scan, runner):
+    found = scan(
+        app(f"""
+        model = ChatOpenAI().bind_tools([get_patient, web_search])
+        graph = StateGraph(dict).add_node("ask", lambda s: model.invoke(s)).add_node("act", {runner})
+        graph.add_edge("ask", "act").compile()
+    """)
+    )
+    assert "get_patient ask web_search" in found.paths().keys() - still_open(found)

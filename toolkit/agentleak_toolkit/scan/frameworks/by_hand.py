@@ -1,0 +1,65 @@
+"""Tools whose functions the project calls itself, with no framework's tool in between for a guard to hook."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agentleak_toolkit.scan.frameworks import common
+from agentleak_toolkit.scan.topology import Part
+from agentleak_toolkit.scan.values import NONE, UNKNOWN, Call, Function, Hook, Value, among, text
+
+if TYPE_CHECKING:
+    from agentleak_toolkit.scan.reader import Reader
+
+
+def guard(reader: Reader, runtime: Part, call: Call) -> Value:
+    """`runtime.tool`, with or without brackets."""
+
+    def decorate(later: Call) -> Value:
+        for function in among(Function, later.get(0)):
+            reader.guarded[function.node] = text(call.get("name")) or function.name
+        return later.get(0)
+
+    return decorate(call) if call.arguments else Hook(decorate)
+
+
+def call(reader: Reader, function: Function, call: Call) -> Value | None:
+    """A step's call of a function. Under `runtime.tool` that is a tool, and not the step's own code."""
+    if not (actor := reader.actor) or actor.kind == "tool":
+        return None
+    if (name := reader.guarded.get(function.node)) is None:
+        reader.callers[function.site].add(actor)
+        return None
+    return common.run(reader, common.code_part(reader, "tool", actor.framework, function, name), call)
+
+
+def _unwrapped(reader: Reader, tool: Part, call: Call) -> Value:
+    """`tool.func(...)` goes around the tool."""
+    if not reader.actor or reader.actor.kind == "tool":
+        return common.run(reader, tool, call)
+    reader.callers[tool.site].add(reader.actor)
+    return UNKNOWN
+
+
+def note_unhooked(reader: Reader) -> None:
+    """A call that leaves its node is judged on the way. One that is asked for and made in one node is not."""
+    topology = reader.topology
+    served = {tool for node in topology.of("toolnode") for tool in among(Part, node.held["tools"])}
+    for tool in topology.of("tool"):
+        if any(function.node in reader.guarded for function in among(Function, tool.held.get("code", NONE))):
+            continue
+        callers = reader.callers.get(tool.site, set())
+        is_lost = "is_plain" in tool.held and not (callers or tool in served or tool.is_read_by_code)
+        for holder in topology.before(tool, "calls"):
+            nodes = topology.before(holder, "runs") if holder.kind == "chain" else [holder]
+            if callers.intersection(nodes):
+                topology.unhooked.add((holder, tool))
+            elif is_lost and any(node.kind == "step" or "is_a_node" in node.held for node in nodes):
+                topology.unhooked.add((holder, tool))
+                topology.cannot_resolve(tool.site, f"what makes the calls of {tool.title}")
+
+
+METHODS: dict[tuple[str, str], common.Method] = {
+    ("runtime", "tool"): guard,
+    ("tool", "func coroutine"): _unwrapped,
+}
