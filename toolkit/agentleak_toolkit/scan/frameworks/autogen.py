@@ -18,6 +18,7 @@ from agentleak_toolkit.scan.values import (
     Table,
     Value,
     among,
+    either,
     truth,
 )
 
@@ -117,12 +118,39 @@ def _chat(reader: Reader, sender: Part, call: Call) -> Value:
     heard = [each for other in others for each in reader.topology.after(other, "contains") or [other]]
     reader.topology.link([sender], "hands_off", heard)
     reader.topology.link(heard, "hands_off", [sender])
-    # To instrument one party is to guard the chat.
     reader.topology.link([sender], "runs", others)
-    reader.last[sender, call.site] = lambda: setattr(
-        sender, "instrumented", next(filter(None, (p.instrumented for p in (sender, *others, *heard))), None)
-    )
+    _share_a_guard(reader, sender, [*others, *heard], call)
     return common.run(reader, sender, call)
+
+
+def _share_a_guard(reader: Reader, sender: Part, others: list[Part], call: Call) -> None:
+    """To instrument one party is to guard the chat."""
+    reader.last[sender, call.site] = lambda: setattr(
+        sender, "instrumented", next(filter(None, (p.instrumented for p in (sender, *others))), None)
+    )
+
+
+def _pattern(reader: Reader, call: Call) -> Value:
+    """A pattern cannot be instrumented, so its first agent stands for the chat."""
+    given = Items([call.get("initial_agent", 0), call.get("agents", 1), call.get("user_agent", 2)])
+    pattern, members = (
+        new_part(reader, "pattern", call, NONE, given),
+        common.members_in(reader, given, call.site),
+    )
+    reader.topology.link(members, "hands_off", members)
+    for first in members[:1]:
+        pattern.held["first"], first.is_run = first, first.is_run or not reader.actor
+        reader.topology.link([first], "runs", members)
+        _share_a_guard(reader, first, members, call)
+    return pattern
+
+
+def _group_chat(reader: Reader, call: Call) -> Value:
+    patterns = parts_in(call.get("pattern", 0), "pattern")
+    if not patterns:
+        reader.topology.cannot_resolve(call.site, "a chat that is started here")
+    firsts = among(Part, *(pattern.held.get("first", NONE) for pattern in patterns))
+    return either([common.run(reader, first, call) for first in firsts])
 
 
 def _chats(reader: Reader, sender: Part | None, call: Call) -> Value:
@@ -139,10 +167,15 @@ _AGENTS = """AssistantAgent UserProxyAgent ConversableAgent CodeExecutorAgent So
 MultimodalWebSurfer WebSurferAgent FileSurfer MagenticOneCoderAgent OpenAIAssistantAgent GPTAssistantAgent
 RetrieveUserProxyAgent RetrieveAssistantAgent"""
 _TEAMS = "RoundRobinGroupChat SelectorGroupChat Swarm MagenticOneGroupChat GraphFlow GroupChat"
+_PATTERNS = "Pattern DefaultPattern AutoPattern RoundRobinPattern RandomPattern ManualPattern"
+_GROUP_CHATS = """initiate_group_chat a_initiate_group_chat run_group_chat a_run_group_chat
+run_group_chat_iter a_run_group_chat_iter"""
 
 MAKERS: dict[str, Maker] = {
     **dict.fromkeys(_AGENTS.split(), _agent),
     **dict.fromkeys(_TEAMS.split(), _team),
+    **dict.fromkeys(_PATTERNS.split(), _pattern),
+    **dict.fromkeys(_GROUP_CHATS.split(), _group_chat),
     "GroupChatManager": lambda reader, call: call.get("groupchat", 0),
     "DiGraphBuilder": lambda reader, call: new_part(reader, "builder", call),
     "FunctionTool": lambda reader, call: common.tool_from(
