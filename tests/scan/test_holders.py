@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import pytest
+import yaml
 
 TOOLS = """
 import agentleak, functools
@@ -17,8 +18,7 @@ get, search = tool(get_patient), tool(web_search)
 """
 LANGCHAIN = """
 from langchain.agents import create_agent
-from langchain.agents.middleware import *
-from langchain.agents.middleware import AgentMiddleware, SummarizationMiddleware, before_model
+from langchain.agents.middleware import AgentMiddleware, ShellToolMiddleware, SummarizationMiddleware, before_model
 from langchain_core.tools import tool
 from langgraph.graph import StateGraph
 get, search = tool(get_patient), tool(web_search)
@@ -53,3 +53,22 @@ def test_a_group_chat_by_pattern(scan, start, pattern):
     assert found.paths() == {"get_patient a b web_search": "high"} and found.entries() == {"agent:a": False}
     assert scan(source + "agentleak.instrument(b)").entries() == {"agent:a": True}
     assert "a chat that is started" in unresolved(scan(source.replace(pattern, "elsewhere()")))
+
+
+@pytest.mark.parametrize(
+    ("use", "names"),
+    [
+        ("graph.add_node('researcher', agent)", ["researcher"]),
+        ("graph.add_node(agent)", ["own"]),
+        ("graph.add_node('researcher', lambda state: agent.invoke(state))", ["own"]),
+        ("graph.add_node('first', agent).add_node('second', agent)", ["first", "second"]),
+        ("graph.add_node('researcher', agent); agent.invoke({})", ["researcher", "own"]),
+    ],
+)
+def test_an_agent_may_act_under_the_name_of_its_node(project, use, names):
+    made = "agent, graph = create_agent('m', [get, search], name='own'), StateGraph(dict)"
+    project.write({"app.py": app(LANGCHAIN, made, use, "app = graph.compile()")}).run("harden", "--write")
+    allowed = yaml.safe_load((project.root / "agentleak.yaml").read_text())["tools"]["web_search"].get(
+        "agents"
+    )
+    assert allowed == names or (len(names) > 1 and allowed is None)

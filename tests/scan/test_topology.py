@@ -304,16 +304,14 @@ def test_a_graph_with_a_tool_node_routers_and_commands(scan):
         with SqliteSaver.from_conn_string("x.db") as saver:
             graph = builder.compile(checkpointer=saver)
     """)
-    assert found.edges() == talk("chat", "tools") | calls("chat", "tavily_search") | calls(
-        "teller", "owed"
-    ) | {
-        "bank runs teller",
+    assert found.edges() == talk("chat", "tools") | calls("chat", "tavily_search") | calls("bank", "owed") | {
+        "bank runs bank",
         "bank hands_off boss",
         "boss hands_off chat",
         "graph remembers checkpoint",
     }
-    assert [agent["name"] for agent in found["topology"]["agents"]] == ["teller", "chat"]
-    assert found.paths()["owed teller bank boss chat tavily_search"] == "high" and not found["unresolved"]
+    assert [agent["name"] for agent in found["topology"]["agents"]] == ["bank", "chat"]
+    assert found.paths()["owed bank bank boss chat tavily_search"] == "high" and not found["unresolved"]
 
 
 def test_an_executor_with_toolkits_a_retriever_and_an_agent_as_a_tool(scan):

@@ -177,6 +177,7 @@ def run(reader: Reader, part: Part, call: Call) -> Value:
     if part.kind == "memory":
         return use_memory(reader, part, call)
     part.is_run = part.is_run or (part.kind in RUNNABLE and not reader.actor)
+    part.held["is_invoked"] = Constant(True)
     note_prompt(reader, call.site, *call.values, is_system=False)
     if reader.actor:
         reader.topology.link([reader.actor], "runs", [part])

@@ -64,6 +64,9 @@ def _add_node(reader: Reader, graph: Part, call: Call) -> Value:
         )
     inner = parts_in(action, *common.RUNNABLE)
     reader.topology.link([step], "runs", inner)
+    for agent in parts_in(action, "agent"):
+        agent.held["nodes"] = Items([*among(Part, agent.held.get("nodes", NONE)), step])
+        reader.last[agent, "name"] = partial(_name_after_its_node, reader, agent)
     for tools in parts_in(action, "toolnode"):
         step.held["tools"] = tools.held["tools"]
     if name == HOLE or not (functions or inner or "tools" in step.held):
@@ -72,6 +75,18 @@ def _add_node(reader: Reader, graph: Part, call: Call) -> Value:
     reader.topology.link([graph], "contains", [step])
     _go(reader, graph, step, call.get("destinations"), call.site)
     return graph
+
+
+def _name_after_its_node(reader: Reader, agent: Part) -> None:
+    """The guard knows an agent that is a node by the node's name, whatever its own."""
+    nodes = among(Part, agent.held["nodes"])
+    names = {node.name for node in nodes}
+    if "is_invoked" in agent.held or set(reader.topology.before(agent, "runs", "contains")) - set(nodes):
+        names.add(agent.name)
+    if len(names) > 1:
+        agent.held["is_a_node"] = Constant(True)  # no one name covers its calls
+    elif agent.name:
+        agent.name = names.pop()
 
 
 def _add_sequence(reader: Reader, graph: Part, call: Call) -> Value:
