@@ -72,3 +72,58 @@ def test_an_agent_may_act_under_the_name_of_its_node(project, use, names):
         "agents"
     )
     assert allowed == names or (len(names) > 1 and allowed is None)
+
+
+CLERK = """
+    clerk = Agent(role="Clerk", tools=[get])
+    task = Task(description="d", agent=clerk)
+    crew = Crew(agents=[clerk], tasks=[task], manager_agent=Agent(role="Boss"))
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "clerk.tools.append(search)",
+        "clerk.tools.insert(0, search)",
+        "clerk.tools.extend([search])",
+        "clerk.tools += [search]",
+        "clerk.tools = [*clerk.tools, search]",
+        "task.tools.append(search)",
+        "task.tools = [search]",
+        "for each in crew.agents: each.tools.append(search)",
+    ],
+)
+def test_a_tool_that_is_added_later(scan, change):
+    found = scan(app(CREWAI, CLERK, change))
+    assert {"Clerk calls web_search", "Boss calls web_search"} <= found.edges() and not found["unresolved"]
+
+
+@pytest.mark.parametrize("change", ["other.tools.append(search)", "other.tools += [search]"])
+def test_a_tool_that_is_added_to_an_unknown_holder_is_listed(scan, change):
+    assert "who is given a tool" in unresolved(scan(app(CREWAI, "from elsewhere import other", change)))
+
+
+@pytest.mark.parametrize(
+    ("defined", "given", "tools"),
+    [
+        ("class Web(AgentMiddleware): tools = [search]", "Web()", {"web_search"}),
+        (
+            "class Web(AgentMiddleware):\n def __init__(self, t): self.tools = [t]",
+            "Web(search)",
+            {"web_search"},
+        ),
+        ("@before_model(tools=[search])\ndef web(state, runtime): ...", "web", {"web_search"}),
+        ("", "ShellToolMiddleware()", {"shell"}),
+        ("class Quiet(AgentMiddleware): ...", "Quiet(), SummarizationMiddleware('m')", set()),
+    ],
+)
+def test_the_tools_of_a_middleware(scan, defined, given, tools):
+    found = scan(app(LANGCHAIN, defined, f"agent = create_agent('m', [get], middleware=[{given}])"))
+    assert found.edges() == {f"agent calls {name}" for name in ("get_patient", *tools)}
+    assert bool(found["paths"]) == bool(tools) and "given here" not in unresolved(found)
+
+
+def test_a_middleware_from_another_package_is_listed(scan):
+    source = "import other\nagent = create_agent('m', [get], middleware=[other.Extras()])"
+    assert "other.Extras" in unresolved(scan(app(LANGCHAIN, source)))

@@ -91,6 +91,8 @@ def method(owner: Value, name: str, call: Call) -> Value:
         if name in ("append", "add", "insert", "extend", "update") and len(owner.values) <= _LONGEST_LOOP:
             owner.values += elements(first) if name in ("extend", "update") else call.arguments[-1:]
             owner.is_exact = False
+            if owner.on_growth:
+                owner.on_growth(Items(call.arguments[-1:]), call.site)
         return Items(list(owner.values), owner.is_exact) if name == "copy" else either(owner.values)
     if isinstance(owner, Table):
         return _table_method(owner, name, call)

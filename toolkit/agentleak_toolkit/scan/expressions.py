@@ -56,6 +56,8 @@ def assign(reader: Reader, target: ast.AST, value: Value, scope: Scope) -> None:
         for owner in options(evaluate(reader, target.value, scope)):
             if isinstance(owner, Opaque):
                 _absorb(target.value, owner, [value], scope)
+                if getattr(target, "attr", "") == "tools":
+                    reader.lose_tools(value, Site(scope.file, target.lineno, target.col_offset))
             elif isinstance(target, ast.Attribute):
                 reader.set_attribute(owner, target.attr, value)
             elif isinstance(owner, Table):

@@ -130,6 +130,12 @@ class Reader:
         elif isinstance(owner, Part):
             frameworks.set_attribute(self, owner, name, value)
 
+    def lose_tools(self, value: Value, site: Site) -> None:
+        """They are given to something that is not known, so no list of their holders is whole."""
+        if any(part.kind in ("tool", "toolset") for part in among(Part, value)):
+            self.topology.knows_every_caller = False
+            self.topology.cannot_resolve(site, "who is given a tool here")
+
     def imported(self, name: str, level: int, scope: Scope) -> Value:
         first, *rest = name.split(".")
         if level:

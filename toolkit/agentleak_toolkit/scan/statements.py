@@ -114,6 +114,8 @@ def _update(reader: Reader, node: ast.AugAssign, scope: Scope) -> None:
     earlier, value = evaluate(reader, node.target, scope), operate(reader, node, scope)
     if isinstance(earlier, Items) and isinstance(value, Items):
         earlier.values, earlier.is_exact = value.values, False
+        if earlier.on_growth:
+            earlier.on_growth(value, Site(scope.file, node.lineno, node.col_offset))
     else:
         assign(reader, node.target, value, scope)
 

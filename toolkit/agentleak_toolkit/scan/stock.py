@@ -42,7 +42,7 @@ def maker_for(family: str, steps: list[str]) -> Maker | None:
 
 def _tool(class_name: str, reader: Reader, call: Call) -> Value:
     effect, name, arguments = _table()[0].get(class_name, ("", class_name, ["input"]))
-    tool = new_part(reader, "tool", call, Constant(text(call.get("name")) or name))
+    tool = new_part(reader, "tool", call, Constant(text(call.get("name", "tool_name")) or name))
     tool.arguments = dict.fromkeys(arguments, True)
     if not effect:
         reader.topology.cannot_resolve(

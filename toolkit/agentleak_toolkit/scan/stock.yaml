@@ -76,6 +76,7 @@ execute:
   - PythonREPLTool | Python_REPL | query
   - PythonAstREPLTool | python_repl_ast | query
   - ShellTool | terminal | commands
+  - ShellToolMiddleware | shell | command
   - PythonCodeExecutionTool | CodeExecutor | code
 read:
   - FileReadTool | Read a file's content | file_path
@@ -96,6 +97,7 @@ read:
   - QdrantVectorSearchTool | QdrantVectorSearchTool | query
   - WeaviateVectorSearchTool | WeaviateVectorSearchTool | query
   - MongoDBVectorSearchTool | MongoDBVectorSearchTool | query
+  - FilesystemFileSearchMiddleware | grep_search | pattern
   - ReadFileTool | read_file | file_path
   - QuerySQLDatabaseTool QuerySQLDataBaseTool | sql_db_query | query
   - InfoSQLDatabaseTool | sql_db_schema | table_names

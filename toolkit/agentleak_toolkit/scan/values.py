@@ -68,6 +68,8 @@ class Items(Value):
     values: list[Value]
     is_exact: bool = True
     """Whether these are all, and each is at its place."""
+    on_growth: Callable[[Value, Site], object] | None = None
+    """Told what is added, and where, if it is a part's own list."""
 
 
 @dataclass(eq=False, slots=True)

@@ -18,7 +18,18 @@ from agentleak_toolkit.scan.frameworks import (
 )
 from agentleak_toolkit.scan.frameworks.common import Maker, Method
 from agentleak_toolkit.scan.topology import Part
-from agentleak_toolkit.scan.values import NO_MARKS, Call, Hook, Instance, Mark, Marks, Opaque, Value, among
+from agentleak_toolkit.scan.values import (
+    NO_MARKS,
+    Call,
+    Hook,
+    Instance,
+    Items,
+    Mark,
+    Marks,
+    Opaque,
+    Value,
+    among,
+)
 
 if TYPE_CHECKING:
     from agentleak_toolkit.scan.reader import Reader
@@ -89,6 +100,10 @@ def attribute(reader: Reader, part: Part, name: str) -> Value:
     ):
         reader.note_building()
         return Hook(partial(method, reader, part))
+    if name == "tools" and part.kind in ("agent", "task"):
+        reader.note_building()
+        own: list[Value] = [*reader.topology.after(part, "calls")]
+        return Items(own, False, partial(common.give_tools, reader, [part]))
     return part.held.get(name) or Opaque(f".{part.variable}.{name}")
 
 

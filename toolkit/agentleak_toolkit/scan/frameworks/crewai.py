@@ -91,7 +91,8 @@ def _task(reader: Reader, call: Call) -> Value:
     call = _configured(reader, call)
     words = text(call.get("description"))
     task = reader.topology.part("task", "crewai", call.site, words, *parts_in(call.get("agent"), "agent"))
-    task.held |= {key: call.get(key) for key in ("agent", "context", "tools", "output_file")}
+    task.held |= {key: call.get(key) for key in ("agent", "context", "output_file")}
+    common.give_tools(reader, [task], call.get("tools"), call.site)
     common.note_prompt(
         reader, call.site, call.get("description"), call.get("expected_output"), is_system=False
     )
@@ -106,10 +107,11 @@ def _crew(reader: Reader, call: Call) -> Value:
     process = call.get("process")
     if not managers and "hierarchical" in (text(process) or getattr(process, "path", "")):
         managers = [new_part(reader, "agent", call, Constant("Crew Manager"))]
+    crew.held |= {key: call.get(key) for key in ("agents", "tasks")}
     earlier: list[Part] = []
     for task in tasks:
         doers = common.members_in(reader, task.held["agent"], task.site) or managers
-        common.give_tools(reader, doers + managers, task.held["tools"], task.site)
+        _lend(reader, [task], doers + managers)
         # With no context named, a task is given all that the earlier ones wrote.
         context = task.held["context"]
         heard = [a for each in parts_in(context, "task") for a in parts_in(each.held["agent"], "agent")]
@@ -125,12 +127,17 @@ def _crew(reader: Reader, call: Call) -> Value:
     topology.link(managers + delegating, "hands_off", agents)
     topology.link(agents, "hands_off", managers + delegating)
     topology.link([crew], "contains", managers + agents)
-    for manager in managers:  # it is lent the tools of the agent whose task it leads
-        topology.link(
-            [manager], "calls", [tool for agent in earlier for tool in topology.after(agent, "calls")]
-        )
+    _lend(reader, earlier, managers)  # it has the tools of the agent whose task it leads
     _give_memories(reader, crew, call)
     return crew
+
+
+def _lend(reader: Reader, owners: list[Part], borrowers: list[Part]) -> None:
+    """At the end, since a tool may be added after the crew is made."""
+    topology = reader.topology
+    reader.last["lend", tuple(owners), tuple(borrowers)] = lambda: topology.link(
+        borrowers, "calls", [tool for owner in owners for tool in topology.after(owner, "calls")]
+    )
 
 
 def _decorated(instance: Instance, *decorators: str) -> dict[str, tuple[Function, Opaque]]:

@@ -15,10 +15,12 @@ from agentleak_toolkit.scan.values import (
     Call,
     Constant,
     Function,
+    Instance,
     Items,
     Opaque,
     Value,
     among,
+    leaves,
     text,
 )
 
@@ -34,6 +36,7 @@ _MEMORIES = (
 _MODEL = re.compile(
     r"(?:Azure)?Chat(?!Prompt|Message|Generation|Result)\w+|\w*(?:OpenAI|LLM)|init_chat_model"
 )
+_BRINGS_NO_TOOLS = re.compile(r"langchain\.agents\..*|langchain_\w+\..*(?:Caching|Moderation)Middleware.*")
 
 
 def maker_for(steps: list[str]) -> Maker | None:
@@ -53,6 +56,7 @@ def _agent(reader: Reader, call: Call) -> Value:
     tools = Items(
         [tools, *(model.held.get("tools", NONE) for model in parts_in(call.get("model", 0), "model"))]
     )
+    tools.values += (_brought_by(reader, each) for each in leaves(call.get("middleware")))
     agent = new_part(reader, "agent", call, call.get("name"), tools)
     agent.is_run = True
     common.give_tools(reader, [agent], tools, call.site)
@@ -61,6 +65,20 @@ def _agent(reader: Reader, call: Call) -> Value:
     for runtime in parts_in(call.get("middleware"), "runtime"):
         agent.instrumented = runtime.instrumented
     return agent
+
+
+def _brought_by(reader: Reader, middleware: Value) -> Value:
+    """The tools that a middleware adds. What is not known is returned as it is, to be listed."""
+    if isinstance(middleware, Function):  # such as `@before_model(tools=[...])`
+        return Items([each.call.get("tools") for each in middleware.decorators if each.call])
+    if isinstance(middleware, Instance):
+        if "tools" in middleware.attributes or "tools" in middleware.cls.members():
+            return reader.attribute(middleware, "tools")
+        bases = (base for base in middleware.cls.outside() if base.path.endswith("Middleware"))
+        return Items([_brought_by(reader, base) for base in bases])
+    if isinstance(middleware, Opaque) and _BRINGS_NO_TOOLS.fullmatch(middleware.path):
+        return NONE
+    return NONE if parts_in(middleware, "runtime") else middleware
 
 
 def _ready_made_agent(reader: Reader, call: Call) -> Value:

@@ -18,6 +18,7 @@ from agentleak_toolkit.scan.values import (
     Call,
     Function,
     Hook,
+    Items,
     Opaque,
     Site,
     Table,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from agentleak_toolkit.scan.reader import Reader
 
 _ENTERING = ("enter_context", "enter_async_context", "wrap_async_context_manager")
+_ADDING_TOOLS = (".tools.append", ".tools.extend", ".tools.insert", ".override")
 _ASKING = ("completions.create", "messages.create", "responses.create")
 
 
@@ -75,6 +77,8 @@ def _yaml(reader: Reader, call: Call) -> Value:
 def any_other(reader: Reader, call: Call) -> Value | None:
     if call.name in _ENTERING:
         return call.get(0)
+    if call.path.endswith(_ADDING_TOOLS):
+        reader.lose_tools(Items(call.values), call.site)
     if call.path.endswith(_ASKING):
         common.note_prompt(reader, call.site, call.get("system"), call.get("instructions"))
         for message in getattr(call.get("messages", "input"), "values", [call.get("input")]):
