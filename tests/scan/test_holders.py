@@ -127,3 +127,29 @@ def test_the_tools_of_a_middleware(scan, defined, given, tools):
 def test_a_middleware_from_another_package_is_listed(scan):
     source = "import other\nagent = create_agent('m', [get], middleware=[other.Extras()])"
     assert "other.Extras" in unresolved(scan(app(LANGCHAIN, source)))
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "functools.partial(agent_node, agent=agent, name=name)",
+        "functools.partial(functools.partial(agent_node, agent=agent), name=name)",
+        "lambda state, agent=agent: agent.invoke(state)",
+    ],
+)
+def test_a_node_that_is_given_its_agent_beforehand(scan, node):
+    source = f"""
+        def agent_node(state, agent, name):
+            return agent.invoke(state)
+
+        a, b, graph = create_agent("m", [get], name="a"), create_agent("m", [search], name="b"), StateGraph(dict)
+        for name, agent in (("first", a), ("second", b)):
+            graph.add_node(name, {node})
+        graph.add_edge("first", "second").compile()
+    """
+    assert scan(app(LANGCHAIN, source)).paths() == {"get_patient a first second b web_search": "high"}
+
+
+def test_a_partial_of_a_frameworks_class_keeps_its_tools(scan):
+    found = scan(app(CREWAI, "functools.partial(Agent, tools=[get, search])(role='Clerk')"))
+    assert found.paths() == {"get_patient Clerk web_search": "high"}

@@ -152,7 +152,8 @@ def _partial(call: Call) -> Value:
     function = call.get(0)
     if not isinstance(function, Function):
         return function
-    named = Table({Constant(name): value for name, value in call.keywords.items()})
+    earlier = function.named.entries if function.named else {}
+    named = Table(earlier | {Constant(name): value for name, value in call.keywords.items()})
     return replace(function, bound=(*function.bound, *call.arguments[1:]), named=named)
 
 

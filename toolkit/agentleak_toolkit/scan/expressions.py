@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentleak_toolkit.scan import containers
 from agentleak_toolkit.scan.containers import elements, key_of, made_from
+from agentleak_toolkit.scan.topology import Part
 from agentleak_toolkit.scan.values import (
     HOLE,
     NONE,
@@ -21,6 +22,7 @@ from agentleak_toolkit.scan.values import (
     Site,
     Table,
     Value,
+    among,
     constant,
     either,
     joined,
@@ -207,6 +209,15 @@ def _walrus(reader: Reader, node: ast.NamedExpr, scope: Scope) -> Value:
     return value
 
 
+def function_of(reader: Reader, node: ast.FunctionDef | ast.Lambda, scope: Scope) -> Function:
+    """`lambda state, agent=agent:` keeps the agent of its own round of a loop."""
+    wanted, kept = node.args, Table({})
+    for argument, default in zip(reversed(wanted.args), reversed(wanted.defaults), strict=False):
+        if isinstance(default, ast.Name) and among(Part, value := reader.look_up(default.id, scope)):
+            kept.entries[Constant(argument.arg)] = value
+    return Function(node, scope, named=kept if kept.entries else None)
+
+
 def _yield(reader: Reader, node: ast.Yield, scope: Scope) -> Value:
     reader.results.append(evaluate(reader, node.value, scope))
     return UNKNOWN
@@ -216,7 +227,7 @@ _BY_TYPE: dict[type, Callable[[Reader, Any, Scope], Value]] = {
     ast.Name: lambda reader, node, scope: reader.look_up(node.id, scope),
     ast.Constant: lambda reader, node, scope: constant(node.value),
     ast.JoinedStr: lambda reader, node, scope: joined(_listed(reader, node.values, scope)),
-    ast.Lambda: lambda reader, node, scope: Function(node, scope),
+    ast.Lambda: function_of,
     ast.Attribute: _attribute,
     ast.Call: _call,
     ast.Dict: _table,

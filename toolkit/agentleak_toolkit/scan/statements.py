@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agentleak_toolkit.scan.containers import compared, elements
-from agentleak_toolkit.scan.expressions import assign, evaluate, operate
+from agentleak_toolkit.scan.expressions import assign, evaluate, function_of, operate
 from agentleak_toolkit.scan.topology import Part
 from agentleak_toolkit.scan.values import (
     UNKNOWN,
@@ -131,7 +131,7 @@ def _define(reader: Reader, node: ast.FunctionDef | ast.ClassDef, scope: Scope) 
         own = Class(node, Scope(scope.file, scope, is_a_class=True), _evaluated(reader, node.bases, scope))
         follow(reader, node.body, own.scope)
     else:
-        own = Function(node, scope)
+        own = function_of(reader, node, scope)
     value: Value = own
     for written, decorator in reversed(
         list(zip(node.decorator_list, _evaluated(reader, node.decorator_list, scope), strict=True))

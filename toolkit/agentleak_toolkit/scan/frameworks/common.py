@@ -26,6 +26,7 @@ from agentleak_toolkit.scan.values import (
     marks_of,
     options,
     text,
+    texts,
     truth,
 )
 
@@ -75,7 +76,10 @@ def follow_code(reader: Reader, part: Part, function: Function, **given: Value) 
     part.about = part.about or signatures.docstring(function)
     part.held.setdefault("code", function)
     named = {name: Opaque(f".{name}", frozenset({Mark("argument", name)})) for name in part.arguments}
-    named = {name: value for name, value in named.items() if name in signatures.parameters(function)}
+    fixed = texts(*function.named.entries) if function.named else []  # by a `partial`
+    named = {
+        name: named[name] for name in signatures.parameters(function) if name in named and name not in fixed
+    }
     anything = Opaque("", frozenset({Mark("argument", "")}))
     reader.follow_later(part, function, Call(function.site, keywords={**named, HOLE: anything, **given}))
 

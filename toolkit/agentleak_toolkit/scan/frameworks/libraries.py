@@ -16,6 +16,7 @@ from agentleak_toolkit.scan.values import (
     NONE,
     UNKNOWN,
     Call,
+    Class,
     Function,
     Hook,
     Items,
@@ -74,9 +75,15 @@ def _yaml(reader: Reader, call: Call) -> Value:
     return load_yaml(reader, max(sorted(files), key=len), call.site) if files else UNKNOWN
 
 
+def _completed(partial: Call, later: Call) -> Call:
+    return Call(later.site, [*partial.arguments[1:], *later.arguments], partial.keywords | later.keywords)
+
+
 def any_other(reader: Reader, call: Call) -> Value | None:
     if call.name in _ENTERING:
         return call.get(0)
+    if call.path == "functools.partial" and isinstance(call.get(0), Opaque | Class):
+        return Hook(lambda later: reader.call(call.get(0), _completed(call, later)))
     if call.path.endswith(_ADDING_TOOLS):
         reader.lose_tools(Items(call.values), call.site)
     if call.path.endswith(_ASKING):
