@@ -153,3 +153,17 @@ def test_a_node_that_is_given_its_agent_beforehand(scan, node):
 def test_a_partial_of_a_frameworks_class_keeps_its_tools(scan):
     found = scan(app(CREWAI, "functools.partial(Agent, tools=[get, search])(role='Clerk')"))
     assert found.paths() == {"get_patient Clerk web_search": "high"}
+
+
+def test_tasks_from_one_factory_keep_what_each_was_given(scan):
+    source = """
+        def task(agent, **more):
+            return Task(description="d", agent=agent, **more)
+
+        clerk = Agent(role="Clerk")
+        Crew(tasks=[task(clerk, tools=[get], output_file="notes.md"), task(clerk, tools=[search])])
+    """
+    assert scan(app(CREWAI, source)).paths().keys() >= {
+        "get_patient Clerk web_search",
+        "get_patient Clerk notes.md",
+    }

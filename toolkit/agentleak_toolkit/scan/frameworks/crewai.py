@@ -90,7 +90,11 @@ def _give_memories(reader: Reader, holder: Part, call: Call) -> None:
 def _task(reader: Reader, call: Call) -> Value:
     call = _configured(reader, call)
     words = text(call.get("description"))
-    task = reader.topology.part("task", "crewai", call.site, words, *parts_in(call.get("agent"), "agent"))
+    # One line of a factory makes many tasks, which may differ in any of these.
+    given = [among(Part, call.get(key)) for key in ("agent", "context", "tools")]
+    task = reader.topology.part(
+        "task", "crewai", call.site, words, *map(tuple, given), text(call.get("output_file"))
+    )
     task.held |= {key: call.get(key) for key in ("agent", "context", "output_file")}
     common.give_tools(reader, [task], call.get("tools"), call.site)
     common.note_prompt(
