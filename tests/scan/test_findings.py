@@ -128,6 +128,25 @@ def test_a_comment_suppresses_one_finding_and_the_score_follows(project):
 
 
 @pytest.mark.parametrize(
+    ("comment", "suppressed"),
+    [
+        ("ignore [open-argument]", {"open-argument"}),
+        ("ignore: open-argument", {"open-argument"}),
+        ("ignore(open-argument)", {"open-argument"}),
+        ("ignore open-argument but not leak-path", {"open-argument"}),
+        ("ignore=open-argument, leak-path", {"open-argument", "leak-path"}),
+        ("ignore: open-argumnet", set()),
+        ("ignore-open-argument", set()),
+        ("ignore -- our own chat", {"open-argument", "leak-path"}),
+        ("ignore  # noqa", {"open-argument", "leak-path"}),
+    ],
+)
+def test_a_comment_that_names_a_rule_suppresses_no_other(scan, comment, suppressed):
+    found = scan(LEAKY.replace("int):", f"int):  # agentleak: {comment}"))
+    assert {each["rule"] for each in found["findings"] if each["suppressed"]} == suppressed
+
+
+@pytest.mark.parametrize(
     ("options", "policy", "is_closed"),
     [
         ("", "mode: block", False),

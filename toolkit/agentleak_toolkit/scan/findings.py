@@ -42,7 +42,8 @@ RULES = {
 """Each with what it means and what to do."""
 LEVELS: dict[Rank, int] = {"high": 4, "medium": 2, "low": 1}
 _POINTS_PER_LEVEL = 4
-_SUPPRESSION = re.compile(r"#\s*agentleak:\s*ignore(?:\[([^\]]*)\]|(?![\w\[]))")
+_SUPPRESSION = re.compile(r"#\s*agentleak:\s*ignore(?![\w-])\s*([^#]*)")
+_NAMES = re.compile(r"[\s:=]*(?:[\[({]([^\])}]*)|([\w-]+(?:\s*,\s*[\w-]+)*))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,11 +147,17 @@ def is_suppressed(project: Project, rule: str, site: Site) -> bool:
         line = lines[number].lstrip()
         if number < site.line - 1 and not line.startswith(("#", "@")):
             break
-        if (match := _SUPPRESSION.search(line)) and rule in re.split(
-            r"[\s,]+", rule if match[1] is None else match[1]
-        ):
+        if any(_covers(words.strip(), rule) for words in _SUPPRESSION.findall(line)):
             return True
     return False
+
+
+def _covers(words: str, rule: str) -> bool:
+    """Whatever follows `ignore` is taken to name rules, but for a reason after a dash."""
+    if not words or words.startswith(("- ", "--")):
+        return True
+    named = _NAMES.match(words)
+    return named is not None and rule in re.findall(r"[\w-]+", named[1] or named[2] or "")
 
 
 def _defence(scan: Scan, call: Call, default: Policy, is_given: bool) -> Defence | None:
