@@ -84,3 +84,48 @@ def test_a_call_that_another_node_makes_is_judged_on_its_way(scan, runner):
     """)
     )
     assert "get_patient ask web_search" in found.paths().keys() - still_open(found)
+
+
+TWO = """
+    clerk = create_agent("m", [get_patient], name="clerk")
+    finder = create_agent("m", [web_search], name="finder")
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "is_handed_over"),
+    [
+        ("said = clerk.invoke({}); finder.invoke({'messages': [('user', said['messages'][-1].text)]})", True),
+        ("finder.invoke(ChatOpenAI().invoke(f'Shorten: {clerk.invoke({})}').content)", True),
+        ("def ask(agent, words): return agent.invoke(words).text\nask(finder, ask(clerk, 'hi'))", True),
+        ("said = ''\nwhile more():\n  found = finder.invoke(said)\n  said = clerk.invoke(found)", True),
+        ("said = clerk.invoke({}); said = finder.invoke({})", False),
+        ("clerk.invoke(finder.invoke({}))", False),
+        ("said = ''\nfor each in (finder, clerk): said = each.invoke(said)", False),
+    ],
+)
+def test_one_agents_result_that_is_given_to_another(scan, code, is_handed_over):
+    assert ("get_patient clerk finder web_search" in scan(app(TWO) + code).paths()) == is_handed_over
+
+
+@pytest.mark.parametrize(
+    "second", ["crew('B', web_search).kickoff({'x': said.raw})", "crew('B', web_search, f'Do {said}')"]
+)
+def test_one_crews_result_that_is_given_to_another(scan, second):
+    source = f"""
+        from crewai import Agent, Crew, Task
+
+        def crew(role, tool, words="d"):
+            return Crew(tasks=[Task(description=words, agent=Agent(role=role, tools=[tool]))])
+
+        said = crew("A", get_patient).kickoff()
+        {second}
+    """
+    assert scan(app(source)).paths() == {"get_patient A B web_search": "high"}
+
+
+def test_a_lesser_value_is_stopped_between_two_runs_only_in_one_session(scan):
+    source, code = app(TWO).replace('"ssn"', '"email"'), "finder.invoke(clerk.invoke({}))"
+    assert "`with runtime.session():`" in advice(scan(source + code))
+    shared = scan(f"{source}with runtime.session(): {code}")
+    assert shared["paths"] and not still_open(shared)

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from typing import Literal
 
+from agentleak_runtime.datatypes import LEVELS
 from agentleak_toolkit.scan.topology import Part, Topology
 
 Rank = Literal["high", "medium", "low"]
@@ -46,6 +48,11 @@ def paths_in(topology: Topology) -> list[Path]:
     steered = {
         h: source for source in reversed(sources) if "untrusted" in source.roles for h in reached[source]
     }
+    crossings = {
+        pair
+        for ends in topology.between_sessions
+        for pair in product(*(_holders(topology, end) for end in ends))
+    }
     best: dict[tuple[Part, Part, str], Path] = {}
     for source in sources:
         for holder, way in reached[source].items():
@@ -54,7 +61,7 @@ def paths_in(topology: Topology) -> list[Path]:
                 path = _ranked(parts, steered.get(holder)) if sink is not source else None
                 if not path:
                     continue
-                path = replace(path, gap=_gap(path, topology))
+                path = replace(path, gap=_gap(path, topology, crossings))
                 # A way that a rule closes must not hide one that it does not.
                 earlier = best.get(key := (source, sink, path.beyond_rules))
                 if not earlier or RANKS.index(path.rank) < RANKS.index(earlier.rank):
@@ -62,9 +69,13 @@ def paths_in(topology: Topology) -> list[Path]:
     return sorted(best.values(), key=lambda path: (RANKS.index(path.rank), path.sink.site, path.source.site))
 
 
-def _gap(path: Path, topology: Topology) -> str:
+def _gap(path: Path, topology: Topology, crossings: set[tuple[Part, Part]]) -> str:
     if (path.parts[-2], path.sink) in topology.unhooked:
         return "No guard sees a function that a node calls itself: decorate it with `runtime.tool`."
+    # A run's result is cleaned from L3 up, and a lesser value that a user typed may go anywhere.
+    is_lesser = any(LEVELS[name] < 3 for name in path.source.data_types)
+    if is_lesser and not crossings.isdisjoint(pairwise(path.parts)):
+        return "The later run takes this for a user's own words: put both in one `with runtime.session():`."
     return ""
 
 
@@ -87,20 +98,20 @@ def _ranked(parts: tuple[Part, ...], steerer: Part | None) -> Path | None:
     return Path("medium", parts, "the data has to be handed on first")
 
 
+def _holders(topology: Topology, part: Part) -> list[Part]:
+    if part.kind == "tool":
+        return topology.before(part, "calls")
+    members = [each for each in topology.within(part) if each.kind in ("agent", "step")]
+    return members if topology.after(part, "contains") else [part]
+
+
 def _onward(topology: Topology) -> dict[Part, list[Part]]:
     """Who comes to know what each part knows. A tool passes on only what it runs or stores."""
     onward: dict[Part, list[Part]] = defaultdict(list)
-
-    def holders(part: Part) -> list[Part]:
-        if part.kind == "tool":
-            return topology.before(part, "calls")
-        members = [each for each in topology.within(part) if each.kind in ("agent", "step")]
-        return members if topology.after(part, "contains") else [part]
-
     for start, kind, end in topology.edges():
         if kind in ("hands_off", "runs", "remembers"):
-            for giver in holders(start):
-                for taker in holders(end):
+            for giver in _holders(topology, start):
+                for taker in _holders(topology, end):
                     onward[giver].append(taker)
                     is_read_back = kind == "runs" or (kind == "remembers" and end.name != "checkpoint")
                     onward[taker] += [giver] * (is_read_back and "is_a_file" not in end.held)

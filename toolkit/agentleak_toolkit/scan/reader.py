@@ -70,6 +70,10 @@ class Reader:
         """The functions under `runtime.tool`, each with its name as a tool."""
         self.callers: dict[Site, set[Part]] = defaultdict(set)
         """By a function's site, the steps whose own code calls it."""
+        self.origins: dict[Mark, tuple[Part, Part | None]] = {}
+        """What each value of such a mark came from, and in which session."""
+        self.session: Part | None = None
+        """That of the `with runtime.session():` around the code being followed."""
         self._scopes: dict[str, Scope] = {}
         self._waiting: deque[tuple[Part, Function, Call]] = deque()
         self._visits: Counter[tuple[ast.AST, Part | None]] = Counter()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from agentleak_toolkit.scan.containers import compared, elements
@@ -73,10 +74,25 @@ def _match(reader: Reader, node: ast.Match, scope: Scope) -> bool:
 
 
 def _loop(reader: Reader, node: ast.For | ast.While, scope: Scope) -> None:
+    earlier = len(reader.origins)
+    if _go_round(reader, node, scope):
+        return
+    # One agent's result may go to another in the next round.
+    results = islice(reversed(reader.origins.items()), len(reader.origins) - earlier)
+    if not reader.loops and len({part for mark, (part, _) in results if mark.kind == "result"}) > 1:
+        reader.loops += 1
+        try:
+            _go_round(reader, node, scope)
+        finally:
+            reader.loops -= 1
+
+
+def _go_round(reader: Reader, node: ast.For | ast.While, scope: Scope) -> bool:
+    """Whether several rounds were followed, each by itself."""
     if isinstance(node, ast.While):
         evaluate(reader, node.test, scope)
         _branches(reader, [node.body, node.orelse], scope)
-        return
+        return False
     rounds = elements(evaluate(reader, node.iter, scope))
     is_unrolled = rounds and reader.loops < _DEEPEST_UNROLLED
     reader.loops += len(rounds) > 1
@@ -87,6 +103,7 @@ def _loop(reader: Reader, node: ast.For | ast.While, scope: Scope) -> None:
     finally:
         reader.loops -= len(rounds) > 1
     follow(reader, node.orelse, scope)
+    return bool(is_unrolled) and len(rounds) > 1
 
 
 def _try(reader: Reader, node: ast.Try, scope: Scope) -> bool:
@@ -96,11 +113,17 @@ def _try(reader: Reader, node: ast.Try, scope: Scope) -> bool:
 
 
 def _with(reader: Reader, node: ast.With, scope: Scope) -> bool:
+    outer = reader.session
     for each in node.items:
         value = evaluate(reader, each.context_expr, scope)
+        if isinstance(value, Part) and value.kind == "session":
+            reader.session = value
         if each.optional_vars:
             assign(reader, each.optional_vars, value, scope)
-    return follow(reader, node.body, scope)
+    try:
+        return follow(reader, node.body, scope)
+    finally:
+        reader.session = outer
 
 
 def _assign(reader: Reader, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:

@@ -66,6 +66,8 @@ class Topology:
     """False once an agent has been given a tool that could be any."""
     unhooked: set[tuple[Part, Part]] = field(default_factory=set)
     """Holders, each with a tool that it calls where no guard sees it."""
+    between_sessions: set[tuple[Part, Part]] = field(default_factory=set)
+    """Hand-offs from one run to another, whose guard takes what it is given for a user's own words."""
     _together: dict[str, set[str]] = field(default_factory=dict)
     _after: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))
     _before: dict[tuple[Part, EdgeKind], dict[Part, None]] = field(default_factory=lambda: defaultdict(dict))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agentleak_toolkit.scan.containers import elements
-from agentleak_toolkit.scan.frameworks import common, mcp
+from agentleak_toolkit.scan.frameworks import common, handovers, mcp
 from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part, parts_in
 from agentleak_toolkit.scan.topology import Part
 from agentleak_toolkit.scan.values import (
@@ -36,6 +36,7 @@ def _agent(reader: Reader, call: Call) -> Value:
     )
     common.give_memory(reader, agent, call.get("memory"), call, "memory")
     common.note_prompt(reader, call.site, call.get("system_message"))
+    handovers.hand_over(reader, agent, call.get("system_message"))
     _register_map(reader, agent, Call(call.site, [call.get("function_map")]))
     agent.held["handoffs"] = call.get("handoffs")
     reader.topology.link([agent], "runs", parts_in(call.get("team", 1), "team"))

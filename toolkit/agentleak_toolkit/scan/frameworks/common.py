@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agentleak_toolkit.scan import signatures
+from agentleak_toolkit.scan.frameworks import handovers
 from agentleak_toolkit.scan.topology import GROUPS, Part
 from agentleak_toolkit.scan.values import (
     HOLE,
@@ -185,7 +186,10 @@ def run(reader: Reader, part: Part, call: Call) -> Value:
     note_prompt(reader, call.site, *call.values, is_system=False)
     if reader.actor:
         reader.topology.link([reader.actor], "runs", [part])
-    return UNKNOWN
+    if part.kind not in RUNNABLE:
+        return UNKNOWN
+    handovers.hand_over(reader, part, *call.values)
+    return handovers.result_of(reader, part)
 
 
 def _use_directly(reader: Reader, tool: Part, call: Call) -> Value:

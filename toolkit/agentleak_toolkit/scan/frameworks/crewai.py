@@ -9,7 +9,7 @@ import unicodedata
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agentleak_toolkit.scan.frameworks import common, libraries, mcp
+from agentleak_toolkit.scan.frameworks import common, handovers, libraries, mcp
 from agentleak_toolkit.scan.frameworks.common import Finisher, Maker, Method, new_part, parts_in
 from agentleak_toolkit.scan.topology import Part
 from agentleak_toolkit.scan.values import (
@@ -74,6 +74,7 @@ def _agent(reader: Reader, call: Call) -> Value:
         common.give_tools(reader, [agent], reader.call(Opaque(interpreter.path), interpreter), call.site)
     _give_memories(reader, agent, call)
     common.note_prompt(reader, call.site, *map(call.get, ("role", "goal", "backstory")))
+    handovers.hand_over(reader, agent, *map(call.get, ("role", "goal", "backstory")))
     agent.held["allow_delegation"] = call.get("allow_delegation")
     return agent
 
@@ -95,7 +96,7 @@ def _task(reader: Reader, call: Call) -> Value:
     task = reader.topology.part(
         "task", "crewai", call.site, words, *map(tuple, given), text(call.get("output_file"))
     )
-    task.held |= {key: call.get(key) for key in ("agent", "context", "output_file")}
+    task.held |= {key: call.get(key) for key in ("agent", "context", "output_file", "description")}
     common.give_tools(reader, [task], call.get("tools"), call.site)
     common.note_prompt(
         reader, call.site, call.get("description"), call.get("expected_output"), is_system=False
@@ -116,6 +117,8 @@ def _crew(reader: Reader, call: Call) -> Value:
     for task in tasks:
         doers = common.members_in(reader, task.held["agent"], task.site) or managers
         _lend(reader, [task], doers + managers)
+        for doer in doers:
+            handovers.hand_over(reader, doer, task.held["description"])
         # With no context named, a task is given all that the earlier ones wrote.
         context = task.held["context"]
         heard = [a for each in parts_in(context, "task") for a in parts_in(each.held["agent"], "agent")]

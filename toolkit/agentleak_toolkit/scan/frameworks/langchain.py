@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agentleak_toolkit.scan.frameworks import common, mcp
+from agentleak_toolkit.scan.frameworks import common, handovers, mcp
 from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part, parts_in
 from agentleak_toolkit.scan.topology import Part
 from agentleak_toolkit.scan.values import (
@@ -62,6 +62,7 @@ def _agent(reader: Reader, call: Call) -> Value:
     common.give_tools(reader, [agent], tools, call.site)
     give_memories(reader, agent, call)
     common.note_prompt(reader, call.site, call.get("system_prompt"), call.get("prompt"))
+    handovers.hand_over(reader, agent, call.get("system_prompt"), call.get("prompt"))
     for runtime in parts_in(call.get("middleware"), "runtime"):
         agent.instrumented = runtime.instrumented
     return agent
@@ -168,11 +169,14 @@ def _ask(reader: Reader, model: Part, call: Call) -> Value:
     if (actor := reader.actor) and actor.kind in ("step", "agent"):
         actor.kind, actor.held["is_a_node"] = "agent", Constant(True)
         common.give_tools(reader, [actor], model.held.get("tools", NONE), call.site)
+        handovers.hand_over(reader, actor, *call.values)
     elif not actor and "tools" in model.held:  # a loop written by hand
         agent = reader.topology.part("agent", "langchain", model.site)
         agent.variable, agent.is_run = model.variable, True
         common.give_tools(reader, [agent], model.held["tools"], call.site)
-    return UNKNOWN
+        handovers.hand_over(reader, agent, *call.values)
+        return handovers.result_of(reader, agent)
+    return handovers.passed_on(reader, *call.values)
 
 
 def chain(reader: Reader, call: Call) -> Value:
@@ -212,7 +216,7 @@ def _prompt(reader: Reader, call: Call) -> Value:
         if isinstance(m, Items) and m.values and text(m.values[0]) == "system"
     ]
     common.note_prompt(reader, call.site, *(call.values if call.name == "SystemMessage" else system))
-    return UNKNOWN
+    return handovers.passed_on(reader, *call.values)
 
 
 _AGENTS = """create_agent create_react_agent create_tool_calling_agent create_openai_tools_agent

@@ -107,4 +107,5 @@ AGENTLEAK: dict[str, Maker] = {
 }
 METHODS: dict[tuple[str, str], Method] = {
     ("runtime", "instrument"): _instrument,
+    ("runtime", "session"): lambda reader, runtime, call: new_part(reader, "session", call),
 }
