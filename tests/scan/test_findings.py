@@ -36,6 +36,8 @@ def roles_of(scan, body, name="act", arguments="x: str"):
         ("return pandas.read_csv('a.csv')", "act", "sensitive"),
         ("db.execute('INSERT INTO a VALUES (?)', (x,))", "act", "durable"),
         ("open('a', 'a').write(x)", "act", "durable"),
+        ("print(x, file=open('a', 'a'))", "act", "durable"),
+        ("print(x, file=sys.stderr)", "act", ""),
         ("return f'ssn={find(x)}'", "act", "sensitive"),
         ("return x.upper()", "act", ""),
         ("return 'sunny'", "get_weather", ""),

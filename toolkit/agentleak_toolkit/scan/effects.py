@@ -39,6 +39,7 @@ _CALLS = {
 }
 _ANY = re.compile("|".join(f"(?P<{effect}>{pattern})" for effect, pattern in _CALLS.items()))
 _SQL = re.compile(r"(?i)\s*(?:(insert|update|delete|replace|merge)|select|with)\s")
+_ROWS = re.compile(r"\.(?:exec\w*|fetch\w+|find_one|objects\.\w+)$|SQLDatabase")
 _FIXED_HOST = re.compile(rf"(?:https?://[^/{HOLE}]+|{HOLE})/[^{HOLE}]|https?://[^/{HOLE}]+(?:/|$)")
 
 
@@ -55,9 +56,16 @@ def effect_of(call: Call) -> str:
         statement = next(filter(None, map(_SQL.match, texts(*call.values))), None)
         if statement or call.path.partition(".")[0] in _DATABASES:
             return "write" if statement and statement[1] else "read"
+    if call.path == "print" and getattr(call.get("file"), "path", "").endswith("open()"):
+        return "write"
     if call.name == "request" and text(call.get("method", 0)).upper() in ("POST", "PUT", "PATCH"):
         return "send"
     return _by_path(call.path)
+
+
+def reads_rows(call: Call) -> bool:
+    """Of a call that reads: whether from a database or a table."""
+    return call.path.partition(".")[0] in (*_DATABASES, "pandas", "polars") or bool(_ROWS.search(call.path))
 
 
 def goes_anywhere(call: Call) -> bool:

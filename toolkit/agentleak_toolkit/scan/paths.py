@@ -10,6 +10,7 @@ from agentleak_toolkit.scan.topology import Part, Topology
 
 Rank = Literal["high", "medium", "low"]
 RANKS: tuple[Rank, ...] = ("high", "medium", "low")
+_WITHIN_A_STEP = "No guard stands inside a step: put what reads and what sends under `runtime.tool`."
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,15 @@ def paths_in(topology: Topology) -> list[Path]:
                 earlier = best.get(key := (source, sink, path.beyond_rules))
                 if not earlier or RANKS.index(path.rank) < RANKS.index(earlier.rank):
                     best[key] = path
-    return sorted(best.values(), key=lambda path: (RANKS.index(path.rank), path.sink.site, path.source.site))
+    within_a_step = (
+        Path("high", (step, step), "its own code sends what it has read", _WITHIN_A_STEP)
+        for step in topology.parts.values()
+        if step.sends_records
+    )
+    return sorted(
+        [*best.values(), *within_a_step],
+        key=lambda path: (RANKS.index(path.rank), path.sink.site, path.source.site),
+    )
 
 
 def _gap(path: Path, topology: Topology, crossings: set[tuple[Part, Part]]) -> str:

@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import partial
 
 from agentleak_runtime.diagnostics import describe
-from agentleak_toolkit.scan import containers, frameworks
+from agentleak_toolkit.scan import containers, frameworks, stored
 from agentleak_toolkit.scan.expressions import evaluate
 from agentleak_toolkit.scan.frameworks import by_hand
 from agentleak_toolkit.scan.modules import Modules
@@ -53,6 +53,7 @@ _DEEPEST, _DEEPEST_IN_A_TOOL = 24, 6
 # A step is one expression. Past these, a function is followed for its first call only.
 _STEPS_PER_CALL, _STEPS_PER_TOOL, _STEPS_PER_LINE, _STEPS_FOR_ANY = 3, 20_000, 8, 300_000
 _LONGEST_PATH = 160
+_FILE_METHODS = ("open", "read_text", "read_bytes", "write_text", "write_bytes")
 _BUILT_IN = frozenset(dir(builtins))
 
 
@@ -170,6 +171,9 @@ class Reader:
             return self._member(owner, name)
         if isinstance(owner, Function) and name in ("__name__", "__doc__"):
             return Constant(owner.name) if name == "__name__" else UNKNOWN
+        if isinstance(owner, Constant) and name in _FILE_METHODS and not stored.is_setup(owner):
+            # Such as `ROOT / "customers.json"`, which is kept as text.
+            return Opaque(f"pathlib.Path().{name}", owner.marks, Call(Site("", 0), [owner]))
         is_plain = isinstance(owner, Items | Table | Constant)
         return Hook(partial(containers.method, owner, name)) if is_plain else Opaque(f".{name}")
 
@@ -306,7 +310,7 @@ class Reader:
         call.marks = callee.marks | marks_of(*call.values)
         if self.actor:
             self.actor.calls.append(call)
-        marks = call.marks | frameworks.marks_from(call.path, call)
+        marks = stored.marks_after(self, callee, call) | frameworks.marks_from(call.path, call)
         return Opaque(f"{call.path}()", marks, call)
 
     def _enter(self, function: Function, call: Call) -> Value:

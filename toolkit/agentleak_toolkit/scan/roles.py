@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from agentleak_runtime.datatypes import LEVELS
 from agentleak_runtime.detection.fields import PEOPLE, Strength, understand, words_of
 from agentleak_toolkit import tool_names
-from agentleak_toolkit.scan import effects
+from agentleak_toolkit.scan import effects, stored
 from agentleak_toolkit.scan.frameworks import is_known
 from agentleak_toolkit.scan.topology import Part, Role, Topology
-from agentleak_toolkit.scan.values import Call, Instance, Opaque, Value, leaves, text
+from agentleak_toolkit.scan.values import Call, Instance, Opaque, Value, leaves, marks_of, text
 
 _READING = frozenset("get read fetch lookup look load find list search query retrieve recall check".split())
 _WRITING = frozenset("write save store append remember record log create update add".split())
@@ -64,11 +64,20 @@ def _by_calls(part: Part) -> None:
         for role in roles:
             if carries_arguments or role in ("sensitive", "untrusted"):
                 part.roles.setdefault(role, f"it calls {effects.named(call.path)}")
+        part.sends_records |= part.kind != "tool" and "outbound" in roles and _carries_a_record(call)
         part.is_open_ended |= is_open_ended and carries_arguments
         part.runs_code |= effect == "execute" and carries_arguments
 
 
+def _carries_a_record(call: Call) -> bool:
+    sent = (value for name, value in call.keywords.items() if name not in ("headers", "auth"))
+    return any(mark.kind == "record" for mark in marks_of(*call.arguments, *sent))
+
+
 def _by_result(part: Part) -> None:
+    counted = stored.KINDS if part.kind == "tool" else ("record",)
+    if places := sorted(mark.name for mark in marks_of(part.result) if mark.kind in counted):
+        part.roles.setdefault("sensitive", f"it returns what is read at {places[0]}")
     kinds = (
         kind for label in _labels(part.result) if label.isidentifier() for kind in understand(label).kinds[:1]
     )

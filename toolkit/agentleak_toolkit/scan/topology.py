@@ -30,6 +30,8 @@ class Part(Value):
     is_open_ended: bool = False
     """It can send anything to anybody: a search, a fetch, a shell."""
     runs_code: bool = False
+    sends_records: bool = False
+    """A step whose own code sends what it has read."""
     is_read_by_code: bool = False
     """The project's own code calls it, and not only a model."""
     is_stock: bool = False

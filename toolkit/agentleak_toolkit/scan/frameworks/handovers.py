@@ -28,6 +28,8 @@ def passed_on(reader: Reader, *values: Value) -> Value:
 def hand_over(reader: Reader, taker: Part, *values: Value) -> None:
     for mark in sorted(mark for mark in marks_of(*values) if mark in reader.origins):
         giver, session = reader.origins[mark]
+        if giver.kind == "record":  # only now is it one of the parts that count
+            giver.kind = "memory"
         reader.topology.link([giver], "hands_off", [taker])
         if giver is not taker and (session is None or session is not reader.session):
             reader.topology.between_sessions.add((giver, taker))
