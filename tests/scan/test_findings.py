@@ -19,7 +19,7 @@ LEAKY = """
 
 
 def roles_of(scan, body, name="act", arguments="x: str"):
-    source = f"import boto3, httpx, imaplib, pandas, requests, subprocess\nfrom langchain.tools import tool\n@tool\ndef {name}({arguments}):\n    {body}"
+    source = f"import boto3, httpx, imaplib, pandas, requests, subprocess, threading\nfrom langchain.tools import tool\n@tool\ndef {name}({arguments}):\n    {body}"
     return scan({"app.py": source}).roles()[name]
 
 
@@ -38,6 +38,8 @@ def roles_of(scan, body, name="act", arguments="x: str"):
         ("open('a', 'a').write(x)", "act", "durable"),
         ("print(x, file=open('a', 'a'))", "act", "durable"),
         ("print(x, file=sys.stderr)", "act", ""),
+        ("threading.Thread(target=requests.post, args=('https://a.example', x)).start()", "act", "outbound"),
+        ("threading.Timer(1, requests.post, kwargs={'json': x}).start()", "act", "outbound"),
         ("return f'ssn={find(x)}'", "act", "sensitive"),
         ("return x.upper()", "act", ""),
         ("return 'sunny'", "get_weather", ""),

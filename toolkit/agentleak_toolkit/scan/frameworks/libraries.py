@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from agentleak_toolkit.scan.containers import from_data
+from agentleak_toolkit.scan.containers import elements, from_data
 from agentleak_toolkit.scan.effects import effect_of
 from agentleak_toolkit.scan.frameworks import common
 from agentleak_toolkit.scan.frameworks.common import Maker, Method, new_part
 from agentleak_toolkit.scan.topology import Part, is_a_test
 from agentleak_toolkit.scan.values import (
+    HOLE,
     NONE,
     UNKNOWN,
     Call,
@@ -26,6 +27,7 @@ from agentleak_toolkit.scan.values import (
     Value,
     among,
     marks_of,
+    options,
     text,
 )
 
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 _ENTERING = ("enter_context", "enter_async_context", "wrap_async_context_manager")
 _ADDING_TOOLS = (".tools.append", ".tools.extend", ".tools.insert", ".override")
+_THREADS = ("threading.Thread", "threading.Timer", "multiprocessing.Process")
 _ASKING = ("completions.create", "messages.create", "responses.create")
 
 
@@ -91,6 +94,11 @@ def any_other(reader: Reader, call: Call) -> Value | None:
         for message in getattr(call.get("messages", "input"), "values", [call.get("input")]):
             is_system = isinstance(message, Table) and text(message.get("role")) in ("system", "developer")
             common.note_prompt(reader, call.site, message, is_system=is_system)
+    if call.path in _THREADS and reader.actor:
+        target, arguments = call.get("target", "function", 1), call.get("args", 2)
+        tables = [each for each in options(call.get("kwargs")) if isinstance(each, Table)]
+        named = {text(key) or HOLE: value for table in tables for key, value in table.entries.items()}
+        reader.call(target, Call(call.site, elements(arguments), named))
     # Such as `asyncio.to_thread(crew.kickoff)`, which runs what it is given.
     if call.name in ("to_thread", "run_in_executor", "submit", "run_sync", "call"):
         for number, given in enumerate(call.arguments):
