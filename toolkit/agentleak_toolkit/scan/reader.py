@@ -16,7 +16,7 @@ from functools import partial
 from agentleak_runtime.diagnostics import describe
 from agentleak_toolkit.scan import containers, frameworks, stored
 from agentleak_toolkit.scan.expressions import evaluate
-from agentleak_toolkit.scan.frameworks import by_hand
+from agentleak_toolkit.scan.frameworks import by_hand, mcp
 from agentleak_toolkit.scan.modules import Modules
 from agentleak_toolkit.scan.order import callers_first
 from agentleak_toolkit.scan.sources import Project
@@ -157,6 +157,8 @@ class Reader:
 
     def attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Opaque):
+            if name == "lifespan_context" and self.actor:
+                return mcp.lifespan_of(self, self.actor)
             path = f"{owner.path}.{name}"[-_LONGEST_PATH:]
             return Opaque(path, owner.marks | frameworks.marks_from(path, None), owner.call)
         if isinstance(owner, Either):

@@ -16,14 +16,31 @@ from agentleak_toolkit.scan.values import (
     Constant,
     Function,
     Hook,
+    Opaque,
     Value,
     among,
+    either,
     marks_of,
     text,
 )
 
 if TYPE_CHECKING:
     from agentleak_toolkit.scan.reader import Reader
+
+
+def _server(reader: Reader, call: Call) -> Value:
+    server = new_part(reader, "server", call, call.get("name", 0))
+    if call.get("lifespan") != NONE:
+        server.held["lifespan"] = reader.call(call.get("lifespan"), Call(call.site, [UNKNOWN]))
+    return server
+
+
+def lifespan_of(reader: Reader, tool: Part) -> Value:
+    """What its server's lifespan function yields."""
+    held = [server.held.get("lifespan", UNKNOWN) for server in reader.topology.before(tool, "calls")]
+    if all(isinstance(each, Opaque) and not each.path for each in held):
+        reader.topology.cannot_resolve(tool.site, f"what the lifespan context of {tool.title} holds")
+    return either(held)
 
 
 def _serve(reader: Reader, server: Part, call: Call, name: Value) -> Value:
@@ -139,7 +156,7 @@ def toolset(reader: Reader, call: Call) -> Part:
 MAKERS: dict[str, Maker] = {
     **dict.fromkeys(
         ("FastMCP", "MCPServer", "Server"),
-        lambda reader, call: new_part(reader, "server", call, call.get("name", 0)),
+        _server,
     ),
     **dict.fromkeys(("ClientSession", "Client", "ClientSessionGroup"), _client),
     "Tool": _listed_tool,
