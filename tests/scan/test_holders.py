@@ -167,3 +167,19 @@ def test_tasks_from_one_factory_keep_what_each_was_given(scan):
         "get_patient Clerk web_search",
         "get_patient Clerk notes.md",
     }
+
+
+def test_a_file_surfer_is_a_source(scan):
+    found = scan("""
+        from autogen_agentchat.teams import MagenticOneGroupChat
+        from autogen_ext.agents.file_surfer import FileSurfer
+        from autogen_ext.agents.web_surfer import MultimodalWebSurfer
+        MagenticOneGroupChat([FileSurfer("files"), MultimodalWebSurfer("web")])
+    """)
+    assert found.paths() == {"open_path files web browser": "high"}
+
+
+@pytest.mark.parametrize("name", ["gmail/send_email", "slack"])
+def test_the_apps_of_an_agent(scan, name):
+    found = scan(app(CREWAI, f"Agent(role='Clerk', tools=[get], apps=['{name}'])"))
+    assert found.paths() == {f"get_patient Clerk {name}": "high"} and name in unresolved(found)

@@ -63,6 +63,12 @@ def effect_of(call: Call) -> str:
     return _by_path(call.path)
 
 
+def lets_out(call: Call) -> bool:
+    """Whether it sends or stores an argument of the code that makes it."""
+    roles = EFFECTS.get(effect_of(call), ((), False))[0]
+    return bool({"outbound", "durable"} & set(roles)) and any(mark.kind == "argument" for mark in call.marks)
+
+
 def reads_rows(call: Call) -> bool:
     """Of a call that reads: whether from a database or a table."""
     return call.path.partition(".")[0] in (*_DATABASES, "pandas", "polars") or bool(_ROWS.search(call.path))

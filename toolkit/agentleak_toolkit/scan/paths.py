@@ -37,6 +37,8 @@ class Path:
             return self.gap
         if self.parts[-2].kind == "server":
             return "A server guards only what it returns: guard its host too, or use `agentleak proxy`."
+        if "is_a_callback" in self.sink.held:
+            return "A callback is given raw values: wrap what sends or stores them in `runtime.tool`."
         if self.sink.kind == "step" and self.sink.framework == "crewai":
             return "A flow's state reaches each step as it is: wrap what sends it in `runtime.tool`."
         return "`checkpoints: seal` closes it." if self.sink.name == "checkpoint" else ""

@@ -49,6 +49,10 @@ def _agent(reader: Reader, call: Call) -> Value:
         _give_built_in(reader, agent, call, "browser", "it browses the web").roles["untrusted"] = (
             "it browses the web"
         )
+    if call.name == "FileSurfer":
+        files = new_part(reader, "tool", call, Constant("open_path"))
+        files.roles["sensitive"], files.arguments = "it reads local files", {"path": True}
+        reader.topology.link([agent], "calls", [files])
     return agent
 
 

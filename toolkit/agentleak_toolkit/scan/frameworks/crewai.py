@@ -7,8 +7,10 @@ import posixpath
 import re
 import unicodedata
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from agentleak_toolkit.scan import effects
 from agentleak_toolkit.scan.frameworks import common, handovers, libraries, mcp
 from agentleak_toolkit.scan.frameworks.common import Finisher, Maker, Method, new_part, parts_in
 from agentleak_toolkit.scan.topology import Part
@@ -22,6 +24,7 @@ from agentleak_toolkit.scan.values import (
     Items,
     Mark,
     Opaque,
+    Site,
     Table,
     Value,
     among,
@@ -72,11 +75,43 @@ def _agent(reader: Reader, call: Call) -> Value:
     if truth(call.get("allow_code_execution")):
         interpreter = Call(call.site, path="crewai_tools.CodeInterpreterTool")
         common.give_tools(reader, [agent], reader.call(Opaque(interpreter.path), interpreter), call.site)
+    _give_apps(reader, agent, call)
     _give_memories(reader, agent, call)
+    _call_back(reader, [agent], call.get("step_callback"), call.site)
     common.note_prompt(reader, call.site, *map(call.get, ("role", "goal", "backstory")))
     handovers.hand_over(reader, agent, *map(call.get, ("role", "goal", "backstory")))
     agent.held["allow_delegation"] = call.get("allow_delegation")
     return agent
+
+
+def _give_apps(reader: Reader, agent: Part, call: Call) -> None:
+    """The platform names their tools at run time, so no rule can be written for them."""
+    for app in (each for each in leaves(call.get("apps")) if each != NONE):
+        tool = reader.topology.part("tool", "crewai", call.site, "", text(app))
+        tool.variable, tool.arguments = text(app).replace(HOLE, "*") or "app", {"input": True}
+        if "/" not in text(app):
+            tool.roles["outbound"] = "it has every action of an outside service"
+        reader.topology.link([agent], "calls", [tool])
+        reader.topology.knows_every_caller = False
+        reader.topology.cannot_resolve(call.site, f"the tools that {tool.title} brings, and their names")
+
+
+def _call_back(reader: Reader, agents: list[Part], callbacks: Value, site: Site) -> None:
+    """A callback is given what they wrote, as it is. It counts as a step if it sends or stores that."""
+
+    def link(step: Part) -> None:
+        if any(effects.lets_out(each) for each in step.calls) or reader.topology.after(step, "calls", "runs"):
+            step.kind = "step"
+            reader.topology.link(agents, "hands_off", [step])
+            reader.topology.link(reader.topology.before(agents[0], "contains"), "contains", [step])
+
+    for given in leaves(callbacks) if agents else ():
+        if isinstance(given, Function):
+            step = common.code_part(reader, "callback", "crewai", given, given.name or "callback")
+            step.held["is_a_callback"] = Constant(True)
+            reader.last[step, *agents] = partial(link, step)
+        elif not isinstance(given, Constant) and given != Opaque("print"):
+            reader.topology.cannot_resolve(site, "what a callback that is given here does")
 
 
 def _give_memories(reader: Reader, holder: Part, call: Call) -> None:
@@ -93,9 +128,12 @@ def _task(reader: Reader, call: Call) -> Value:
     words = text(call.get("description"))
     # One line of a factory makes many tasks, which may differ in any of these.
     given = [among(Part, call.get(key)) for key in ("agent", "context", "tools")]
+    callbacks = Items([*map(call.get, ("callback", "guardrail", "guardrails"))])
+    code = (function.node for function in among(Function, callbacks))
     task = reader.topology.part(
-        "task", "crewai", call.site, words, *map(tuple, given), text(call.get("output_file"))
+        "task", "crewai", call.site, words, *map(tuple, given), *code, text(call.get("output_file"))
     )
+    task.held["callbacks"] = callbacks
     task.held |= {key: call.get(key) for key in ("agent", "context", "output_file", "description")}
     common.give_tools(reader, [task], call.get("tools"), call.site)
     common.note_prompt(
@@ -117,6 +155,7 @@ def _crew(reader: Reader, call: Call) -> Value:
     for task in tasks:
         doers = common.members_in(reader, task.held["agent"], task.site) or managers
         _lend(reader, [task], doers + managers)
+        _call_back(reader, doers, task.held["callbacks"], task.site)
         for doer in doers:
             handovers.hand_over(reader, doer, task.held["description"])
         # With no context named, a task is given all that the earlier ones wrote.
@@ -136,6 +175,8 @@ def _crew(reader: Reader, call: Call) -> Value:
     topology.link([crew], "contains", managers + agents)
     _lend(reader, earlier, managers)  # it has the tools of the agent whose task it leads
     _give_memories(reader, crew, call)
+    callbacks = map(call.get, ("task_callback", "step_callback", "after_kickoff_callbacks"))
+    _call_back(reader, agents, Items([*callbacks]), call.site)
     return crew
 
 
