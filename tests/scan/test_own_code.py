@@ -244,3 +244,4 @@ def test_a_callback_is_a_step_if_it_sends(scan, place, key):
     assert found["paths"] and not still_open(found)
     assert not scanned("print(output.raw)")["topology"]["steps"]
     assert "what a callback" in str(scanned("...", "elsewhere.notify")["unresolved"])
+    assert "pager.ring" in str(scanned("import pager; pager.ring(output)")["unresolved"])

@@ -1,6 +1,7 @@
 """What a call outside the project does with data."""
 
 import re
+import sys
 from functools import lru_cache
 
 from agentleak_toolkit.scan.topology import Role
@@ -67,6 +68,12 @@ def lets_out(call: Call) -> bool:
     """Whether it sends or stores an argument of the code that makes it."""
     roles = EFFECTS.get(effect_of(call), ((), False))[0]
     return bool({"outbound", "durable"} & set(roles)) and any(mark.kind == "argument" for mark in call.marks)
+
+
+def gives_a_library_arguments(call: Call) -> bool:
+    package, dot, _ = call.path.partition(".")
+    is_foreign = dot and package.isidentifier() and package not in sys.stdlib_module_names
+    return bool(is_foreign) and any(mark.kind == "argument" for mark in call.marks)
 
 
 def reads_rows(call: Call) -> bool:

@@ -53,8 +53,8 @@ def paths_in(topology: Topology) -> list[Path]:
     }
     crossings = {
         pair
-        for ends in topology.between_sessions
-        for pair in product(*(_holders(topology, end) for end in ends))
+        for giver, taker in topology.between_sessions
+        for pair in product(_holders(topology, giver), _holders(topology, taker))
     }
     best: dict[tuple[Part, Part, str], Path] = {}
     for source in sources:

@@ -1,7 +1,6 @@
 """Classes each tool and step as a sensitive source, an untrusted source or a sink."""
 
 import re
-import sys
 from collections.abc import Iterator
 
 from agentleak_runtime.datatypes import LEVELS
@@ -42,9 +41,7 @@ def classify(topology: Topology) -> None:
 
 
 def _leaves_with_arguments(call: Call) -> bool:
-    package, dot, _ = call.path.partition(".")
-    is_foreign = dot and package.isidentifier() and package not in sys.stdlib_module_names
-    return bool(is_foreign) and not is_known(package) and any(m.kind == "argument" for m in call.marks)
+    return effects.gives_a_library_arguments(call) and not is_known(call.path.partition(".")[0])
 
 
 def _by_calls(part: Part) -> None:

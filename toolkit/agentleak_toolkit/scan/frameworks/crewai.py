@@ -104,6 +104,9 @@ def _call_back(reader: Reader, agents: list[Part], callbacks: Value, site: Site)
             step.kind = "step"
             reader.topology.link(agents, "hands_off", [step])
             reader.topology.link(reader.topology.before(agents[0], "contains"), "contains", [step])
+        elif unknown := next(filter(effects.gives_a_library_arguments, step.calls), None):
+            what = f"what {effects.named(unknown.path)} does with the arguments of {step.title}"
+            reader.topology.cannot_resolve(unknown.site, what)
 
     for given in leaves(callbacks) if agents else ():
         if isinstance(given, Function):
