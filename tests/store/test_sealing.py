@@ -197,24 +197,24 @@ def test_an_outage_is_named_and_spoils_no_checkpoint(restart, guard_failures, ch
 def test_a_short_outage_stops_a_graph_and_leaves_it_to_be_resumed(restart, redis, guard_failures):
     got = []
 
-    def route(case):  # between one node's write and the next one's read
-        if not got:
-            redis.close()
-        return "mail"
+    class Timed(SqliteSaver):
+        def put(self, config, checkpoint, metadata, versions):
+            if metadata["step"] == 1:  # between one node's write and the next one's read
+                redis.close()
+            return super().put(config, checkpoint, metadata, versions)
 
     def build(saver):
         builder = StateGraph(Case).add_node("draft", lambda case: {"note": "See you."})
-        builder.add_node("mail", lambda case: got.append(case["note"])).add_edge(START, "draft")
-        return builder.add_conditional_edges("draft", route).compile(checkpointer=saver)
+        builder.add_node("mail", lambda case: got.append(case["note"]))
+        return builder.add_edge(START, "draft").add_edge("draft", "mail").compile(Timed(saver.conn))
 
     with pytest.raises(LeakBlocked, match="store is not answering"):
-        restart(build, store=redis.url)[0].invoke({}, THREAD)
+        restart(build, store=redis.url)[0].invoke({}, THREAD, durability="sync")
     guard_failures.clear()
     assert not got
-    got.append("Redis is back.")
     redis.start()
     restart(build, store=redis.url)[0].invoke(None, THREAD)
-    assert got == ["Redis is back.", "See you."]
+    assert got == ["See you."]
 
 
 def test_a_saver_that_keeps_plain_text_in_a_column_is_given_none(guard):
