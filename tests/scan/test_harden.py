@@ -202,6 +202,19 @@ def test_a_policy_that_breaks_a_task_is_not_validated_or_written(project):
     assert done.returncode == 1 and "Validated" not in done.stderr and project.contents() == before
 
 
+@pytest.mark.parametrize(("name", "line"), [("agentleak.yaml", "on_block: raise"), ("app.py", "import os")])
+def test_an_edit_made_during_validation_is_kept(project, name, line):
+    before = (
+        unguarded_copy(project, "support_desk").write({"agentleak.yaml": "mode: pseudonymize\n"}).contents()
+    )
+    edited = f"{line}\n".encode() + before[project.root / name]
+    with open("trial.py", "a") as file:
+        file.write(f"import pathlib\npathlib.Path({name!r}).write_bytes({edited!r})\n")
+    expected, done = project.contents() | {project.root / name: edited}, validated("--write")
+    assert f"{name} changed meanwhile" in done.stderr and done.returncode == 2
+    assert project.contents() == expected
+
+
 def test_code_that_reads_a_result_or_the_state_is_not_broken_in_silence(project):
     source = """
         import smtplib

@@ -31,8 +31,12 @@ class Change:
     new: bytes
 
 
-def policy_change(file: Path, proposal: Proposal) -> Change:
-    old = file.read_bytes() if file.exists() else None
+def content_of(file: Path) -> bytes | None:
+    return file.read_bytes() if file.exists() else None
+
+
+def policy_change(file: Path, old: bytes | None, proposal: Proposal) -> Change:
+    """`old` is what the proposal was made from, which the file may no longer hold."""
     text = policy_text(proposal, decoded(old or b""))
     is_same = old is not None and text == decoded(old)
     return Change(
@@ -47,10 +51,22 @@ def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Ch
             by_file.setdefault(entry.site.file, []).append(entry)
     for name, entries in by_file.items():
         old = (file := scan.project.root / name).read_bytes()
+        if not _reads_as(old, scan.project.sources[name].text):  # the scan's positions would be stale
+            raise _changed_meanwhile(file)
         try:
             yield Change(file, old, patched(old, file, entries, policy))
         except (libcst.ParserSyntaxError, RecursionError, UnicodeError):
             problems.append(f"{name} could not be changed. Instrument line {entries[0].site.line}.")
+
+
+def _reads_as(data: bytes, text: str) -> bool:
+    with suppress(SyntaxError, ValueError, LookupError):
+        return decode_source(data) == text
+    return False
+
+
+def _changed_meanwhile(file: Path) -> ConfigError:
+    return ConfigError(f"{file} changed meanwhile, so nothing was written. Run this again.")
 
 
 def diff(change: Change, root: Path) -> str:
@@ -75,8 +91,8 @@ def _without_keys(text: str) -> str:
 def write(changes: list[Change]) -> None:
     """Each file is replaced whole or not at all. The policy comes first, since the source will need it."""
     for change in changes:
-        if (change.file.read_bytes() if change.file.exists() else None) != change.old:
-            raise ConfigError(f"{change.file} changed meanwhile, so nothing was written. Run this again.")
+        if content_of(change.file) != change.old:
+            raise _changed_meanwhile(change.file)
         if change.old is not None and not change.file.stat().st_mode & 0o200:
             raise ConfigError(f"{change.file} is read-only, so nothing was written. Make it writable.")
     for change in changes:

@@ -8,10 +8,12 @@ from itertools import count
 from pathlib import Path
 
 import typer
+import yaml
 
 from agentleak_guards.rules import in_braces
 from agentleak_runtime import ConfigError, Mode, Policy
 from agentleak_runtime.policy import POLICY_VARIABLE, parse_mode
+from agentleak_runtime.policy_file import decoded
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.harden import changes as files
 from agentleak_toolkit.harden.proposal import (
@@ -43,14 +45,15 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
             f"no agent, tool or server was found in {path}, so there is nothing to harden.{unread}"
         )
     file = (config or _policy_in_force(scan)).absolute()
-    own = plain_keys(Policy.load(file)._keys) if file.exists() else {}
+    old = files.content_of(file)
+    own = {} if old is None else _keys_of(file, old)
     proposal = propose(scan, deepcopy(own), mode and parse_mode(mode).value)
     validation = _validated(app, proposal.keys, own, scan) if app else None
     note_open_destinations(proposal, scan.topology)
     policy = Policy(**proposal.keys)
     # A validation puts a guard of its own on the application, so it cannot show these.
     out_of_force = list(_why_not_in_force(scan, policy, file))
-    changes = [files.policy_change(file, proposal), *files.source_changes(scan, file, out_of_force)]
+    changes = [files.policy_change(file, old, proposal), *files.source_changes(scan, file, out_of_force)]
     notices = [*out_of_force, *_notices(scan, policy)]
     if validation and out_of_force:
         validation.doubts.append("the application would not run under this policy")
@@ -72,6 +75,11 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
             "Nothing was written. " + ("--write does that." if is_sound else "Without --app, --write would.")
         )
     return is_sound
+
+
+def _keys_of(file: Path, data: bytes) -> Keys:
+    Policy.load(file)  # it says what is wrong with a bad one
+    return plain_keys(yaml.safe_load(decoded(data)))
 
 
 def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
