@@ -334,6 +334,35 @@ def test_a_read_only_file_is_left_alone(project):
     assert "read-only" in project.run("harden", "--write").stderr and project.contents() == before
 
 
+def test_a_write_that_fails_changes_no_file(project):
+    project.write({"app.py": AGENT + "    # padding\n" * 2000})
+    (project.root / "app.bak").hardlink_to("app.py")
+    before = project.contents()
+    limited = (
+        "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192));"
+        "runpy.run_module('agentleak_runtime', run_name='__main__')"
+    )
+    done = in_a_process("-B", "-c", limited, "harden", "--write")
+    assert "app.py cannot be written (File too large). Nothing was changed." in done.stderr
+    assert done.returncode == 2 and project.contents() == before
+    assert "app.py had other hard links" in hardened(project).stderr
+    assert (project.root / "app.bak").read_bytes() == before[project.root / "app.py"]
+
+
+def test_a_rename_that_fails_names_the_files_already_changed(project, monkeypatch):
+    def replace(draft, file, real=Path.replace):
+        if file.name == "app.py":  # as on Windows, while another program has it open
+            raise PermissionError(13, "Permission denied")
+        return real(draft, file)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    said = project.write({"app.py": AGENT}).run("harden", "--write").stderr
+    assert (
+        f"app.py cannot be written (Permission denied). Already changed: {Path.cwd()}/agentleak.yaml." in said
+    )
+    assert sorted(file.name for file in project.root.iterdir()) == ["agentleak.yaml", "app.py"]
+
+
 @pytest.mark.parametrize(
     ("files", "why"),
     [

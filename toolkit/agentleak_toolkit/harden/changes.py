@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
@@ -89,21 +89,49 @@ def _without_keys(text: str) -> str:
 
 
 def write(changes: list[Change]) -> None:
-    """Each file is replaced whole or not at all. The policy comes first, since the source will need it."""
-    for change in changes:
-        if content_of(change.file) != change.old:
-            raise _changed_meanwhile(change.file)
-        if change.old is not None and not change.file.stat().st_mode & 0o200:
-            raise ConfigError(f"{change.file} is read-only, so nothing was written. Make it writable.")
-    for change in changes:
-        if change.old is None or change.file.stat().st_nlink > 1:  # replacing it would part its hard links
-            change.file.parent.mkdir(parents=True, exist_ok=True)
-            change.file.write_bytes(change.new)
-            continue
-        file = change.file.resolve()
-        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            (draft := Path(folder, file.name)).write_bytes(change.new)
+    """No file is touched until all are drafted. The policy comes first, since the source will need it."""
+    done: list[Path] = []
+    with ExitStack() as stack:
+        drafts = []
+        for change in changes:
+            with _naming(change.file, done):
+                drafts.append(stack.enter_context(_draft_of(change)))
+        for change in changes:
+            if content_of(change.file) != change.old:
+                raise _changed_meanwhile(change.file)
+        for change, draft in zip(changes, drafts, strict=True):
+            with _naming(change.file, done):
+                draft.replace(change.file.resolve())
+            done.append(change.file)
+
+
+def hard_linked(changes: list[Change]) -> list[Path]:
+    """Replacing one parts it from its other names. Writing into it instead could fail halfway."""
+    return [change.file for change in changes if change.file.exists() and change.file.stat().st_nlink > 1]
+
+
+@contextmanager
+def _draft_of(change: Change) -> Iterator[Path]:
+    file = change.file.resolve()
+    if file.exists() and not file.stat().st_mode & 0o200:
+        raise ConfigError(f"{change.file} is read-only, so nothing was written. Make it writable.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent, ignore_cleanup_errors=True) as folder:
+        with (draft := Path(folder, file.name)).open("wb") as stream:
+            stream.write(change.new)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if file.exists():
             shutil.copymode(file, draft)
             with suppress(OSError, AttributeError):  # only root may, and Windows has no owners to keep
                 os.chown(draft, file.stat().st_uid, file.stat().st_gid)
-            draft.replace(file)
+        yield draft
+
+
+@contextmanager
+def _naming(file: Path, done: list[Path]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        state = f"Already changed: {', '.join(map(str, done))}." if done else "Nothing was changed."
+        raise ConfigError(f"{file} cannot be written ({error.strerror}). {state}") from None

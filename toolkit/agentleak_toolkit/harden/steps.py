@@ -68,7 +68,10 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
     if not changes:
         complain("There is nothing to change.")
     elif write and is_sound:
+        linked = files.hard_linked(changes)
         files.write(changes)
+        for each in linked:
+            complain(f"{each} had other hard links, which keep the old text.")
         complain(f"Changed {plural(len(changes), 'file')}.")
     else:
         complain(
