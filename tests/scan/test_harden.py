@@ -249,8 +249,8 @@ AGENT = (
 GUARDED = f"{AGENT}    import agentleak\n    agentleak.instrument(agent, policy=%s)\n"
 
 
-def actions(policy):
-    session = Runtime(policy=policy).session()
+def actions(policy, mode=None):
+    session = Runtime(policy=policy, mode=mode).session()
     record = {"ssn": "219-09-9999", "email": "mara@example.org"}
     session.check("tool_response", record, source="get_patient")
     places = [
@@ -276,6 +276,34 @@ def test_what_was_blocked_stays_blocked(project, more):
     hardened(project)
     assert actions("agentleak.yaml") == before
     assert (project.root / "agentleak.yaml").read_text().count("DECIDE") == 3
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "agentleak.instrument(agent, policy='agentleak.yaml', mode='block')",
+        "agentleak.instrument(agent, policy='agentleak.yaml', mode=agentleak.Mode.BLOCK)",
+        "agentleak.instrument(agent, policy='agentleak.yaml', mode=os.environ['MODE'])",
+        "agentleak.instrument(agent, policy='agentleak.yaml', **settings())",
+        "agentleak.instrument(mode='block')",
+        "agentleak.instrument(found(), policy='agentleak.yaml', mode='block')",
+        "agentleak.instrument(agent, policy='agentleak.yaml').session(mode='block')",
+        "for mode in ('block', 'observe'): agentleak.instrument(agent, policy='agentleak.yaml', mode=mode)",
+    ],
+)
+def test_what_a_mode_in_code_blocked_stays_blocked(project, guard):
+    project.write(
+        {"app.py": f"{AGENT}    import agentleak, os\n    {guard}\n", "agentleak.yaml": "version: 1"}
+    )
+    hardened(project)
+    assert set(actions("agentleak.yaml", "block").values()) == {"block"}
+
+
+@pytest.mark.parametrize("given", ["'agentleak.yaml', mode='observe'", "'other.yaml', mode='block'"])
+def test_a_guard_that_does_not_enforce_the_policy_keeps_no_address_closed(project, given):
+    project.write({"app.py": GUARDED % given, "agentleak.yaml": "version: 1", "other.yaml": "version: 1"})
+    assert project.run("harden", "--write", "-c", "agentleak.yaml").exit_code == 0
+    assert actions("agentleak.yaml")["send_email", "to", "email"] == "allow"
 
 
 def test_what_a_group_was_allowed_stays_allowed(project):

@@ -29,7 +29,8 @@ _ABOUT = {
 Keys = dict[str, Any]
 
 
-def propose(scan: Scan, existing: Keys, mode: str | None) -> Proposal:
+def propose(scan: Scan, existing: Keys, mode: str | None, mode_before: str) -> Proposal:
+    """`mode_before` is the strictest in which the application runs the existing policy."""
     keys = {"version": 1, **existing, "mode": mode or existing.get("mode", "pseudonymize")}
     proposal = Proposal("Proposed by `agentleak harden`. Read it before you enforce it.", keys, _ABOUT)
     by_sink: dict[Part, list[Path]] = {}
@@ -45,7 +46,7 @@ def propose(scan: Scan, existing: Keys, mode: str | None) -> Proposal:
     for sink, sources in by_name.values():
         if _is_named(sink):
             names = sorted(name for name in sources if name != "*") or ["*"]
-            _close(proposal, sink, names, existing.get("mode", "observe"))
+            _close(proposal, sink, names, mode_before)
     # The agents of the files beside it may have tools of the same names.
     scan.topology.knows_every_caller &= scan.project.only is None
     _bound(proposal, scan.topology)

@@ -16,6 +16,7 @@ from agentleak_runtime.policy import POLICY_VARIABLE, parse_mode
 from agentleak_runtime.policy_file import decoded
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.harden import changes as files
+from agentleak_toolkit.harden.loaders import names_another, strictest_mode
 from agentleak_toolkit.harden.proposal import (
     Keys,
     callers_left_out,
@@ -31,7 +32,7 @@ from agentleak_toolkit.policy_writer import plain_keys
 from agentleak_toolkit.progress import Progress
 from agentleak_toolkit.scan.findings import Scan, described, discover, route
 from agentleak_toolkit.scan.guarding import Defence, Unknowable, keys_in, policy_file_of, policy_of
-from agentleak_toolkit.scan.values import NONE, Table
+from agentleak_toolkit.scan.values import NONE
 
 _CONSTRAIN = "Give each of its arguments a `pattern` or `choices` under `tools`."
 
@@ -47,7 +48,8 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
     file = (config or _policy_in_force(scan)).absolute()
     old = files.content_of(file)
     own = {} if old is None else _keys_of(file, old)
-    proposal = propose(scan, deepcopy(own), mode and parse_mode(mode).value)
+    mode_before = strictest_mode(scan, file, own.get("mode", "observe"))
+    proposal = propose(scan, deepcopy(own), mode and parse_mode(mode).value, mode_before)
     validation = _validated(app, proposal.keys, own, scan) if app else None
     note_open_destinations(proposal, scan.topology)
     policy = Policy(**proposal.keys)
@@ -107,9 +109,7 @@ def _why_not_in_force(scan: Scan, policy: Policy, file: Path) -> Iterator[str]:
     for entry in scan.topology.entry_points():
         if not (call := scan.topology.guard_of(entry)):
             continue
-        given, named = call.get("policy"), policy_file_of(call, scan.project)
-        is_another = named and (scan.project.root / named).resolve() != file.resolve()
-        if is_another or isinstance(given, Table) or (given == NONE and not is_the_default):
+        if names_another(call, scan, file) or (call.get("policy") == NONE and not is_the_default):
             yield f"{call.site} instruments the {described(entry)} without this policy. Give it as policy=."
             continue
         try:

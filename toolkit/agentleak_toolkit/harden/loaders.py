@@ -1,0 +1,65 @@
+"""The application's own guards that load a policy, and the modes in which they run it."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentleak_runtime import Mode
+from agentleak_toolkit.scan.findings import Scan
+from agentleak_toolkit.scan.guarding import policy_file_of
+from agentleak_toolkit.scan.topology import is_a_test
+from agentleak_toolkit.scan.values import HOLE, NONE, Call, Site, Table, text
+
+_BY_STRICTNESS = (Mode.OBSERVE, Mode.PSEUDONYMIZE, Mode.REDACT, Mode.BLOCK)
+_TAKING_A_MODE = ("Runtime", "instrument", "session")
+
+
+def loaders_of(scan: Scan, file: Path) -> list[Call]:
+    """With those that show no file, since the environment may name this one."""
+    return [call for call in _guards(scan) if not names_another(call, scan, file)]
+
+
+def names_another(call: Call, scan: Scan, file: Path) -> bool:
+    named = policy_file_of(call, scan.project)
+    is_another = named is not None and (scan.project.root / named).resolve() != file.resolve()
+    return is_another or isinstance(call.get("policy"), Table)
+
+
+def mode_of(call: Call, default: str) -> Mode:
+    """A mode that is only known at run time counts as the strictest."""
+    if call.get("mode") == NONE and HOLE not in call.keywords:
+        return Mode(default)
+    return _or_block(text(call.get("mode")))
+
+
+def strictest_mode(scan: Scan, file: Path, own: str) -> Mode:
+    """`own` is the mode that the file gives."""
+    modes = [Mode(own), *(mode_of(call, own) for call in loaders_of(scan, file)), *_written_modes(scan, file)]
+    return max(modes, key=_BY_STRICTNESS.index)
+
+
+def _guards(scan: Scan) -> list[Call]:
+    calls = [*scan.topology.process_wide, *(part.instrumented for part in scan.topology.parts.values())]
+    return list({id(call): call for call in calls if call and not is_a_test(call.site.file)}.values())
+
+
+def _written_modes(scan: Scan, file: Path) -> Iterator[Mode]:
+    """The scan keeps no session, no guard whose target it does not know, and only a part's last guard."""
+    others = {call.site for call in _guards(scan) if names_another(call, scan, file)}
+    for name, source in scan.project.sources.items():
+        if source.tree and not is_a_test(name):
+            calls = _calls_taking_a_mode(source.tree)
+            calls = (call for call in calls if Site(name, call.lineno, call.col_offset) not in others)
+            given = (each.value for call in calls for each in call.keywords if each.arg in ("mode", None))
+            yield from (_or_block(each.value if isinstance(each, ast.Constant) else "") for each in given)
+
+
+def _calls_taking_a_mode(tree: ast.Module) -> Iterator[ast.Call]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name in _TAKING_A_MODE:
+                yield node
+
+
+def _or_block(name: object) -> Mode:
+    return Mode(str(name)) if name in list(Mode) else Mode.BLOCK
