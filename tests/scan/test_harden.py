@@ -332,7 +332,8 @@ def test_what_no_rule_closes_is_said(project):
     assert "billing has send_email, but is not among its `agents`" in said
 
 
-def test_comments_inside_brackets_are_kept_and_secrets_are_not_shown(project):
+def test_comments_inside_brackets_are_kept_and_secrets_are_not_shown(project, monkeypatch):
+    monkeypatch.setenv("AGENTLEAK_KEY", "A" * 43 + "=")
     own = (
         "#owner\nflows: [\n  {data_type: ssn, to: x},  # agreed\n]\nstore: redis://u:Xk39dkq0Zp@localhost/0\n"
     )
@@ -354,6 +355,47 @@ def test_the_patched_program_still_runs(project, use):
     made += f"builder = StateGraph(dict).add_node('n', lambda s: {{'x': 'hi'}}).set_entry_point('n')\n{use}\n"
     hardened(project.write({"made.py": made, "app.py": "guard = print\nfrom made import *\nguard(out)\n"}))
     assert in_a_process("app.py").stdout == "hi!\n" and "OSError :" in (project.root / "made.py").read_text()
+
+
+GRAPH = """
+from langgraph.graph import StateGraph
+builder = StateGraph(dict).add_node('n', lambda s: {'x': 'hi'}).set_entry_point('n')
+"""
+RUN = "graph = builder.compile(); print(graph.invoke({})['x'])"
+ASKING = "flows: [{data_type: ssn, to: x, action: ask}]"
+SEALING = {"agentleak.yaml": "mode: block\ncheckpoints: seal", ".env": f"AGENTLEAK_KEY={'A' * 43}="}
+DOTENV = "from dotenv import load_dotenv\n"
+
+
+@pytest.mark.parametrize("use", [RUN, RUN.replace("; ", "\n")])
+@pytest.mark.parametrize(
+    "setup", [f"{DOTENV}load_dotenv()", f"import os\nos.environ['AGENTLEAK_KEY'] = '{'A' * 43}='"]
+)
+def test_the_guard_is_made_once_the_environment_is_loaded(project, setup, use):
+    hardened(project.write({"app.py": f"{GRAPH}{setup}\n{use}\n", **SEALING}))
+    assert in_a_process("app.py").stdout == "hi\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"app.py": GRAPH + RUN, "agentleak.yaml": f"mode: block\n{ASKING}"}, "Guard app.py:3 yourself"),
+        ({"app.py": GUARDED % "'agentleak.yaml'", "agentleak.yaml": ASKING}, "approve=function at app.py:11"),
+        ({"app.py": f"{GRAPH}{RUN}\n{DOTENV}load_dotenv()", **SEALING}, "needs AGENTLEAK_KEY"),
+        ({"app.py": f"{GRAPH}{DOTENV}def main():\n  load_dotenv()\n  {RUN}", **SEALING}, "needs AGENTLEAK_KEY"),
+        ({"app.py": GRAPH + RUN, "agentleak.yaml": "detection: {llm_judge: {base_url: 'http://127.0.0.1:1', model: m, api_key_env: JUDGE_KEY}}"}, "needs JUDGE_KEY"),
+    ],
+)  # fmt: skip
+def test_an_application_that_would_not_start_is_not_written(project, files, why):
+    before, done = project.write(files).contents(), project.run("harden", "--write")
+    assert why in done.stderr and done.exit_code == 2 and project.contents() == before
+
+
+def test_an_approver_or_a_key_that_is_there_will_do(project, monkeypatch):
+    hardened(project.write({"app.py": GUARDED % "'agentleak.yaml', approve=print", "agentleak.yaml": ASKING}))
+    monkeypatch.setenv("AGENTLEAK_KEY", "A" * 43 + "=")
+    hardened(project.write({"app.py": GRAPH + RUN, **SEALING}))
+    assert in_a_process("app.py").stdout == "hi\n"
 
 
 def test_a_read_only_file_is_left_alone(project):

@@ -44,12 +44,17 @@ def policy_change(file: Path, old: bytes | None, proposal: Proposal) -> Change:
     )
 
 
-def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Change]:
+def unguarded(scan: Scan) -> dict[str, list[Part]]:
+    """By file, the entry points to instrument."""
     by_file: dict[str, list[Part]] = {}
     for entry in scan.topology.entry_points():
         if not (scan.topology.guard_of(entry) or is_suppressed(scan.project, "not-instrumented", entry.site)):
             by_file.setdefault(entry.site.file, []).append(entry)
-    for name, entries in by_file.items():
+    return by_file
+
+
+def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Change]:
+    for name, entries in unguarded(scan).items():
         old = (file := scan.project.root / name).read_bytes()
         if not _reads_as(old, scan.project.sources[name].text):  # the scan's positions would be stale
             raise _changed_meanwhile(file)

@@ -36,7 +36,8 @@ def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes
         added = f"{patcher.runtime} = agentleak.Runtime({options})"
     first = min(line for line, _ in sites)
     starts = [wrapper.resolve(PositionProvider)[node].start.line for node in module.body]
-    place = _after_the_imports(module.body[: max(sum(start <= first for start in starts) - 1, 0)])
+    holder = max(sum(start <= first for start in starts) - 1, 0)
+    place = _after_the_imports(module.body[:holder])
     have = {
         module.code_for_node(node).strip().split("\n")[-1].split("#")[0].strip()
         for node in module.body[:place]
@@ -48,9 +49,11 @@ def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes
     ]
     new = [_line(line, is_apart=bool(place) and line == imports[0]) for line in imports]
     body = list(changed.body)
-    if place == 0 and not body[0].leading_lines:
-        body[0] = body[0].with_changes(leading_lines=[cst.EmptyLine()])
-    body[place:place] = [*new, _line(added, is_apart=True)]
+    if not body[holder].leading_lines:
+        body[holder] = body[holder].with_changes(leading_lines=[cst.EmptyLine()])
+    # As late as can be: a `Runtime` reads the environment, which the lines above may set up.
+    body.insert(holder, _line(added, is_apart=True))
+    body[place:place] = new
     return _as_they_were(data, module.bytes, changed.with_changes(body=body).bytes)
 
 

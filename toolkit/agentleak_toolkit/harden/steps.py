@@ -25,6 +25,7 @@ from agentleak_toolkit.harden.proposal import (
     propose,
     readers_at_risk,
 )
+from agentleak_toolkit.harden.startup import check_startup
 from agentleak_toolkit.harden.trials import rig_for
 from agentleak_toolkit.harden.validation import Measure, Validation, validate
 from agentleak_toolkit.options import complain, policy_in, printable
@@ -50,6 +51,7 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
     own = {} if old is None else _keys_of(file, old)
     mode_before = strictest_mode(scan, file, own.get("mode", "observe"))
     proposal = propose(scan, deepcopy(own), mode and parse_mode(mode).value, mode_before)
+    check_startup(scan, Policy(**proposal.keys), file)
     validation = _validated(app, proposal.keys, own, scan) if app else None
     note_open_destinations(proposal, scan.topology)
     policy = Policy(**proposal.keys)
