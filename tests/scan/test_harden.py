@@ -306,9 +306,17 @@ def test_a_guard_that_does_not_enforce_the_policy_keeps_no_address_closed(projec
     assert actions("agentleak.yaml")["send_email", "to", "email"] == "allow"
 
 
-def test_what_a_group_was_allowed_stays_allowed(project):
-    own = 'mode: block\ngroups: {mailers: [send_email]}\nflows: [{data_type: ssn, to: "group:mailers"}]'
-    said = hardened(project.write({"app.py": AGENT, "agentleak.yaml": own})).stderr
+@pytest.mark.parametrize(
+    "own",
+    [
+        'groups: {mailers: [send_email]}\nflows: [{data_type: ssn, to: "group:mailers"}]',
+        'privacy_policy:\n  groups: {mailers: [send_email]}\n  flows: [{data_type: ssn, to: "group:mailers"}]',
+        "flows: [{data_type: iban, to: x}]\nprivacy_policy:\n  flows:\n  - {data_type: ssn, to: send_email}",
+    ],
+)
+def test_what_was_allowed_stays_allowed(project, own):
+    said = hardened(project.write({"app.py": AGENT, "agentleak.yaml": f"mode: block\n{own}"})).stderr
+    assert (project.root / "agentleak.yaml").read_text().count("data_type: ssn") == 1
     assert actions("agentleak.yaml")["send_email", "body", "ssn"] == "allow"
     assert "A path stays open: get_patient -> desk -> send_email" in said
 

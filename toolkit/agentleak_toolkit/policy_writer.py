@@ -33,17 +33,40 @@ class Proposal:
 
 
 def plain_keys(keys: Any) -> dict[str, Any]:
-    """A copy to propose from."""
+    """A copy to propose from. Its `flows` are all the rules, in the order in which they are tried."""
+    copy = _plain(keys)
+    if nested := _nested_rules(copy):
+        copy["flows"] = [*copy.get("flows", ()), *nested]
+        del copy["privacy_policy"]["flows"]
+    return copy
+
+
+def _nested_rules(keys: dict[str, Any]) -> list[Any]:
+    return list(keys.get("privacy_policy", {}).get("flows") or ())
+
+
+def _placed_as_in(old: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+    """Rules under `privacy_policy` are tried last, so those that are to follow them must go there too."""
+    if not (nested := _nested_rules(old)):
+        return keys
+    rules, count = keys.pop("flows"), len(old.get("flows", ()))
+    places = (place for place, rule in enumerate(rules) if rule == nested[0])
+    start = min(places, key=lambda place: abs(place - count), default=count)
+    keys["privacy_policy"]["flows"] = rules[start:]
+    return keys | {"flows": rules[:start]} if start or "flows" in old else keys
+
+
+def _plain(keys: Any) -> dict[str, Any]:
     return {key: v for key, v in json.loads(json.dumps(keys or {}, default=str)).items() if v is not None}
 
 
 def policy_text(proposal: Proposal, existing: str = "") -> str:
     text = existing.replace("\r\n", "\n").replace("\r", "\n")
     text = text + "\n" * (not text.endswith("\n")) if text.strip() else f"{_comment(proposal.heading)}\n"
-    wanted, merged = plain_keys(proposal.keys), None
+    wanted, merged = _placed_as_in(_plain(yaml.safe_load(text)), _plain(proposal.keys)), None
     with suppress(yaml.YAMLError):
         edited = _merged(text, wanted, proposal)
-        merged = edited if plain_keys(yaml.safe_load(edited)) == wanted else None
+        merged = edited if _plain(yaml.safe_load(edited)) == wanted else None
     if merged is None:  # anchors, or JSON: an edit in one place would not say the same
         merged = _merged("".join(f"{comment}\n" for comment in _comments_in(text)), wanted, proposal)
     if lost := Counter(_comments_in(text)) - Counter(_comments_in(merged)):  # they stood inside brackets

@@ -6,6 +6,7 @@ from typing import Any
 from agentleak_guards.rules import as_glob, expand, in_braces, in_yaml, matcher
 from agentleak_runtime.datatypes import GROUPS
 from agentleak_runtime.detection.fields import PEOPLE, words_of
+from agentleak_runtime.other_policies import translated
 from agentleak_toolkit.policy_writer import Proposal
 from agentleak_toolkit.scan.findings import Scan, is_suppressed
 from agentleak_toolkit.scan.paths import Path
@@ -74,7 +75,8 @@ def _close(proposal: Proposal, sink: Part, sources: list[str], mode_before: str)
     """What the project's policy stops now is never opened. Where it could be, that is left in a comment."""
     keys, name = proposal.keys, glob_for(sink)
     flows = keys.get("flows", [])
-    groups = GROUPS | {group: tuple(listed(members)) for group, members in keys.get("groups", {}).items()}
+    own_groups = translated(keys).keys.get("groups", {})
+    groups = GROUPS | {group: tuple(listed(members)) for group, members in own_groups.items()}
     earlier = [rule for rule in flows if matcher(expand(_recipients(rule), groups, "flows"))(sink.title)]
     if ours := [rule for rule in earlier if rule.get("description") == OURS and "origin" in rule]:
         ours[-1]["origin"] = one_or_all(sorted({*listed(ours[-1]["origin"]), *sources}))
