@@ -1,8 +1,10 @@
 import ast
+import json
 import re
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 import yaml
@@ -121,6 +123,40 @@ def test_an_existing_policy_is_merged_into(project, own, encoding):
         session.check("tool_call", {"body": "219-09-9999"}, source="Boss", target="send_email").action
         == "allow"
     )
+
+
+@pytest.mark.parametrize(
+    "own", [None, '{"mode": "block"}', '{\n    "name": "\\u0085é😀",\n    "record": null\n}']
+)
+def test_a_json_policy_stays_json(project, own):
+    project.write({"app.py": AGENT, **({"p.json": own} if own else {})})
+    said = project.run("harden", "--write", "-c", "p.json").stderr
+    keys = json.loads((project.root / "p.json").read_bytes())
+    assert keys.items() >= json.loads(own or "{}").items() and keys["flows"][-1]["description"] == "leak path"
+    assert Runtime(policy="p.json").policy._settings.name == keys.get("name", "default")
+    assert "Under `systems`: patient_records: [get_patient, log_patient_note]" in said
+    assert "nothing to change" in project.run("harden", "--write", "-c", "p.json").stderr
+
+
+@pytest.mark.parametrize("is_complete", [False, True])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda keys: indent(yaml.safe_dump(keys), "  "),
+        lambda keys: indent(yaml.safe_dump(keys, default_flow_style=None), "    "),
+        lambda keys: yaml.safe_dump(keys, explicit_start=True, explicit_end=True),
+        json.dumps,
+    ],
+)
+def test_the_layout_of_a_policy_does_not_change_the_result(project, form, is_complete):
+    own = "mode: block\nflows: []\ntools: {save: {agents: [desk]}}"
+    hardened(project.write({"app.py": AGENT, "agentleak.yaml": own}))
+    expected = Runtime(policy="agentleak.yaml").policy._keys
+    text = "# Ours.\n" + form(expected if is_complete else yaml.safe_load(own))
+    hardened(project.write({"agentleak.yaml": text.encode()}))
+    new = (project.root / "agentleak.yaml").read_text()
+    assert Runtime(policy="agentleak.yaml").policy._keys == expected and "# patient_records" in new
+    assert new.startswith("# Ours.") and (form is json.dumps or new[:12] == text[:12])
 
 
 def test_a_guard_that_would_not_use_the_policy_is_pointed_out(project):

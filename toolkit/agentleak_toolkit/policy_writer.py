@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -60,20 +61,64 @@ def _plain(keys: Any) -> dict[str, Any]:
     return {key: v for key, v in json.loads(json.dumps(keys or {}, default=str)).items() if v is not None}
 
 
-def policy_text(proposal: Proposal, existing: str = "") -> str:
+def is_json(file: Path | None, existing: str) -> bool:
+    """One that is so named, unless it already holds other YAML."""
+    with suppress(ValueError):
+        json.loads(existing.strip() or "{}")
+        return file is not None and file.suffix.lower() == ".json"
+    return False
+
+
+def policy_text(proposal: Proposal, existing: str = "", file: Path | None = None) -> str:
+    """For a JSON `file` it has no comments, so the caller must show `undecided_lines`."""
     text = existing.replace("\r\n", "\n").replace("\r", "\n")
+    wanted = _placed_as_in(_plain(yaml.safe_load(text)), _plain(proposal.keys))
+    new = _as_json(text, wanted) if is_json(file, text) else _as_yaml(text, wanted, proposal)
+    if new.removesuffix("\n") == text.removesuffix("\n"):
+        return existing
+    return new.replace("\n", "\r\n") if "\r\n" in existing else new
+
+
+def undecided_lines(proposal: Proposal) -> list[str]:
+    return [
+        f"{why} Under `{name}`: {line}" for name, pairs in proposal.undecided.items() for why, line in pairs
+    ]
+
+
+def _as_json(text: str, wanted: dict[str, Any]) -> str:
+    old = yaml.safe_load(text) or {}
+    if _plain(old) == wanted:
+        return text
+    indent = re.search(r"\n( +)", text)
+    new = json.dumps(old | wanted, indent=indent[1] if indent else 2, ensure_ascii=False)
+    # It is read as YAML, which takes no pair of escapes for one character, and none of these unescaped.
+    return (
+        re.sub(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", new)
+        + "\n"
+    )
+
+
+def _as_yaml(text: str, wanted: dict[str, Any], proposal: Proposal) -> str:
     text = text + "\n" * (not text.endswith("\n")) if text.strip() else f"{_comment(proposal.heading)}\n"
-    wanted, merged = _placed_as_in(_plain(yaml.safe_load(text)), _plain(proposal.keys)), None
+    ends = (
+        t.start_mark.index for t in yaml.scan(text, yaml.SafeLoader) if isinstance(t, yaml.DocumentEndToken)
+    )
+    end = next(ends, len(text))
     with suppress(yaml.YAMLError):
-        edited = _merged(text, wanted, proposal)
-        merged = edited if _plain(yaml.safe_load(edited)) == wanted else None
-    if merged is None:  # anchors, or JSON: an edit in one place would not say the same
-        merged = _merged("".join(f"{comment}\n" for comment in _comments_in(text)), wanted, proposal)
+        edited = _edited(text[:end], wanted, proposal) + text[end:]
+        if _plain(yaml.safe_load(edited)) == wanted:
+            return edited
+    # Anchors, or braces around the whole: an edit in one place would not say the same.
+    return _edited("".join(f"{comment}\n" for comment in _comments_in(text)), wanted, proposal)
+
+
+def _edited(text: str, wanted: dict[str, Any], proposal: Proposal) -> str:
+    merged = _merged(text, wanted, proposal)
     if lost := Counter(_comments_in(text)) - Counter(_comments_in(merged)):  # they stood inside brackets
         merged += "".join(f"{line}\n" for line in ("", _comment(_MOVED), *lost.elements()))
     for section, lines in proposal.undecided.items():
         merged = _with_undecided(merged, section, lines, proposal)
-    return merged.replace("\n", "\r\n") if "\r\n" in existing else merged
+    return merged
 
 
 def _comments_in(text: str) -> list[str]:
@@ -109,7 +154,7 @@ class _Merge:
     def mapping(
         self, node: Any, old: dict[str, Any], new: dict[str, Any], is_top: bool = False
     ) -> Iterator[_Edit]:
-        pairs = {key.value: (key, value) for key, value in getattr(node, "value", None) or ()}
+        pairs = {key.value: (key, value) for key, value in _pairs(node)}
         for name in (name for name in new if name in pairs and old.get(name) != new[name]):
             key, value = pairs[name]
             is_block = isinstance(value, yaml.CollectionNode) and not value.flow_style
@@ -119,7 +164,7 @@ class _Merge:
                 yield from self._sequence(value, old[name], new[name])
             elif is_top and name in _IN_BLOCKS:
                 yield key.end_mark.index, _end(value), ":"
-                yield self._lines_after(_end(value), self._block(new[name]), 2)
+                yield self._lines_after(_end(value), self._block(new[name]), key.start_mark.column + 2)
             else:
                 yield key.end_mark.index, _end(value), f": {in_yaml(new[name])}"
         added = [name for name in new if name not in old]
@@ -161,6 +206,10 @@ class _Merge:
         ]
 
 
+def _pairs(node: Any) -> list[tuple[Any, Any]]:
+    return node.value if isinstance(node, yaml.MappingNode) else []
+
+
 def _end(node: Any) -> int:
     """A block's own end lies after the comments that follow it."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
@@ -175,10 +224,11 @@ def _with_undecided(text: str, section: str, lines: list[tuple[str, str]], propo
         said = why
     if not comments:
         return text
-    values = {key.value: value for key, value in getattr(yaml.compose(text, yaml.SafeLoader), "value", ())}
+    pairs = _pairs(yaml.compose(text, yaml.SafeLoader))
+    values, margin = {key.value: value for key, value in pairs}, " " * pairs[0][0].start_mark.column
     if section not in values:
-        text += f"\n{_comment(proposal.about[section])}\n{section}:\n"
+        text += f"\n{margin}{_comment(proposal.about[section])}\n{margin}{section}:\n"
     at = text.index("\n", _end(values[section]) - 1) + 1 if section in values else len(text)
     is_block = isinstance(value := values.get(section), yaml.CollectionNode) and not value.flow_style
-    column = value.start_mark.column if value and is_block else 2
+    column = value.start_mark.column if value and is_block else len(margin) + 2
     return text[:at] + "".join(f"{' ' * column}{comment}\n" for comment in comments) + text[at:]

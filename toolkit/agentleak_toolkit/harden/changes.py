@@ -37,7 +37,7 @@ def content_of(file: Path) -> bytes | None:
 
 def policy_change(file: Path, old: bytes | None, proposal: Proposal) -> Change:
     """`old` is what the proposal was made from, which the file may no longer hold."""
-    text = policy_text(proposal, decoded(old or b""))
+    text = policy_text(proposal, decoded(old or b""), file)
     is_same = old is not None and text == decoded(old)
     return Change(
         file, old, old if old is not None and is_same else text.encode(json.detect_encoding(old or b""))

@@ -29,7 +29,7 @@ from agentleak_toolkit.harden.startup import check_startup
 from agentleak_toolkit.harden.trials import rig_for
 from agentleak_toolkit.harden.validation import Measure, Validation, validate
 from agentleak_toolkit.options import complain, policy_in, printable
-from agentleak_toolkit.policy_writer import plain_keys
+from agentleak_toolkit.policy_writer import is_json, plain_keys, undecided_lines
 from agentleak_toolkit.progress import Progress
 from agentleak_toolkit.scan.findings import Scan, described, discover, route
 from agentleak_toolkit.scan.guarding import Defence, Unknowable, keys_in, policy_file_of, policy_of
@@ -59,6 +59,8 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
     out_of_force = list(_why_not_in_force(scan, policy, file))
     changes = [files.policy_change(file, old, proposal), *files.source_changes(scan, file, out_of_force)]
     notices = [*out_of_force, *_notices(scan, policy)]
+    if is_json(file, decoded(old or b"")):
+        notices += undecided_lines(proposal)
     if validation and out_of_force:
         validation.doubts.append("the application would not run under this policy")
     changes = [change for change in changes if change.new != change.old]
