@@ -159,6 +159,13 @@ def test_the_layout_of_a_policy_does_not_change_the_result(project, form, is_com
     assert new.startswith("# Ours.") and (form is json.dumps or new[:12] == text[:12])
 
 
+@pytest.mark.parametrize("own", [b"# Ours.\rmode: block\r", b"# Ours.\r\nmode: block\nname: desk\r\n"])
+def test_a_policy_keeps_its_line_ends(project, own):
+    hardened(project.write({"app.py": AGENT, "agentleak.yaml": own}))
+    new = (project.root / "agentleak.yaml").read_bytes()
+    assert new.startswith(own) and new.endswith(own[-1:]) and new.count(b"\n") <= new.count(b"\r") + 1
+
+
 def test_a_guard_that_would_not_use_the_policy_is_pointed_out(project):
     source = f"{DESK}    crew = {CREW}\n    import agentleak\n    agentleak.instrument(crew)\n"
     said = project.write({"desk.py": source, "agentleak.yaml": "mode: observe"}).run("harden").stderr

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import yaml
@@ -74,9 +75,17 @@ def policy_text(proposal: Proposal, existing: str = "", file: Path | None = None
     text = existing.replace("\r\n", "\n").replace("\r", "\n")
     wanted = _placed_as_in(_plain(yaml.safe_load(text)), _plain(proposal.keys))
     new = _as_json(text, wanted) if is_json(file, text) else _as_yaml(text, wanted, proposal)
-    if new.removesuffix("\n") == text.removesuffix("\n"):
-        return existing
-    return new.replace("\n", "\r\n") if "\r\n" in existing else new
+    is_same = new.removesuffix("\n") == text.removesuffix("\n")
+    return existing if is_same else _with_line_ends_of(existing, new)
+
+
+def _with_line_ends_of(existing: str, text: str) -> str:
+    """A line that stays keeps its own, and a new one gets the commonest."""
+    old, lines = re.findall(r"([^\r\n]*)(\r\n|\r|\n)", existing), text.split("\n")[:-1]
+    ends = [mode([end for _, end in old] or ["\n"])] * len(lines)
+    for at, to, size in SequenceMatcher(None, [line for line, _ in old], lines).get_matching_blocks():
+        ends[to : to + size] = [end for _, end in old[at : at + size]]
+    return "".join(line + end for line, end in zip(lines, ends, strict=True))
 
 
 def undecided_lines(proposal: Proposal) -> list[str]:
