@@ -374,6 +374,13 @@ def test_the_policy_in_force_is_the_one_that_is_changed(project, monkeypatch, is
     assert not (project.root / "agentleak.yaml").exists()
 
 
+@pytest.mark.parametrize("named", ["'conf/own.json'", "pathlib.Path(__file__).parent / 'conf/own.json'"])
+def test_a_json_policy_that_the_code_names_is_the_one_that_is_changed(project, named):
+    hardened(project.write({"app.py": f"    import pathlib{GUARDED % named}", "conf/own.json": "{}"}))
+    assert "leak path" in (project.root / "conf/own.json").read_text()
+    assert not (project.root / "agentleak.yaml").exists() and not project.scan().found("leak-path")
+
+
 def test_what_no_rule_closes_is_said(project):
     hardened(project.write({"app.py": AGENT}))
     with open("app.py", "a") as file:

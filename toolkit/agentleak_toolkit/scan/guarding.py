@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 from functools import cache
+from pathlib import PurePosixPath
 from typing import Any
 
 from agentleak_guards.flow import FlowGuard
@@ -17,7 +18,7 @@ from agentleak_toolkit.scan.modules import Modules
 from agentleak_toolkit.scan.paths import Path
 from agentleak_toolkit.scan.sources import Project
 from agentleak_toolkit.scan.topology import Part
-from agentleak_toolkit.scan.values import HOLE, NONE, Call, Constant, Items, Table, Value, marks_of
+from agentleak_toolkit.scan.values import HOLE, NONE, Call, Constant, Items, Table, Value, marks_of, text
 from agentleak_toolkit.tool_names import ADDRESSING
 
 NEEDED = "needed by a task"
@@ -33,10 +34,18 @@ class Unknowable(Exception):
 
 def policy_file_of(call: Call, project: Project) -> str | None:
     """The file in the project that `policy=` names."""
+    if (path := text(call.get("policy")).rpartition(HOLE)[2]).endswith(".json"):
+        return _json_file(path, call, project)
     names = sorted(
         (m.name for m in marks_of(call.get("policy")) if m.kind == "file" and ".y" in m.name), key=len
     )
     return Modules(project).named(names[-1], call.site.file) if names else None
+
+
+def _json_file(path: str, call: Call, project: Project) -> str | None:
+    """The scan reads no JSON, so it is looked for in the call's folder and those above."""
+    places = (folder / path.lstrip("/") for folder in PurePosixPath(call.site.file).parents)
+    return next((str(place) for place in places if (project.root / place).is_file()), None)
 
 
 def keys_in(call: Call) -> dict[str, Any]:
