@@ -159,6 +159,11 @@ def test_the_layout_of_a_policy_does_not_change_the_result(project, form, is_com
     assert new.startswith("# Ours.") and (form is json.dumps or new[:12] == text[:12])
 
 
+def test_a_json_policy_with_a_trailing_comma_becomes_json(project):
+    project.write({"app.py": AGENT, "p.json": '{"mode": "block",}'}).run("harden", "--write", "-c", "p.json")
+    assert json.loads((project.root / "p.json").read_text())["flows"]
+
+
 @pytest.mark.parametrize("own", [b"# Ours.\rmode: block\r", b"# Ours.\r\nmode: block\nname: desk\r\n"])
 def test_a_policy_keeps_its_line_ends(project, own):
     hardened(project.write({"app.py": AGENT, "agentleak.yaml": own}))

@@ -63,11 +63,9 @@ def _plain(keys: Any) -> dict[str, Any]:
 
 
 def is_json(file: Path | None, existing: str) -> bool:
-    """One that is so named, unless it already holds other YAML."""
-    with suppress(ValueError):
-        json.loads(existing.strip() or "{}")
-        return file is not None and file.suffix.lower() == ".json"
-    return False
+    """One that is so named, unless it already holds comments or YAML without braces."""
+    is_so_named = file is not None and file.suffix.lower() == ".json"
+    return is_so_named and existing.lstrip()[:1] in ("", "{") and not _comments_in(existing)
 
 
 def policy_text(proposal: Proposal, existing: str = "", file: Path | None = None) -> str:
