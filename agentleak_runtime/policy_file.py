@@ -31,13 +31,29 @@ def decoded(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
+def parsed(text: str) -> Any:
+    """JSON is tried first, because YAML refuses its tabs and misreads some of its numbers and escapes."""
+    try:
+        return json.loads(text, object_pairs_hook=_unrepeated)
+    except json.JSONDecodeError:
+        return yaml.load(text, _Loader)
+    except KeyError:  # the loader names the key and its line
+        return yaml.load(text.replace("\t", " "), _Loader)
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(keys := dict(pairs)) < len(pairs):
+        raise KeyError
+    return keys
+
+
 def read_policy_file(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
     except OSError as error:
         raise ConfigError(f"cannot be read ({error.strerror}). Check the path.") from None
     try:
-        settings = yaml.load(decoded(data), _Loader)
+        settings = parsed(decoded(data))
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = " Indent with spaces." if "\\t" in str(error.problem) else ""

@@ -520,3 +520,12 @@ def test_a_process_wide_guard_covers_what_its_program_imports(scan):
     guard = "import agentleak\nagentleak.instrument(mode='block')"
     found = scan({"desk/app.py": AGENT, "guard.py": guard, "main.py": "import guard\nfrom desk import app"})
     assert found["paths"] and all(path["closed"] for path in found["paths"])
+
+
+@pytest.mark.parametrize("name", ["p.json", "p.yaml"])
+def test_json_that_is_indented_with_tabs_is_merged_into(project, name):
+    own = json.dumps({"mode": "block", "name": "desk 😀"}, indent="\t")
+    project.write({"app.py": GUARDED % repr(name), name: own})
+    hardened(project)
+    assert Runtime(policy=name).policy._settings.name == "desk 😀" and not project.scan().found("leak-path")
+    assert ('\n\t"flows": [' in Path(name).read_text()) == (name == "p.json")

@@ -143,3 +143,12 @@ def test_explain(tmp_path, options, said):
     (tmp_path / "agentleak.yaml").write_text(yaml.safe_dump(policy))
     output = agentleak("explain", *options.split()).output
     assert all(part in output for part in said), output
+
+
+def test_json_that_is_indented_with_tabs_is_a_policy(tmp_path):
+    asking = ("explain", "--type", "ssn", "--to", "billing", "-c", "p.json")
+    text = json.dumps({"mode": "block", "flows": [{"data_type": "ssn", "to": "billing"}]}, indent="\t")
+    (tmp_path / "p.json").write_text(text)
+    assert actions([WANTED[0], *RISKY[:2]], policy="p.json") == ["allow", "block", "allow"]
+    (tmp_path / "p.json").write_text(text.replace('"flows"', '"mode"'))
+    assert "line 3: the key 'mode' is given twice" in agentleak(*asking).stderr

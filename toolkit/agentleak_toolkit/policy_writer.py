@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from agentleak_guards.rules import in_braces, in_yaml
+from agentleak_runtime.policy_file import parsed
 from agentleak_runtime.reporting.wording import printable
 
 _IN_BLOCKS = ("systems", "flows", "tools")
@@ -65,15 +66,23 @@ def _plain(keys: Any) -> dict[str, Any]:
 def is_json(file: Path | None, existing: str) -> bool:
     """One that is so named, unless it already holds comments or YAML without braces."""
     is_so_named = file is not None and file.suffix.lower() == ".json"
-    return is_so_named and existing.lstrip()[:1] in ("", "{") and not _comments_in(existing)
+    return is_so_named and existing.lstrip()[:1] in ("", "{") and not _comments_in(_untabbed(existing))
+
+
+def _untabbed(text: str) -> str:
+    """JSON may be laid out with tabs, and YAML may not."""
+    with suppress(ValueError):
+        json.loads(text)
+        return text.replace("\t", " ")
+    return text
 
 
 def policy_text(proposal: Proposal, existing: str = "", file: Path | None = None) -> str:
     """For a JSON `file` it has no comments, so the caller must show `undecided_lines`."""
     text = existing.replace("\r\n", "\n").replace("\r", "\n")
-    wanted = _placed_as_in(_plain(yaml.safe_load(text)), _plain(proposal.keys))
-    new = _as_json(text, wanted) if is_json(file, text) else _as_yaml(text, wanted, proposal)
-    is_same = new.removesuffix("\n") == text.removesuffix("\n")
+    wanted = _placed_as_in(_plain(parsed(text)), _plain(proposal.keys))
+    new = _as_json(text, wanted) if is_json(file, text) else _as_yaml(_untabbed(text), wanted, proposal)
+    is_same = _untabbed(new).removesuffix("\n") == _untabbed(text).removesuffix("\n")
     return existing if is_same else _with_line_ends_of(existing, new)
 
 
@@ -93,12 +102,12 @@ def undecided_lines(proposal: Proposal) -> list[str]:
 
 
 def _as_json(text: str, wanted: dict[str, Any]) -> str:
-    old = yaml.safe_load(text) or {}
+    old = parsed(text) or {}
     if _plain(old) == wanted:
         return text
-    indent = re.search(r"\n( +)", text)
+    indent = re.search(r"\n([ \t]+)", text)
     new = json.dumps(old | wanted, indent=indent[1] if indent else 2, ensure_ascii=False)
-    # It is read as YAML, which takes no pair of escapes for one character, and none of these unescaped.
+    # It may be read as YAML, which takes no pair of escapes for one character, and none of these unescaped.
     return (
         re.sub(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", new)
         + "\n"

@@ -8,12 +8,11 @@ from itertools import count
 from pathlib import Path
 
 import typer
-import yaml
 
 from agentleak_guards.rules import in_braces
 from agentleak_runtime import ConfigError, Mode, Policy
 from agentleak_runtime.policy import POLICY_VARIABLE, parse_mode
-from agentleak_runtime.policy_file import decoded
+from agentleak_runtime.policy_file import decoded, parsed
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.harden import changes as files
 from agentleak_toolkit.harden.loaders import names_another, strictest_mode
@@ -88,7 +87,7 @@ def run_harden(path: Path, config: Path | None, mode: str | None, app: str | Non
 
 def _keys_of(file: Path, data: bytes) -> Keys:
     Policy.load(file)  # it says what is wrong with a bad one
-    return plain_keys(yaml.safe_load(decoded(data)))
+    return plain_keys(parsed(decoded(data)))
 
 
 def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
