@@ -152,3 +152,13 @@ def test_json_that_is_indented_with_tabs_is_a_policy(tmp_path):
     assert actions([WANTED[0], *RISKY[:2]], policy="p.json") == ["allow", "block", "allow"]
     (tmp_path / "p.json").write_text(text.replace('"flows"', '"mode"'))
     assert "line 3: the key 'mode' is given twice" in agentleak(*asking).stderr
+
+
+@pytest.mark.parametrize("own", ["", "# Ours.\nname: desk\n", '{\n\t"name": "desk"\n}'])
+def test_a_json_output_is_json_and_what_to_decide_is_printed(tmp_path, own):
+    (tmp_path / "run.json").write_text(trace(WANTED + RISKY))
+    (tmp_path / "agentleak.yaml").write_text(own)
+    said = agentleak("suggest", "run.json", "-o", "x.json").stderr
+    assert json.loads((tmp_path / "x.json").read_text()).get("name") == ("desk" if own else None)
+    assert said.count("Under `flows`: - {") == 3 and not any(value in said for value in RECORD.values())
+    assert actions(WANTED + RISKY, policy="x.json", mode="block") == ["allow"] * 3 + ["block"] * 3

@@ -12,8 +12,15 @@ from agentleak_runtime.events import USER, new_event
 from agentleak_runtime.policy_file import decoded
 from agentleak_toolkit.explain import explanation
 from agentleak_toolkit.observed import read_observed
-from agentleak_toolkit.options import ConfigOption, ModeOption, failing_plainly, find_policy, printable
-from agentleak_toolkit.policy_writer import policy_text
+from agentleak_toolkit.options import (
+    ConfigOption,
+    ModeOption,
+    complain,
+    failing_plainly,
+    find_policy,
+    printable,
+)
+from agentleak_toolkit.policy_writer import is_json, policy_text, undecided_lines
 from agentleak_toolkit.suggest import propose
 
 _STORES = ("memory", "store", "vector_store", "chat_history", "checkpoint")
@@ -34,7 +41,8 @@ def suggest(
             raise ConfigError(f"{output} exists. Choose another file, or add --force.")
         policy = find_policy(config)
         proposal = propose(read_observed(paths, policy), policy)
-        text = policy_text(proposal, decoded(policy.path.read_bytes()) if policy.path else "")
+        existing = _text_to_keep(policy.path, output)
+        text = policy_text(proposal, existing, output)
         if output is None:
             typer.echo(text, nl=False)
             return
@@ -42,8 +50,17 @@ def suggest(
             output.write_bytes(text.encode())
         except OSError as error:
             raise ConfigError(f"{output} cannot be written ({error.strerror}).") from None
+    for line in undecided_lines(proposal) if is_json(output, existing) else ():
+        complain(line)
     undecided = len(proposal.undecided["flows"])
     typer.echo(printable(f"Wrote {output}. Flows marked DECIDE: {undecided}."), err=True)
+
+
+def _text_to_keep(policy: Path | None, output: Path | None) -> str:
+    """A JSON file that is made from a YAML policy takes its keys, and cannot take its text."""
+    text = decoded(policy.read_bytes()) if policy else ""
+    is_in_place = policy and output and policy.resolve() == output.resolve()
+    return "" if is_json(output, "") and not is_json(output, text) and not is_in_place else text
 
 
 @app.command()
