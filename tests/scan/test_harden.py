@@ -529,3 +529,18 @@ def test_json_that_is_indented_with_tabs_is_merged_into(project, name):
     hardened(project)
     assert Runtime(policy=name).policy._settings.name == "desk 😀" and not project.scan().found("leak-path")
     assert ('\n\t"flows": [' in Path(name).read_text()) == (name == "p.json")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        AGENT,
+        GUARDED % "'other.yaml'",
+        "import app\nfrom langgraph_swarm import create_swarm\nteam = create_swarm([app.agent])",
+    ],
+)
+def test_tests_are_left_alone(project, test):
+    before = project.write({"app.py": AGENT, "tests/test_a.py": test, "other.yaml": "mode: block"}).contents()
+    assert "without this policy" not in hardened(project).stderr
+    changed = {file.name for file, data in project.contents().items() if data != before.get(file)}
+    assert changed == {"app.py", "agentleak.yaml"}
