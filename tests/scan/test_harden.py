@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from textwrap import indent
+from textwrap import dedent, indent
 
 import pytest
 import yaml
@@ -544,3 +544,28 @@ def test_tests_are_left_alone(project, test):
     assert "without this policy" not in hardened(project).stderr
     changed = {file.name for file, data in project.contents().items() if data != before.get(file)}
     assert changed == {"app.py", "agentleak.yaml"}
+
+
+@pytest.mark.parametrize(
+    ("written", "is_seen"),
+    [
+        ("import streamlit as st\nif 'a' not in st.session_state:\n    st.session_state.a = %s  # once", True),
+        ("import streamlit as st\nst.session_state['a'] = %s", True),
+        ("from web import app\napp.state.a: object = %s", True),
+        ("from web import app\napp.a = a = %s", True),
+        ("class A:\n    @classmethod\n    def load(cls):\n        cls.a = %s", True),
+        ("class A:\n    def load(self):\n        self.state.a = %s", True),
+        ("def load(self):\n    self.a = %s", False),
+        ("import mcp\nasync def load(app):\n    async with mcp.ClientSession() as app.c:\n        a = %s", False),
+    ],
+)  # fmt: skip
+def test_a_second_run_changes_nothing_whatever_holds_the_entry_point(project, written, is_seen):
+    hardened(project.write({"app.py": dedent(TOOLS) + written % "create_agent('m', [get_patient, save])"}))
+    assert all(project.scan().entries().values()) or not is_seen
+
+
+def test_an_entry_point_that_is_kept_in_an_attribute_is_guarded_and_still_there(project):
+    use = "import types\nstate = types.SimpleNamespace()\nstate.graph = builder.compile()\n"
+    hardened(project.write({"app.py": GRAPH.replace("hi", "SSN 219-09-9999") + use}), "--mode", "redact")
+    code = "import app; print(app.state.graph.invoke({})['x'])"
+    assert in_a_process("-c", code).stdout == "SSN [REDACTED_SSN]\n"

@@ -16,7 +16,7 @@ import libcst
 
 from agentleak_runtime import ConfigError, Runtime
 from agentleak_runtime.policy_file import decoded
-from agentleak_toolkit.harden.patches import patched
+from agentleak_toolkit.harden.patches import patched, patched_places
 from agentleak_toolkit.policy_writer import Proposal, policy_text
 from agentleak_toolkit.scan.findings import Scan, is_suppressed
 from agentleak_toolkit.scan.topology import Part, is_a_test
@@ -56,7 +56,11 @@ def unguarded(scan: Scan) -> dict[str, list[Part]]:
     for entry in entry_points(scan):
         if not (scan.topology.guard_of(entry) or is_suppressed(scan.project, "not-instrumented", entry.site)):
             by_file.setdefault(entry.site.file, []).append(entry)
-    return by_file
+    for file, entries in by_file.items():
+        if tree := scan.project.sources[file].tree:
+            places = patched_places(tree)
+            entries[:] = [entry for entry in entries if (entry.site.line, entry.site.column) not in places]
+    return {file: entries for file, entries in by_file.items() if entries}
 
 
 def source_changes(scan: Scan, policy: Path, problems: list[str]) -> Iterator[Change]:

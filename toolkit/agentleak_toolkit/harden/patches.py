@@ -1,10 +1,12 @@
 """Adds `instrument(...)` to source, and leaves every other byte as it is."""
 
+import ast
 import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path, PurePath
 
 import libcst as cst
@@ -13,6 +15,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 from agentleak_toolkit.scan.topology import Part
 
 _IMPORT = "import agentleak_runtime as agentleak"  # another package may own the short name
+_OUR_CALL = re.compile(r"(?:the_)*(?:_agentleak)?_guard\.instrument\([^)]")
 Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 
 
@@ -55,6 +58,26 @@ def patched(data: bytes, file: Path, entries: list[Part], policy: Path) -> bytes
     body.insert(holder, _line(added, is_apart=True))
     body[place:place] = new
     return _as_they_were(data, module.bytes, changed.with_changes(body=body).bytes)
+
+
+def patched_places(tree: ast.Module) -> set[tuple[int, int]]:
+    """The lines and columns of what is followed by our call already, though the scan may not see that."""
+    values: list[ast.expr | None] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.With | ast.AsyncWith) and _is_our_call(node.body[0]):
+            values += [each.context_expr for each in node.items if each.optional_vars]
+        for block in (value for _, value in ast.iter_fields(node) if isinstance(value, list)):
+            values += [
+                made.value
+                for made, following in pairwise(block)
+                if isinstance(made, ast.Assign | ast.AnnAssign) and _is_our_call(following)
+            ]
+    wholes = (value.value if isinstance(value, ast.Await) else value for value in values if value)
+    return {(whole.lineno, whole.col_offset) for whole in wholes}
+
+
+def _is_our_call(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and bool(_OUR_CALL.match(ast.unparse(node)))
 
 
 def _as_they_were(data: bytes, parsed: bytes, changed: bytes) -> bytes:
@@ -124,25 +147,27 @@ class _Patcher(cst.CSTTransformer):
         self.done.add(site)
         return self.sites[site]
 
-    def _instrument(self, target: cst.BaseExpression | str) -> Statement:
-        name = target if isinstance(target, str) else cst.Module([]).code_for_node(target)
+    def _instrument(self, target: cst.BaseExpression) -> Statement:
+        name = cst.Module([]).code_for_node(target)
         return _line(f"{self.runtime}.instrument({name})")
 
     def leave_SimpleStatementLine(
         self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
     ) -> cst.SimpleStatementLine | cst.FlattenSentinel[cst.BaseStatement]:
         only = original_node.body[0] if len(original_node.body) == 1 else None
-        if isinstance(only, cst.Assign | cst.AnnAssign):
-            target = only.targets[0].target if isinstance(only, cst.Assign) else only.target
-            if isinstance(target, cst.Name | cst.Attribute) and self._claim(only.value):
-                return cst.FlattenSentinel([updated_node, self._instrument(target)])
-        elif isinstance(only, cst.Return) and only.value and (kind := self._claim(only.value)):
-            name = _unused(f"guarded_{kind}", self.words)
-            kept = updated_node.with_changes(
-                body=[cst.Assign([cst.AssignTarget(cst.Name(name))], only.value)]
-            )
-            return cst.FlattenSentinel([kept, self._instrument(name), _line(f"return {name}")])
-        return updated_node
+        if not isinstance(only, cst.Assign | cst.AnnAssign | cst.Return) or not only.value:
+            return updated_node
+        if not (kind := self._claim(only.value)):
+            return updated_node
+        if target := _plain_target(only):
+            return cst.FlattenSentinel([updated_node, self._instrument(target)])
+        name = cst.Name(_unused(f"guarded_{kind}", self.words))
+        kept = updated_node.with_changes(body=[cst.Assign([cst.AssignTarget(name)], only.value)])
+        if isinstance(only, cst.Return):
+            last = _line(f"return {name.value}")
+        else:
+            last = cst.SimpleStatementLine([only.with_changes(value=name)])
+        return cst.FlattenSentinel([kept, self._instrument(name), last])
 
     def leave_With(self, original_node: cst.With, updated_node: cst.With) -> cst.With:
         if not isinstance(block := updated_node.body, cst.IndentedBlock):
@@ -151,6 +176,16 @@ class _Patcher(cst.CSTTransformer):
         return updated_node.with_changes(
             body=block.with_changes(body=[*map(self._instrument, named), *block.body])
         )
+
+
+def _plain_target(statement: cst.Assign | cst.AnnAssign | cst.Return) -> cst.BaseExpression | None:
+    """A name, or an attribute of `self`. The scan would lose sight of any other, such as `st.state.agent`."""
+    if isinstance(statement, cst.Return):
+        return None
+    match target := statement.targets[0].target if isinstance(statement, cst.Assign) else statement.target:
+        case cst.Name() | cst.Attribute(value=cst.Name(value="self")):
+            return target
+    return None
 
 
 def _ends_in_making(call: cst.Call) -> bool:
