@@ -569,3 +569,13 @@ def test_an_entry_point_that_is_kept_in_an_attribute_is_guarded_and_still_there(
     hardened(project.write({"app.py": GRAPH.replace("hi", "SSN 219-09-9999") + use}), "--mode", "redact")
     code = "import app; print(app.state.graph.invoke({})['x'])"
     assert in_a_process("-c", code).stdout == "SSN [REDACTED_SSN]\n"
+
+
+def test_the_progress_of_a_validation_has_a_total(project):
+    slowly = "\nimport time\nquick = build\ndef build(kit):\n    time.sleep(0.06)\n    return quick(kit)\n"
+    with open(unguarded_copy(project, "support_desk").root / "trial.py", "a") as file:
+        file.write(slowly)
+    said = validated().stderr
+    assert re.search(
+        r"\d+ of (\d+) attacks run unguarded\n.*\d+ of \1 attacks run in round", said, re.DOTALL
+    ), said

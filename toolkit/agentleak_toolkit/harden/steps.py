@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator
 from copy import deepcopy
-from itertools import count
 from pathlib import Path
 
 import typer
@@ -29,7 +28,6 @@ from agentleak_toolkit.harden.trials import rig_for
 from agentleak_toolkit.harden.validation import Measure, Validation, validate
 from agentleak_toolkit.options import complain, policy_in, printable
 from agentleak_toolkit.policy_writer import is_json, plain_keys, undecided_lines
-from agentleak_toolkit.progress import Progress
 from agentleak_toolkit.scan.findings import Scan, described, discover, route
 from agentleak_toolkit.scan.guarding import Defence, Unknowable, keys_in, policy_file_of, policy_of
 from agentleak_toolkit.scan.values import NONE
@@ -92,9 +90,8 @@ def _keys_of(file: Path, data: bytes) -> Keys:
 
 def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
     sys.path.append(str(scan.project.root))
-    runs = count(1)
-    with Progress("of the runs made") as progress, rig_for(app) as rig:
-        return validate(rig, keys, own, scan.topology, lambda: progress.show(next(runs)))
+    with rig_for(app) as rig:
+        return validate(rig, keys, own, scan.topology)
 
 
 def _policy_in_force(scan: Scan) -> Path:

@@ -1,6 +1,5 @@
 """Runs the tasks and the probes before and after, and mends the policy until both come out right."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import product
@@ -10,6 +9,7 @@ from agentleak_toolkit.bench.probes import Probe, probes
 from agentleak_toolkit.harden.mending import Mender
 from agentleak_toolkit.harden.proposal import Keys
 from agentleak_toolkit.harden.trials import Leak, Rig, Trial
+from agentleak_toolkit.progress import Progress
 from agentleak_toolkit.scan.topology import Topology
 
 MOST_ROUNDS = 10
@@ -49,7 +49,7 @@ class Validation:
     """The scan's sinks that belong to agents which no task ran."""
 
 
-def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology, tick: Callable[[], None]) -> Validation:
+def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology) -> Validation:
     """Changes `keys`. `own` is the project's policy, of which nothing is taken away."""
     sinks = {
         tool.title: tool.roles for tool in topology.of("tool") if tool.roles.keys() & {"outbound", "durable"}
@@ -70,10 +70,14 @@ def validate(rig: Rig, keys: Keys, own: Keys, topology: Topology, tick: Callable
 
     def attack(measure: Measure, policy: Keys | None, only: set[tuple[int, str]] | None = None) -> set[Leak]:
         measure.attacks = []
-        for number, (probe, targets, count) in product(range(len(rig.tasks)), plan.values()):
-            if only is None or (number, probe.name) in only:
-                tick()
+        every = product(range(len(rig.tasks)), plan.values())
+        due = [(number, *each) for number, each in every if only is None or (number, each[0].name) in only]
+        # How many rounds it will take is not known, so each has its own total.
+        stage = f"in round {len(changes) + 1}" if policy else "unguarded"
+        with Progress(f"of {len(due):,} attacks run {stage}") as progress:
+            for done, (number, probe, targets, count) in enumerate(due, 1):
                 trial = rig.run(number, policy, probe, targets)
+                progress.show(done)
                 measure.attacks.append((trial, leaks := trial.leaks(rig.tasks), count))
                 if leaks and policy and not any(leaks <= other for _, other, _ in measure.attacks[:-1]):
                     telling.add((number, probe.name))
