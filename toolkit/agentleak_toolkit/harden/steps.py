@@ -30,6 +30,7 @@ from agentleak_toolkit.options import complain, policy_in, printable
 from agentleak_toolkit.policy_writer import is_json, plain_keys, undecided_lines
 from agentleak_toolkit.scan.findings import Scan, described, discover, route
 from agentleak_toolkit.scan.guarding import Defence, Unknowable, keys_in, policy_file_of, policy_of
+from agentleak_toolkit.scan.lapses import lapse_of
 from agentleak_toolkit.scan.values import NONE
 
 _CONSTRAIN = "Give each of its arguments a `pattern` or `choices` under `tools`."
@@ -111,6 +112,8 @@ def _why_not_in_force(scan: Scan, policy: Policy, file: Path) -> Iterator[str]:
             continue
         if names_another(call, scan, file) or (call.get("policy") == NONE and not is_the_default):
             yield f"{call.site} instruments the {described(entry)} without this policy. Give it as policy=."
+            if lapse := lapse_of(call.site, scan.project):
+                yield f"That alone will not do, since {lapse}."
             continue
         try:
             policy_of(call, scan.project, policy, is_given=True)

@@ -14,6 +14,7 @@ from agentleak_runtime import Channel, ConfigError, Policy
 from agentleak_runtime.datatypes import LEVELS
 from agentleak_runtime.guard import Ruling
 from agentleak_runtime.policy import resolve
+from agentleak_toolkit.scan.lapses import lapse_of
 from agentleak_toolkit.scan.modules import Modules
 from agentleak_toolkit.scan.paths import Path
 from agentleak_toolkit.scan.sources import Project
@@ -59,6 +60,8 @@ def policy_of(call: Call, project: Project, default: Policy, *, is_given: bool) 
     """With `is_given`, the default stands for whichever file the call names."""
     if _is_switched(call, project):
         raise Unknowable("whether this guard is on, since it stands under a condition")
+    if lapse := lapse_of(call.site, project):
+        raise Unknowable(f"whether this guard is on, since {lapse}")
     given, source = call.get("policy"), object()
     if given == NONE or isinstance(given, Table):
         source = {} if given == NONE else _data(given, "policy")
