@@ -579,3 +579,37 @@ def test_the_progress_of_a_validation_has_a_total(project):
     assert re.search(
         r"\d+ of (\d+) attacks run unguarded\n.*\d+ of \1 attacks run in round", said, re.DOTALL
     ), said
+
+
+FETCH = "def fetch_page(url: str): return requests.get(url).text"
+CHAT = f"{FETCH}\nfrom autogen_agentchat.agents import AssistantAgent\na = AssistantAgent('a', m, tools=[fetch_page]%s)"
+HELD = "\ncreate_agent('m', [fetch_page])"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_marked", "is_named"),
+    [
+        (f"@tool(return_direct=True)\n{FETCH}{HELD}", False, True),
+        (f"{FETCH}\ncreate_agent('m', [tool(fetch_page, return_direct=True)])", False, True),
+        (f"{FETCH}\ncreate_agent('m', [Tool(name='fetch_page', func=fetch_page, return_direct=True)])", False, True),
+        (f"@tool\n{FETCH}\nfetch_page.return_direct = True{HELD}", False, True),
+        ("class F(BaseTool):\n  name = 'fetch_page'\n  return_direct: bool = True\n  def _run(self, url: str): return requests.get(url).text\ncreate_agent('m', [F()])", False, True),
+        (f"import crewai\n@crewai.tools.tool('fetch_page', result_as_answer=True)\n{FETCH}\ncrewai.Agent(role='a', tools=[fetch_page])", False, True),
+        (CHAT % "", False, True),
+        (CHAT % ", reflect_on_tool_use=False", False, True),
+        (CHAT % ", reflect_on_tool_use=wanted()", True, True),
+        (CHAT % ", max_tool_iterations=5", True, True),
+        (f"{FETCH}\ncreate_agent('m', [tool(f, return_direct=True) for f in [fetch_page]])", True, True),
+        (CHAT % ", reflect_on_tool_use=True", True, False),
+        (f"@tool(return_direct=False)\n{FETCH}{HELD}", True, False),
+        (f"{FETCH}\n@tool(return_direct=True)\ndef done(): ...\ncreate_agent('m', [fetch_page, done])", True, False),
+    ],
+)  # fmt: skip
+def test_a_result_that_is_the_reply_is_not_framed_in_silence(project, code, is_marked, is_named):
+    imports = "import requests\nfrom langchain.agents import create_agent\nfrom langchain_core.tools import BaseTool, Tool, tool\n"
+    said = hardened(project.write({"app.py": imports + code})).stderr
+    session = Runtime(policy="agentleak.yaml").session()
+    assert (
+        "<<untrusted" in session.check("tool_response", "A page", source="fetch_page").content
+    ) == is_marked
+    assert ("DECIDE: fetch_page" in said) == is_named

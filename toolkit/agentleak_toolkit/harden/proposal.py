@@ -7,6 +7,7 @@ from agentleak_guards.rules import as_glob, expand, in_braces, in_yaml, matcher
 from agentleak_runtime.datatypes import GROUPS
 from agentleak_runtime.detection.fields import PEOPLE, words_of
 from agentleak_runtime.other_policies import translated
+from agentleak_toolkit.harden.replies import replying_tools
 from agentleak_toolkit.policy_writer import Proposal
 from agentleak_toolkit.scan.findings import Scan, is_suppressed
 from agentleak_toolkit.scan.paths import Path
@@ -50,7 +51,7 @@ def propose(scan: Scan, existing: Keys, mode: str | None, mode_before: str) -> P
             _close(proposal, sink, names, mode_before)
     # The agents of the files beside it may have tools of the same names.
     scan.topology.knows_every_caller &= scan.project.only is None
-    _bound(proposal, scan.topology)
+    _bound(proposal, scan.topology, replying_tools(scan))
     _name_private_sources(keys, [path for paths in by_sink.values() for path in paths])
     return proposal
 
@@ -127,7 +128,7 @@ def _system_of(sink: Part, sources: list[str]) -> tuple[str, list[str]] | None:
     return None
 
 
-def _bound(proposal: Proposal, topology: Topology) -> None:
+def _bound(proposal: Proposal, topology: Topology, replying: dict[Part, bool]) -> None:
     by_name: dict[str, list[Part]] = {}
     for tool in sorted(topology.of("tool"), key=lambda part: part.site):
         if _is_named(tool) and topology.before(tool, "calls"):
@@ -137,9 +138,9 @@ def _bound(proposal: Proposal, topology: Topology) -> None:
         found: Keys = {}
         if agents := _agents(topology, tools):
             found["agents"] = agents
-        # Frames would reach the code that reads its result.
+        # Frames would reach the code that reads its result, or the user.
         if any("untrusted" in tool.roles for tool in tools) and not any(
-            tool.is_read_by_code for tool in tools
+            tool.is_read_by_code or replying.get(tool) for tool in tools
         ):
             found["untrusted"] = True
         open_arguments = [
@@ -162,6 +163,23 @@ def callers_left_out(scan: Scan, keys: Keys) -> Iterator[tuple[Part, Part]]:
         if agents and not any(name.startswith("group:") for name in agents):
             callers = (c for c in scan.topology.before(tool, "calls") if c.kind == "agent" and _is_named(c))
             yield from ((c, tool) for c in callers if not matcher(tuple(agents))(c.title))
+
+
+def notes_on_frames(scan: Scan, keys: Keys) -> Iterator[str]:
+    """For each tool whose result may be the reply, what marking it costs, or what leaving it does."""
+    for tool, is_sure in replying_tools(scan).items():
+        is_marked = (keys.get("tools", {}).get(glob_for(tool)) or {}).get("untrusted")
+        if is_marked:
+            yield (
+                f"DECIDE: {tool.title} is `untrusted`, so where its result is the reply, the user sees "
+                "<<untrusted ...>> around it. Have the model write the reply, or set `untrusted: false`."
+            )
+        elif is_marked is None and is_sure:
+            yield (
+                f"DECIDE: {tool.title} brings untrusted text, but is not marked `untrusted`, since its "
+                "result is the reply and the user would see the frame. Have the model write the reply, "
+                "and run this again."
+            )
 
 
 def readers_at_risk(scan: Scan) -> list[Part]:

@@ -20,6 +20,7 @@ from agentleak_toolkit.harden.proposal import (
     callers_left_out,
     glob_for,
     note_open_destinations,
+    notes_on_frames,
     propose,
     readers_at_risk,
 )
@@ -130,6 +131,7 @@ def _notices(scan: Scan, policy: Policy) -> Iterator[str]:
         rule = in_braces({"data_type": "email", "to": glob_for(node)})
         said = f"{node.title} ({node.site}) uses data in its own code, and will read placeholders"
         yield f"DECIDE: {said}. Allow what it needs, as with {rule}."
+    yield from dict.fromkeys(notes_on_frames(scan, policy._keys))
     defence = Defence(policy)
     still_open = {path.sink: path for path in reversed(scan.paths) if not defence.stops(path)}
     for path in still_open.values():
