@@ -544,6 +544,7 @@ def test_tests_are_left_alone(project, test):
     assert "without this policy" not in hardened(project).stderr
     changed = {file.name for file, data in project.contents().items() if data != before.get(file)}
     assert changed == {"app.py", "agentleak.yaml"}
+    assert "not-instrumented" not in project.run("scan").stdout
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ class Progress:
         if not self._quiet and (now := time.monotonic()) >= self._due:
             self._due, self._is_shown = now + (0.2 if self._is_terminal else 10), True
             print(
-                f"{count:,} {self._what}",
+                f"agentleak: {count:,} {self._what}",
                 end="\r" if self._is_terminal else "\n",
                 file=sys.stderr,
                 flush=True,

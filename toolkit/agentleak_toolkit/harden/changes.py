@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from agentleak_runtime.policy_file import decoded
 from agentleak_toolkit.harden.patches import patched, patched_places
 from agentleak_toolkit.policy_writer import Proposal, policy_text
 from agentleak_toolkit.scan.findings import Scan, is_suppressed
-from agentleak_toolkit.scan.topology import Part, is_a_test
+from agentleak_toolkit.scan.topology import Part
 
 _PEM = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)", re.DOTALL)
 
@@ -44,16 +44,10 @@ def policy_change(file: Path, old: bytes | None, proposal: Proposal) -> Change:
     )
 
 
-def entry_points(scan: Scan) -> list[Part]:
-    """The application's own, also where a test puts one inside a team. A guard in a test closes nothing."""
-    parts = {key: part for key, part in scan.topology.parts.items() if not is_a_test(part.site.file)}
-    return replace(scan.topology, parts=parts).entry_points()
-
-
 def unguarded(scan: Scan) -> dict[str, list[Part]]:
     """By file, the entry points to instrument."""
     by_file: dict[str, list[Part]] = {}
-    for entry in entry_points(scan):
+    for entry in scan.topology.own_entry_points():
         if not (scan.topology.guard_of(entry) or is_suppressed(scan.project, "not-instrumented", entry.site)):
             by_file.setdefault(entry.site.file, []).append(entry)
     for file, entries in by_file.items():

@@ -97,7 +97,7 @@ def _validated(app: str, keys: Keys, own: Keys, scan: Scan) -> Validation:
 
 
 def _policy_in_force(scan: Scan) -> Path:
-    root, calls = scan.project.root, map(scan.topology.guard_of, files.entry_points(scan))
+    root, calls = scan.project.root, map(scan.topology.guard_of, scan.topology.own_entry_points())
     named = {name for call in calls if call and (name := policy_file_of(call, scan.project))}
     if len(named) == 1:
         return root / named.pop()
@@ -108,7 +108,7 @@ def _why_not_in_force(scan: Scan, policy: Policy, file: Path) -> Iterator[str]:
     if policy.mode is Mode.OBSERVE:
         yield "The policy says `mode: observe`, so it stops nothing. Give --mode pseudonymize to enforce it."
     is_the_default = Path(os.environ.get(POLICY_VARIABLE, "")).resolve() == file.resolve()
-    for entry in files.entry_points(scan):
+    for entry in scan.topology.own_entry_points():
         if not (call := scan.topology.guard_of(entry)):
             continue
         if names_another(call, scan, file) or (call.get("policy") == NONE and not is_the_default):

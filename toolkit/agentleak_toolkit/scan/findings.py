@@ -14,7 +14,7 @@ from agentleak_toolkit.scan.paths import RANKS, Path, Rank, paths_in
 from agentleak_toolkit.scan.reader import Reader
 from agentleak_toolkit.scan.roles import classify
 from agentleak_toolkit.scan.sources import Project, read_project
-from agentleak_toolkit.scan.topology import Part, Topology
+from agentleak_toolkit.scan.topology import Part, Topology, is_a_test
 from agentleak_toolkit.scan.values import Call, Site
 
 RULES = {
@@ -97,15 +97,17 @@ def discover(path: pathlib.Path) -> Scan:
 
 def judge(scan: Scan, policy: Policy, *, is_given: bool = False) -> None:
     """`policy` stands for one that the source does not show or, with `is_given`, for any file."""
-    topology, entries = scan.topology, scan.topology.entry_points()
+    topology, entries = scan.topology, scan.topology.own_entry_points()
+    in_tests = [entry for entry in topology.entry_points() if is_a_test(entry.site.file)]
     by_call: dict[Site, Defence | None] = {}
     defences: dict[Part, set[Defence | None]] = {}
     # A server applies no rule to its tools' calls.
-    for entry in (entry for entry in entries if entry.kind != "server"):
+    for entry in (entry for entry in (*entries, *in_tests) if entry.kind != "server"):
         if (call := topology.guard_of(entry)) and call.site not in by_call:
             by_call[call.site] = _defence(scan, call, policy, is_given)
         for part in topology.within(entry):
-            defences.setdefault(part, set()).add(by_call[call.site] if call else None)
+            if entry not in in_tests or is_a_test(part.site.file):  # a test does not speak for the rest
+                defences.setdefault(part, set()).add(by_call[call.site] if call else None)
     scan.closed = {
         path for path in scan.paths if all(d and d.stops(path) for d in defences.get(path.parts[-2], [None]))
     }

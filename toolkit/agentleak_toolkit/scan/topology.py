@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from agentleak_toolkit.scan.values import HOLE, UNKNOWN, Call, Site, Value
@@ -119,6 +119,11 @@ class Topology:
             found += dict.fromkeys(new)
             seen.update(new)
         return found
+
+    def own_entry_points(self) -> list[Part]:
+        """The application's own, also where a test puts one inside a team."""
+        parts = {key: part for key, part in self.parts.items() if not is_a_test(part.site.file)}
+        return replace(self, parts=parts).entry_points()
 
     def entry_points(self) -> list[Part]:
         """The outermost parts that can be run."""
