@@ -1,0 +1,141 @@
+"""Google's Agent Development Kit. The first of its plugins to answer silences the rest, so this is none."""
+
+import hashlib
+from contextlib import AbstractContextManager
+from operator import is_not
+from typing import Any
+
+from google.adk.apps import App
+from google.adk.memory.base_memory_service import SearchMemoryResponse
+from google.adk.runners import Runner
+from google.adk.workflow import BaseNode
+
+from agentleak_adapters.adk.events import CONTENT, EVENT, SAID, read_event, relearn_from
+from agentleak_adapters.adk.handoffs import instruction, node_input, relay
+from agentleak_adapters.adk.services import MEMORY, lasts, remember_session, save_artifact
+from agentleak_adapters.adk.tools import STEERING, execute_code, use_tool
+from agentleak_adapters.kit.hooks import Call, hook, outermost
+from agentleak_adapters.kit.memory import checkpointing, searching, writing
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import Payloads, with_fields
+from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt
+from agentleak_adapters.kit.spans import span_hooks
+from agentleak_adapters.kit.starts import acting_as, admit, adopting, edge_of, only, patches_for, starting
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_runtime import targets
+from agentleak_runtime.errors import CannotCheck
+from agentleak_runtime.events import USER
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Run, current_run, guarded_run
+
+PATCHES = patches_for("google-adk", "2.17", "3")
+check_target = only(Runner, App, BaseNode, fix="Pass the runner, app or root agent that uses it.")
+
+
+def _owners(call: Call) -> list[Any]:
+    nodes = [call.instance.agent]
+    for node in nodes:
+        inner = (*getattr(node, "sub_agents", ()), *getattr(getattr(node, "graph", None), "nodes", ()))
+        nodes += filter(None, (*inner, getattr(node, "_node", None)))  # a parallel worker wraps one
+    return [*nodes, call.instance, call.instance.app]
+
+
+def _conversation(app_name: str, user_id: str, session_id: str) -> str:
+    """Session ids are unique only to a user, whose id may be personal."""
+    return f"{session_id}-{hashlib.sha256(repr((app_name, user_id)).encode()).hexdigest()[:12]}"
+
+
+def _run(run: Run, call: Call) -> StreamSteps:
+    for owner in _owners(call) if call.instance.memory_service else ():  # it is often written after the run
+        targets.adopt(owner, call.instance.memory_service)
+    run.learn(call.kwargs.get("state_delta"), "state")
+    admit(run, call, 0, "new_message", CONTENT)
+    run.kickoff.held[USER] = Payloads(call.kwargs.get("new_message"), CONTENT).items
+    yield Outlet(run, read_event)
+    return None
+
+
+def _turn(run: Run, call: Call) -> StreamSteps:
+    is_remote = any(cls.__name__ == "RemoteA2aAgent" for cls in type(call.instance).__mro__)
+    if is_remote and edge_of(run) is run:
+        raise CannotCheck("a RemoteA2aAgent sends the session on by itself; call it through an AgentTool")
+    relearn_from(run, call.get(0, "parent_context").session.events)
+    yield None
+    return None
+
+
+def _prompt(run: Run, call: Call) -> StreamSteps:
+    request = call.get(0, "llm_request")
+    tools = [tool for name, tool in request.tools_dict.items() if name not in STEERING]
+    told, *contents = checked_prompt(
+        run, [request.config.system_instruction, *request.contents], CONTENT, tools
+    )
+    if told is not request.config.system_instruction or any(map(is_not, contents, request.contents)):
+        config = with_fields(request.config, {"system_instruction": told})
+        call.set(0, "llm_request", with_fields(request, {"contents": contents, "config": config}))
+    yield None
+    return None
+
+
+def _open_memory(call: Call) -> AbstractContextManager[Run] | None:
+    if current_run() or not (runtimes := targets.runtimes_for(call.instance)):
+        return outermost("write", of_any_object=True)(call)
+    session = call.get(0, "session")
+    conversation = _conversation(session.app_name, session.user_id, session.id)
+    return guarded_run(runtimes, PATCHES, "agent", conversation=conversation)
+
+
+def _live(run: Run, call: Call) -> StreamSteps:
+    raise CannotCheck("run_live streams audio and text past the guard; use run_async")
+    yield
+
+
+_OPEN = starting(
+    PATCHES,
+    _owners,
+    lambda c: _conversation(c.instance.app_name, c.kwargs.get("user_id", ""), c.kwargs.get("session_id", "")),
+)
+_AS_ITSELF, _ADK = acting_as(lambda call: call.instance.name), "google.adk"
+_MEMORY, _FLOWS = f"{_ADK}.memory:BaseMemoryService", f"{_ADK}.flows.llm_flows"
+
+PATCHES.extend(
+    [
+        Hook(f"{_ADK}.runners:Runner.run_async", stream_hook(_run, _OPEN, is_async=True)),
+        Hook(f"{_ADK}.runners:Runner.run_live", stream_hook(_live, _OPEN, is_async=True)),
+        Hook(f"{_ADK}.agents:BaseAgent.run_async", stream_hook(_turn, _AS_ITSELF, is_async=True)),
+        Hook(f"{_ADK}.agents:BaseAgent.clone", adopting),
+        Hook(f"{_ADK}.agents:LlmAgent._run_impl", stream_hook(node_input, _AS_ITSELF, is_async=True)),
+        Hook(f"{_FLOWS}.context._contents:_present_other_agent_message", hook(relay)),
+        Hook(f"{_FLOWS}.prompt._instructions:instructions_utils.inject_session_state", hook(instruction)),
+        *(
+            Hook(location, wrapper, subclasses=True)
+            for location, wrapper in (
+                (
+                    f"{_ADK}.models:BaseLlm.generate_content_async",
+                    stream_hook(_prompt, ONE_PROMPT, is_async=True),
+                ),
+                (f"{_ADK}.tools:BaseTool.run_async", hook(use_tool, is_async=True)),
+                (
+                    f"{_ADK}.code_executors:BaseCodeExecutor.execute_code",
+                    hook(execute_code, outermost("code")),
+                ),
+                (
+                    f"{_ADK}.sessions:BaseSessionService.append_event",
+                    checkpointing(1, "event", EVENT, lasts),
+                ),
+                (
+                    f"{_ADK}.artifacts:BaseArtifactService.save_artifact",
+                    hook(save_artifact, outermost("file", of_any_object=True)),
+                ),
+                (f"{_MEMORY}.add_session_to_memory", hook(remember_session, _open_memory, is_async=True)),
+                (f"{_MEMORY}.add_events_to_memory", writing(MEMORY, "events", spec=EVENT)),
+                (f"{_MEMORY}.add_memory", writing(MEMORY, "memories", spec=SAID)),
+                (
+                    f"{_MEMORY}.search_memory",
+                    searching(MEMORY, "query", {"memories": SAID}, SearchMemoryResponse),
+                ),
+            )
+        ),
+        *span_hooks("gcp.vertex.agent"),
+    ]
+)

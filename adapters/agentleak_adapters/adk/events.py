@@ -1,0 +1,61 @@
+"""What ADK's events say, and what of them reaches the caller."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, if_text, with_fields
+from agentleak_adapters.kit.prompts import Dialect, relearn
+from agentleak_adapters.kit.starts import cleaned, handed_back
+from agentleak_runtime.events import USER
+from agentleak_runtime.runs import Run
+
+PART = {
+    "text": ALL,
+    "function_call": {"args": ALL, "partial_args": ECHO},
+    "function_response": {"response": ALL},
+    "executable_code": {"code": ALL},
+    "code_execution_result": {"output": ALL},
+    "inline_data": lambda blob: if_text(blob.mime_type),
+}
+CONTENT = {"parts": PART, **PART}
+SAID = {"content": CONTENT, "logprobs_result": ECHO}
+EVENT = SAID | {
+    "output": ALL,
+    "error_message": ALL,
+    "actions": {"state_delta": ALL, "set_model_response": ALL, "requested_tool_confirmations": ALL},
+}
+
+
+def _sources(parts: Sequence[Any]) -> Iterator[str | None]:
+    for role, part in parts:
+        yield part.function_response.name if part.function_response else USER if role == USER else None
+
+
+_PARTS = Dialect({1: PART}, _sources)
+
+
+def relearn_from(run: Run, events: Sequence[Any]) -> None:
+    relearn(run, [(e.author, part) for e in events if e.content for part in e.content.parts or ()], _PARTS)
+
+
+def read_event(outlet: Outlet, event: Any) -> list[Any]:
+    run, who = outlet.run, (event.author, event.branch)
+    if not event.partial:
+        rest = outlet.end(who) if event.content else []
+        if event.is_final_response() and event.author != USER and not event.get_function_responses():
+            event = handed_back(run, event, SAID, event.author)
+        if event.output is not None and not event.content:  # a node's, and perhaps the workflow's
+            event = Payloads(event, {"output": ALL}).judged(partial(run.clean_output, recorded=True)).content
+        return [*rest, cleaned(run, event, EVENT)]
+
+    def saying(part: Any, text: str) -> Any:
+        content = with_fields(event.content, {"parts": [with_fields(part, {"text": text})]})
+        return with_fields(event, {"content": content, "logprobs_result": None})
+
+    # The pieces of a call are left out. It comes again whole.
+    parts = event.content.parts or () if event.content else ()
+    return [
+        e for p in parts for e in outlet.token((who, p.thought), p.text, partial(saying, p), event.author)
+    ]

@@ -1,0 +1,112 @@
+"""smolagents. A `CodeAgent` calls its tools from the code that it writes, so each tool itself is hooked."""
+
+from typing import Any
+
+from rich.markdown import Markdown
+from smolagents import MultiStepAgent, RunResult
+from smolagents.remote_executors import RemotePythonExecutor
+
+from agentleak_adapters.kit.console import redacted
+from agentleak_adapters.kit.hooks import Call, Steps, hook, in_current_run
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt, relearn
+from agentleak_adapters.kit.starts import Started, admit, cleaned, handed_back, only, patches_for, starting
+from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.kit.threads import thread_pool_hook
+from agentleak_adapters.kit.turns import conversation_of
+from agentleak_adapters.smolagents.messages import CHAT, MESSAGE, STEP, data, read_item
+from agentleak_adapters.smolagents.tools import FINAL, agent_error, managed_agent, use_tool
+from agentleak_runtime.errors import CannotCheck, UnsupportedTarget
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Conversation, Run
+
+PATCHES = patches_for("smolagents", "1.26", "2")
+
+_REMOTE = "its tools run in a remote executor, out of the guard's sight"
+
+
+def check_target(target: Any) -> None:
+    only(MultiStepAgent, fix="Pass the agent that uses it.")(target)
+    if _is_remote(target):
+        raise UnsupportedTarget(f"Cannot instrument this agent, because {_REMOTE}.")
+
+
+def _is_remote(agent: Any) -> bool:
+    return isinstance(getattr(agent, "python_executor", None), RemotePythonExecutor)
+
+
+def _admit(run: Run, call: Call) -> None:
+    if _is_remote(call.instance):
+        raise CannotCheck(_REMOTE)
+    if hasattr(model := call.instance.model, "generate_stream"):  # the base class has none
+        PATCHES.cover(type(model), "generate_stream", _STREAMED_PROMPT)
+    admit(run, call, 0, "task")
+    run.learn(call.get(4, "additional_args"), "additional_args")
+
+
+def _whole(run: Run, call: Call) -> Steps:
+    _admit(run, call)
+    if isinstance(result := (yield), RunResult):
+        return cleaned(run, handed_back(run, result, {"output": data}), {"steps": STEP})
+    return handed_back(run, result, data)
+
+
+def _streamed(run: Run, call: Call) -> StreamSteps:
+    _admit(run, call)
+    yield Outlet(run, read_item)
+    return None
+
+
+def _conversation(call: Call) -> Conversation:
+    """The variables of the model's code outlast even a reset."""
+    goes_on = call.get(2, "reset") is False or hasattr(call.instance, "python_executor")
+    return conversation_of(call.instance, None if goes_on else Conversation())
+
+
+_OPEN = starting(PATCHES, conversation=_conversation)
+_WHOLE, _STREAMED = hook(_whole, _OPEN), stream_hook(_streamed, _OPEN, is_async=False)
+
+
+def _run(wrapped: Any, agent: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    is_streamed = Call(agent, list(args), kwargs).get(1, "stream")
+    return (_STREAMED if is_streamed else _WHOLE)(wrapped, agent, args, kwargs)
+
+
+def _prompt(run: Run, call: Call) -> Any:
+    relearn(run, given := call.get(0, "messages"), CHAT)
+    tools = [tool for tool in call.get(3, "tools_to_call_from") or () if tool.name != FINAL]
+    call.set(0, "messages", checked_prompt(run, given, MESSAGE, tools))
+    return (yield)
+
+
+def _log(run: Run, call: Call) -> Steps:
+    level = call.kwargs.get("level", 1)
+    if isinstance(level, str) or level <= call.instance.level:
+        call.args = [redacted(run, shown) for shown in call.args]
+    return (yield)
+
+
+def _live_view(run: Run, call: Call) -> Steps:
+    """It is drawn again with each token, and so would show a value before it is whole."""
+    started, is_a_reply = run.innermost(Started), isinstance(call.get(0, "renderable"), Markdown)
+    is_ours = started and isinstance(started.owner, MultiStepAgent) and is_a_reply
+    return None if is_ours and run.enforcing else (yield)
+
+
+_STREAMED_PROMPT = stream_hook(_prompt, ONE_PROMPT, is_async=False)
+
+PATCHES.extend(
+    [
+        Hook("smolagents:MultiStepAgent.run", _run),
+        Hook(
+            "smolagents:MultiStepAgent.__call__",
+            hook(managed_agent, lambda call: in_current_run(call) or _OPEN(call)),
+        ),
+        Hook("smolagents:Tool.__call__", hook(use_tool), subclasses=True),
+        Hook("smolagents:Model.generate", hook(_prompt, ONE_PROMPT), subclasses=True),
+        Hook("smolagents:AgentLogger.log", hook(_log)),
+        Hook("rich.live:Live.update", hook(_live_view)),
+        Hook("smolagents:AgentError.__init__", hook(agent_error)),
+        thread_pool_hook(Started),  # where it runs the model's code
+    ]
+)

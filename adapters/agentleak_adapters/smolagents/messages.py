@@ -1,0 +1,40 @@
+"""What smolagents' messages and steps say."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from smolagents import AgentAudio, AgentImage, ChatMessageStreamDelta, FinalAnswerStep
+
+from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Spec, field_of
+from agentleak_adapters.kit.prompts import Dialect
+from agentleak_adapters.kit.provider_messages import said
+from agentleak_adapters.kit.starts import cleaned, handed_back
+from agentleak_runtime.events import USER
+
+
+def data(value: Any) -> Spec:
+    return SKIP if isinstance(value, AgentImage | AgentAudio) else ALL
+
+
+def _sources(messages: Sequence[Any]) -> Iterator[str | None]:
+    for role in (field_of(message, "role") for message in messages):
+        yield USER if role == "user" else "tool" if role == "tool-response" else None
+
+
+MESSAGE = {"content": said, "tool_calls": said, "raw": ECHO}
+CHAT = Dialect(MESSAGE, _sources)
+STEP = {
+    **dict.fromkeys(("model_input_messages", "model_output_message"), MESSAGE),
+    **dict.fromkeys(("output", "action_output"), data),
+    **dict.fromkeys(("tool_calls", "tool_call"), said),
+    **dict.fromkeys("arguments observation observations model_output code_action plan task".split(), ALL),
+}
+
+
+def read_item(outlet: Outlet, item: Any) -> list[Any]:
+    if isinstance(item, ChatMessageStreamDelta):  # a call is left out until it is whole
+        return outlet.token((), item.content, lambda text: ChatMessageStreamDelta(text))
+    if isinstance(item, FinalAnswerStep):
+        return [*outlet.end(), handed_back(outlet.run, item, {"output": data})]
+    return [*outlet.end(), cleaned(outlet.run, item, STEP)]

@@ -1,0 +1,63 @@
+"""Tools and managed agents, and the errors that they raise."""
+
+from functools import partial
+from typing import Any
+
+from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
+from agentleak_adapters.kit.payloads import SKIP
+from agentleak_adapters.kit.starts import Started
+from agentleak_adapters.kit.tools import ToolUse, agent_use
+from agentleak_adapters.smolagents.messages import data
+from agentleak_runtime.events import Channel
+from agentleak_runtime.runs import Run
+
+FINAL = "final_answer"
+
+
+def _refuse(run: Run, why: str) -> str:
+    """In the model's code it is an error, or the code would go on as if all had gone well."""
+    if (started := run.innermost(Started)) and hasattr(started.owner, "python_executor"):
+        raise Deliberate(PermissionError(why))
+    return why
+
+
+def use_tool(run: Run, call: Call) -> Steps:
+    tool, named = call.instance, dict(call.kwargs)
+    if tool.name == FINAL:
+        return (yield)
+    own = {"sanitize_inputs_outputs": named.pop("sanitize_inputs_outputs", False)}
+    is_packed = len(call.args) == 1 and isinstance(call.args[0], dict) and not named
+    is_packed = is_packed and call.args[0].keys() <= tool.inputs.keys()
+    places = [*tool.inputs, *map(str, range(len(call.args)))][: 0 if is_packed else len(call.args)]
+    given = call.args[0] if is_packed else dict(zip(places, call.args, strict=True)) | named
+    media = {name: value for name, value in given.items() if data(value) is SKIP}
+
+    def put(arguments: Any) -> None:
+        arguments = arguments | media
+        call.args, call.kwargs = [arguments.pop(name) for name in places], arguments | own
+
+    use = ToolUse(run, tool.name, schema=lambda: tool.forward)
+    return (
+        yield from use.steps(
+            {n: v for n, v in given.items() if n not in media}, put, partial(_refuse, run), data
+        )
+    )
+
+
+def managed_agent(run: Run, call: Call) -> Steps:
+    given = {"task": call.get(0, "task"), **{k: v for k, v in call.kwargs.items() if k != "task"}}
+
+    def put(arguments: Any) -> None:
+        call.args, call.kwargs = [], arguments
+
+    return (
+        yield from agent_use(run, call.instance.name, call.instance.name).steps(
+            given, put, partial(_refuse, run)
+        )
+    )
+
+
+def agent_error(run: Run, call: Call) -> Steps:
+    """Its text repeats the tool's arguments, and goes to the console, the steps and the model."""
+    call.set(0, "message", run.redact(Channel.LOG, call.get(0, "message"), "error", recorded=False).content)
+    return (yield)
