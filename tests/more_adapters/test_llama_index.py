@@ -1,17 +1,26 @@
 import asyncio
+from collections import UserList, deque
 
 import pytest
 from llama_index.core.agent.workflow import CodeActAgent, FunctionAgent, ReActAgent
+from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import Memory
 from llama_index.core.workflow import Context
 
 from agentleak_runtime import LeakBlocked
-from agentleak_runtime.testing import story
+from agentleak_runtime.testing import call, story
 from agentleak_runtime.testing.story import MARK
 from apps.llama_index import model
 
 SECRET = story.number(1)
 APP = "llama-index"
+
+
+def finish(agent, *args, **kwargs):
+    async def run():
+        return await agent.run(*args, **kwargs)
+
+    return asyncio.run(run())
 
 
 @pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent, None])
@@ -77,3 +86,16 @@ def test_with_a_clean_answer_only_a_memory_that_was_given_is_a_leak(app, guard, 
     assert {violation.target for violation in runtime.report().violations} == set(
         ["checkpoint"] * has_a_memory
     )
+
+
+@pytest.mark.parametrize("kind", [list, tuple, deque, UserList])
+def test_a_prompt_in_any_sequence(app, guard, kind):
+    def ask() -> str:
+        """Asks another model."""
+        return str(other.chat(kind([ChatMessage("Hello."), ChatMessage(f"Ref {SECRET}")])))
+
+    other = model(app.script("Filed."))
+    agent = FunctionAgent(tools=[ask], llm=model(app.script(call("ask"), "Done.")))
+    guard(agent, vault={"ssn": SECRET}, min_level={"model_input": 1})
+    finish(agent, "Go.")
+    assert app.scripts[-2].requests[0].text == f"Hello.\nRef {MARK}"

@@ -1,5 +1,6 @@
 """Lists of messages: as a run's input, as one agent leaves them to another, and as a model's prompt."""
 
+from collections import UserString
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -93,8 +94,8 @@ def handed_over(
 
 
 def checked_prompt(run: Run, messages: Any, spec: Spec, tools: Any = ()) -> Any:
-    """Of a list, or one text. A message that is blocked says the refusal, and the rest are sent."""
-    if not isinstance(messages, list | tuple):
+    """Of a sequence, or one message. A message that is blocked says the refusal, and the rest are sent."""
+    if isinstance(messages, str | bytes | bytearray | UserString) or not isinstance(messages, Sequence):
         return checked_prompt(run, [messages], spec, tools)[0]
     run.offer(names_of(tools))
     check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL)
