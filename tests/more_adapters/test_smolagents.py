@@ -2,7 +2,7 @@ import io
 
 import pytest
 from rich.console import Console
-from smolagents import AgentLogger, CodeAgent, ToolCallingAgent
+from smolagents import ActionStep, AgentLogger, CodeAgent, TaskStep, Timing, ToolCallingAgent
 
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
@@ -82,3 +82,42 @@ def test_a_managed_agent_that_is_the_only_target(app, guard):
         )[0]
     )
     assert MARK in (report := agent(story.task(1))) and SECRET not in report
+
+
+def take_steps(agent, how_many):
+    """As smolagents' guide to its memory does."""
+    agent.memory.steps.append(TaskStep(story.task(1)))
+    if isinstance(agent, CodeAgent):
+        agent.python_executor.send_tools(agent.tools)
+    outputs = []
+    for number in range(how_many):
+        outputs.append(agent.step(step := ActionStep(number + 1, Timing(0))))
+        agent.memory.steps.append(step)
+    return outputs
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+@pytest.mark.parametrize("kind", [ToolCallingAgent, CodeAgent])
+def test_steps_that_the_application_takes(app, guard, kind, mode):
+    calls = [call("look_up", patient=1), call("send", text=SECRET), call("final_answer", answer=SECRET)]
+    code = ["<code>\nlook_up(1)\n</code>", *(f"<code>\n{c.name}('{SECRET}')\n</code>" for c in calls[1:])]
+    replies = iter(code if kind is CodeAgent else calls)
+    agent, _ = quietly(kind, app.tools(), app.script(lambda request: next(replies)))
+    runtime = guard(agent, mode, min_level={"user_input": 1})
+    outputs, got = take_steps(agent, 3), SECRET if mode == "observe" else MARK
+    assert app.sinks["tool_call"] == [got] and outputs[-1].output == got
+    assert (SECRET in str(outputs)) == (story.TYPED in app.scripts[-1].received) == (mode == "observe")
+    channels = runtime.report().channels
+    assert channels["user_input"].crossings == channels["final_output"].crossings == 1
+
+
+@pytest.mark.parametrize("who_asks", ["the application", "the run"])
+def test_an_answer_that_is_asked_for(app, guard, who_asks):
+    url = app.script(lambda request: story.look_up(request) if request.body.get("tools") else f"Ref {SECRET}")
+    runtime = guard(agent := quietly(ToolCallingAgent, app.tools(), url, max_steps=1)[0])
+    if who_asks == "the run":
+        answer = agent.run(story.task(1))
+    else:
+        take_steps(agent, 1)
+        answer = agent.provide_final_answer("Say it.").content
+    assert answer == f"Ref {MARK}" and runtime.report().channels["final_output"].crossings == 1

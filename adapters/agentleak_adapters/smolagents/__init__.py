@@ -1,14 +1,17 @@
 """smolagents. A `CodeAgent` calls its tools from the code that it writes, so each tool itself is hooked."""
 
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from rich.markdown import Markdown
-from smolagents import MultiStepAgent, RunResult
+from smolagents import ActionStep, MultiStepAgent, RunResult, TaskStep
 from smolagents.remote_executors import RemotePythonExecutor
 
 from agentleak_adapters.kit.console import redacted
 from agentleak_adapters.kit.hooks import Call, Steps, hook, in_current_run
 from agentleak_adapters.kit.outlets import Outlet
+from agentleak_adapters.kit.payloads import ALL, Payloads
 from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt, relearn
 from agentleak_adapters.kit.starts import Started, admit, cleaned, handed_back, only, patches_for, starting
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
@@ -18,7 +21,7 @@ from agentleak_adapters.smolagents.messages import CHAT, MESSAGE, STEP, data, re
 from agentleak_adapters.smolagents.tools import FINAL, agent_error, managed_agent, use_tool
 from agentleak_runtime.errors import CannotCheck, UnsupportedTarget
 from agentleak_runtime.patching import Hook
-from agentleak_runtime.runs import Conversation, Run
+from agentleak_runtime.runs import Conversation, Run, current_run
 
 PATCHES = patches_for("smolagents", "1.26", "2")
 
@@ -35,11 +38,15 @@ def _is_remote(agent: Any) -> bool:
     return isinstance(getattr(agent, "python_executor", None), RemotePythonExecutor)
 
 
-def _admit(run: Run, call: Call) -> None:
-    if _is_remote(call.instance):
+def _prepare(agent: Any) -> None:
+    if _is_remote(agent):
         raise CannotCheck(_REMOTE)
-    if hasattr(model := call.instance.model, "generate_stream"):  # the base class has none
-        PATCHES.cover(type(model), "generate_stream", _STREAMED_PROMPT)
+    if hasattr(agent.model, "generate_stream"):  # the base class has none
+        PATCHES.cover(type(agent.model), "generate_stream", _STREAMED_PROMPT)
+
+
+def _admit(run: Run, call: Call) -> None:
+    _prepare(call.instance)
     admit(run, call, 0, "task")
     run.learn(call.get(4, "additional_args"), "additional_args")
 
@@ -57,6 +64,38 @@ def _streamed(run: Run, call: Call) -> StreamSteps:
     return None
 
 
+def _admit_tasks(run: Run, steps: list[Any], current: Any = None) -> None:
+    """An application that drives the steps has put the task in memory. That keeps what `run` would keep."""
+    taken = [
+        number for number, step in enumerate(steps) if isinstance(step, ActionStep) and step is not current
+    ]
+    for number, step in enumerate(steps):
+        if isinstance(step, TaskStep):
+            check = partial(run.check_input, recorded=not taken or number > taken[-1])
+            steps[number] = Payloads(step, {"task": ALL}).judged(check).content
+
+
+def _step(run: Run, call: Call) -> Steps:
+    _prepare(call.instance)
+    _admit_tasks(run, call.instance.memory.steps, call.get(0, "memory_step"))
+    if getattr(result := (yield), "is_final_answer", False):
+        return handed_back(run, result, {"output": data})
+    return cleaned(run, result, STEP)
+
+
+def _final_answer(run: Run, call: Call) -> Steps:
+    _prepare(call.instance)
+    _admit_tasks(run, call.instance.memory.steps)
+    admit(run, call, 0, "task")
+    return handed_back(run, (yield), MESSAGE)
+
+
+def _open_step(call: Call) -> AbstractContextManager[Run] | None:
+    """Within the agent's own run, it is no edge."""
+    started = (run := current_run()) and run.innermost(Started)
+    return None if started and started.owner is call.instance else _GO_ON(call)
+
+
 def _conversation(call: Call) -> Conversation:
     """The variables of the model's code outlast even a reset."""
     goes_on = call.get(2, "reset") is False or hasattr(call.instance, "python_executor")
@@ -64,6 +103,7 @@ def _conversation(call: Call) -> Conversation:
 
 
 _OPEN = starting(PATCHES, conversation=_conversation)
+_GO_ON = starting(PATCHES, conversation=lambda call: conversation_of(call.instance))
 _WHOLE, _STREAMED = hook(_whole, _OPEN), stream_hook(_streamed, _OPEN, is_async=False)
 
 
@@ -101,6 +141,10 @@ PATCHES.extend(
         Hook(
             "smolagents:MultiStepAgent.__call__",
             hook(managed_agent, lambda call: in_current_run(call) or _OPEN(call)),
+        ),
+        Hook("smolagents:MultiStepAgent.step", hook(_step, _open_step), subclasses=True),
+        Hook(
+            "smolagents:MultiStepAgent.provide_final_answer", hook(_final_answer, _open_step), subclasses=True
         ),
         Hook("smolagents:Tool.__call__", hook(use_tool), subclasses=True),
         Hook("smolagents:Model.generate", hook(_prompt, ONE_PROMPT), subclasses=True),
