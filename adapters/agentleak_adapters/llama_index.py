@@ -7,18 +7,18 @@ from typing import Any
 from llama_index.core.agent.workflow import AgentOutput, AgentStream, AgentWorkflow, BaseWorkflowAgent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import ToolOutput
+from workflows import Context
 from workflows.events import StopEvent
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.memory import checkpointing, searching, writing
 from agentleak_adapters.kit.outlets import Outlet, through
-from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, with_fields
+from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, field_of, with_fields
 from agentleak_adapters.kit.prompts import ONE_PROMPT, SYSTEM, Dialect, admitted, checked_prompt, handed_over
 from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.starts import (
     Started,
     acting_as,
-    admit,
     cleaned,
     edge_of,
     handed_back,
@@ -37,6 +37,7 @@ PATCHES = patches_for("llama-index-core", "0.14.26", "0.15")
 check_target = only(BaseWorkflowAgent, AgentWorkflow, fix="Pass the agent or AgentWorkflow that uses it.")
 
 MEMORY, _HAND_OFF = "memory", "handoff"
+_INPUTS = ("user_msg", "chat_history", "memory")
 _RESULT = {"blocks": said, "raw_output": ECHO}
 _CALL = {"tool_kwargs": ALL, "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": ALL}}
 _ANSWER = {"response": said, "structured_response": ALL, "raw": ECHO}
@@ -66,17 +67,51 @@ def _owners(call: Call) -> list[Any]:
     ]
 
 
+def _arguments(call: Call) -> dict[str, Any]:
+    """By name. `run` has two signatures, and in both a keyword wins."""
+    is_standard = call.args and isinstance(call.args[0], Context)
+    names = ("ctx", "start_event") if is_standard else (*_INPUTS, "ctx")
+    by_position = {
+        name: given for name, given in zip(names, call.args, strict=False) if not call.kwargs.get(name)
+    }
+    return call.kwargs | by_position
+
+
+def _inputs(arguments: dict[str, Any]) -> dict[str, Any]:
+    """With a start event, the other arguments are ignored."""
+    return {name: field_of(arguments.get("start_event") or arguments, name) for name in _INPUTS}
+
+
+def _with_inputs(arguments: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    if not (event := arguments.get("start_event")):
+        return arguments | changes
+    event = event.model_copy()
+    event._data = dict(event._data)  # its undeclared fields, which a copy shares
+    for name, value in changes.items():
+        setattr(event, name, value)
+    return arguments | {"start_event": event}
+
+
 def _conversation(call: Call) -> str | Conversation | None:
-    if session_id := getattr(call.get(2, "memory"), "session_id", None):
+    arguments = _arguments(call)
+    if session_id := getattr(_inputs(arguments)["memory"], "session_id", None):
         return str(session_id)
-    return conversation_of(ctx) if (ctx := call.get(3, "ctx")) else None
+    return conversation_of(ctx) if (ctx := arguments.get("ctx")) else None
+
+
+def _admit(run: Run, call: Call) -> None:
+    given, safe = _inputs(arguments := _arguments(call)), {}
+    if history := given["chat_history"]:
+        safe["chat_history"] = admitted(edge_of(run), [*map(ChatMessage.model_validate, history)], _CHAT)
+    if message := given["user_msg"]:
+        safe["user_msg"] = Payloads(message, said).judged(edge_of(run).check_input).content
+    run.kickoff.held[MEMORY] = given["memory"]
+    if run.enforcing:
+        call.args, call.kwargs = [], _with_inputs(arguments, safe)
 
 
 def _run(run: Run, call: Call) -> Steps:
-    if history := call.get(1, "chat_history"):
-        call.set(1, "chat_history", admitted(edge_of(run), history, _CHAT))
-    admit(run, call, 0, "user_msg", lambda given: said if isinstance(given, str | ChatMessage) else SKIP)
-    run.kickoff.held[MEMORY] = call.get(2, "memory")
+    _admit(run, call)
     handler = yield
     run.kickoff.held[handler] = run
     lasting_as(handler._result_task, PATCHES)

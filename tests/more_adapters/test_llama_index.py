@@ -2,7 +2,8 @@ import asyncio
 from collections import UserList, deque
 
 import pytest
-from llama_index.core.agent.workflow import CodeActAgent, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import AgentWorkflow, CodeActAgent, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow.workflow_events import AgentWorkflowStartEvent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import Memory
 from llama_index.core.workflow import Context
@@ -99,3 +100,29 @@ def test_a_prompt_in_any_sequence(app, guard, kind):
     guard(agent, vault={"ssn": SECRET}, min_level={"model_input": 1})
     finish(agent, "Go.")
     assert app.scripts[-2].requests[0].text == f"Hello.\nRef {MARK}"
+
+
+@pytest.mark.parametrize("field", ["user_msg", "chat_history"])
+@pytest.mark.parametrize("how", ["keyword", "context, keyword", "event", "context, event"])
+@pytest.mark.parametrize("is_a_team", [False, True])
+def test_each_way_of_giving_the_input(app, guard, is_a_team, how, field):
+    agent = FunctionAgent(llm=model(app.script("Done.")))
+    guard(target := AgentWorkflow([agent]) if is_a_team else agent, min_level={"user_input": 1})
+    given = {field: story.task(1) if field == "user_msg" else [{"role": "user", "content": story.task(1)}]}
+    event = AgentWorkflowStartEvent(**given)
+    args, kwargs = {
+        "keyword": ((), given),
+        "context, keyword": ((Context(target),), given),
+        "event": ((), {"start_event": event}),
+        "context, event": ((Context(target), event), {}),
+    }[how]
+    finish(target, *args, **kwargs)
+    assert app.scripts[-1].requests[0].last == story.task(1).replace(story.TYPED, MARK)
+    assert story.TYPED in str(event.get(field))
+
+
+def test_a_memory_in_a_start_event_keeps_the_session(app, guard):
+    agent = FunctionAgent(tools=app.tools(), llm=model(app.script(story.look_up, "Found.")))
+    runtime, memory = guard(agent, "observe"), Memory.from_defaults("talk")
+    finish(agent, start_event=AgentWorkflowStartEvent(user_msg=story.task(1), memory=memory))
+    assert {violation.target for violation in runtime.session("talk").report().violations} == {"checkpoint"}
