@@ -7,6 +7,7 @@ from llama_index.core.agent.workflow.workflow_events import AgentWorkflowStartEv
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import Memory
 from llama_index.core.workflow import Context
+from pydantic import BaseModel
 
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
@@ -126,3 +127,25 @@ def test_a_memory_in_a_start_event_keeps_the_session(app, guard):
     runtime, memory = guard(agent, "observe"), Memory.from_defaults("talk")
     finish(agent, start_event=AgentWorkflowStartEvent(user_msg=story.task(1), memory=memory))
     assert {violation.target for violation in runtime.session("talk").report().violations} == {"checkpoint"}
+
+
+class Note(BaseModel):
+    text: str
+
+
+@pytest.mark.parametrize("how", ["early stop", "output_cls"])
+def test_the_last_agents_closing_prompt(app, guard, how):
+    def reply(request):
+        return call("send", text="Hello.") if how == "early stop" else '{"text": "Filed."}'
+
+    steps = (story.look_up, call("handoff", to_agent="writer", reason="It is ready."))
+    agents = [
+        FunctionAgent(name=name, description="Works.", llm=model(app.script(*script)), tools=app.tools())
+        for name, script in (("clerk", steps), ("writer", [reply]))
+    ]
+    guard(team := AgentWorkflow(agents, root_agent="clerk", output_cls=Note if how == "output_cls" else None))
+    finish(
+        team, story.task(1), max_iterations=3 if how == "early stop" else 9, early_stopping_method="generate"
+    )
+    _, closing = app.scripts[-1].requests
+    assert MARK in closing.text and SECRET not in closing.text and story.TYPED in closing.text

@@ -1,0 +1,160 @@
+"""LlamaIndex's agents and `AgentWorkflow`. Its instrumentation swallows exceptions, so it cannot block."""
+
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWorkflowAgent
+from llama_index.core.tools import ToolOutput
+from workflows.events import StopEvent
+
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.memory import checkpointing, searching, writing
+from agentleak_adapters.kit.outlets import Outlet, through
+from agentleak_adapters.kit.payloads import ALL as ALL
+from agentleak_adapters.kit.payloads import ECHO as ECHO
+from agentleak_adapters.kit.payloads import Payloads as Payloads
+from agentleak_adapters.kit.payloads import field_of as field_of
+from agentleak_adapters.kit.payloads import with_fields as with_fields
+from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt, handed_over
+from agentleak_adapters.kit.prompts import SYSTEM as SYSTEM
+from agentleak_adapters.kit.prompts import Dialect as Dialect
+from agentleak_adapters.kit.prompts import admitted as admitted
+from agentleak_adapters.kit.provider_messages import said
+from agentleak_adapters.kit.starts import (
+    Started,
+    acting_as,
+    cleaned,
+    handed_back,
+    lasting_as,
+    only,
+    patches_for,
+    starting,
+)
+from agentleak_adapters.kit.starts import edge_of as edge_of
+from agentleak_adapters.kit.tools import ToolUse
+from agentleak_adapters.llama_index.inputs import MEMORY, admit_inputs, conversation_in
+from agentleak_adapters.llama_index.messages import ANSWER, CHAT, EVENT, RESULT, read_event
+from agentleak_runtime.patching import Hook
+from agentleak_runtime.runs import Conversation as Conversation
+from agentleak_runtime.runs import Run, current_run
+
+PATCHES = patches_for("llama-index-core", "0.14.26", "0.15")
+check_target = only(BaseWorkflowAgent, AgentWorkflow, fix="Pass the agent or AgentWorkflow that uses it.")
+
+_HAND_OFF = "handoff"
+
+
+def _owners(call: Call) -> list[Any]:
+    agents = getattr(call.instance, "agents", {})
+    return [
+        agents.get(getattr(call.instance, "root_agent", None), call.instance),
+        call.instance,
+        *agents.values(),
+    ]
+
+
+def _run(run: Run, call: Call) -> Steps:
+    admit_inputs(run, call)
+    handler = yield
+    run.kickoff.held[handler] = run
+    lasting_as(handler._result_task, PATCHES)
+    outlet = partial(Outlet, run, read_event)
+    handler.stream_events = through(run, handler.stream_events, outlet, is_async=True)
+    return handler
+
+
+def _result(run: Run, call: Call) -> Steps:
+    if run.kickoff.held.pop(call.instance, None) is None:  # a workflow of the application's own
+        return (yield)
+    try:
+        event = yield
+    except Exception:
+        run.raise_if_stopped()
+        raise
+    call.instance._result = None
+    if isinstance(output := event.result, AgentOutput):
+        output = cleaned(run, handed_back(run, output, ANSWER, output.current_agent_name), EVENT)
+    call.instance._result = event if output is event.result else StopEvent(output)
+    return call.instance._result
+
+
+def _step(run: Run, call: Call) -> Steps:
+    tools = {tool.metadata.get_name() for tool in call.get(2, "tools")}
+    run.offer(tools - {_HAND_OFF})
+    started = run.innermost(Started)
+    own_tools = tools if (started and started.owner is not call.instance) or _HAND_OFF in tools else None
+    call.set(1, "llm_input", handed_over(run, call.get(1, "llm_input"), CHAT, own_tools))
+    return (yield)
+
+
+def _closing_prompt(position: int, name: str, run: Run, call: Call) -> Steps:
+    """A workflow gives the last agent's model the whole history once more, outside that agent's step."""
+    call.set(position, name, handed_over(run, call.get(position, name), CHAT, own_tools=()))
+    return (yield)
+
+
+def _last_speaker(call: Call) -> AbstractContextManager[Run] | None:
+    if (run := current_run()) is None:
+        return None
+    started = run.innermost(Started)
+    return run.acting_as((started and started.last_speaker) or run.agent)
+
+
+def _tool(run: Run, call: Call) -> Steps:
+    tool, given = call.get(1, "tool"), call.get(2, "tool_input")
+    if (name := tool.metadata.get_name()) == _HAND_OFF:  # its reason is judged as it is received
+        return (yield)
+
+    def refused(why: str) -> Any:
+        return ToolOutput(name, why, raw_input={}, raw_output=why, is_error=True)
+
+    use = ToolUse(run, name, schema=lambda: tool.metadata.fn_schema)
+    return (yield from use.steps(given, partial(call.set, 2, "tool_input"), refused, RESULT))
+
+
+def _prompt(name: str, run: Run, call: Call) -> Steps:
+    call.set(0, name, checked_prompt(run, call.get(0, name), said))
+    return (yield)
+
+
+_OPEN = starting(PATCHES, _owners, conversation_in)
+_CORE = "llama_index.core"
+_AGENTS = [f"{_CORE}.agent.workflow:{name}" for name in ("BaseWorkflowAgent", "AgentWorkflow")]
+_AS_ITSELF = acting_as(lambda call: call.instance.name)
+
+PATCHES.extend(
+    [
+        *(Hook(f"{owner}.run", hook(_run, _OPEN)) for owner in _AGENTS),
+        # Only here is a tool's error turned into its result.
+        *(
+            Hook(f"{owner}._call_tool", hook(_tool, _last_speaker, is_async=True), subclasses=True)
+            for owner in _AGENTS
+        ),
+        Hook(f"{_AGENTS[0]}.take_step", hook(_step, _AS_ITSELF, is_async=True), subclasses=True),
+        Hook(
+            f"{_AGENTS[1]}._get_llm_response", hook(partial(_closing_prompt, 1, "llm_input"), _last_speaker)
+        ),
+        Hook(
+            f"{_CORE}.agent.workflow.multi_agent_workflow:generate_structured_response",
+            hook(partial(_closing_prompt, 0, "messages"), _last_speaker),
+        ),
+        Hook("workflows.handler:WorkflowHandler._wait_for_result", hook(_result)),
+        *(
+            Hook(
+                f"{_CORE}.base.llms.base:BaseLLM.{way}{method}",
+                hook(partial(_prompt, name), ONE_PROMPT, is_async=way.startswith("a")),
+                subclasses=True,
+            )
+            for way in ("", "a", "stream_", "astream_")
+            for method, name in (("chat", "messages"), ("complete", "prompt"))
+        ),
+        Hook(f"{_CORE}.memory:BaseMemoryBlock.aput", writing(MEMORY, "messages", spec=said), subclasses=True),
+        Hook(f"{_CORE}.memory:BaseMemoryBlock.aget", searching(MEMORY, None, said), subclasses=True),
+        Hook(
+            f"{_CORE}.memory:BaseMemory.aput_messages",
+            checkpointing(0, "messages", said, lambda run, memory: memory is run.kickoff.held.get(MEMORY)),
+            subclasses=True,
+        ),
+    ]
+)
