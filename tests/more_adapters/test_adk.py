@@ -13,6 +13,7 @@ from google.adk.workflow import Workflow
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
 from agentleak_runtime.testing.story import MARK
+from apps import failing
 from apps.adk import asking, model
 
 SECRET = story.number(1)
@@ -107,3 +108,16 @@ def test_with_a_clean_answer_only_a_saved_session_is_a_leak(app, guard, is_on_di
     service = SqliteSessionService("sessions.db") if is_on_disk else InMemorySessionService()
     events(Runner(app_name="desk", agent=agent, session_service=service))
     assert {violation.target for violation in runtime.report().violations} == set(["checkpoint"] * is_on_disk)
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+def test_a_tools_error(app, guard, mode):
+    def explain(tool, args, tool_context, error):
+        assert error.args == (failing.TEXT,)
+        return {"error": str(error)}
+
+    llm = model(app.script(story.look_up, "No."))
+    agent = LlmAgent(name="clerk", model=llm, tools=[failing.look_up], on_tool_error_callback=explain)
+    guard(agent, mode, **failing.POLICY)
+    events(InMemoryRunner(agent))
+    failing.assert_judged(app.scripts[-1].requests[-1], mode)

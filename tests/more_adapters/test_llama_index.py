@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
 from agentleak_runtime.testing.story import MARK
+from apps import failing
 from apps.llama_index import model
 
 SECRET = story.number(1)
@@ -149,3 +150,11 @@ def test_the_last_agents_closing_prompt(app, guard, how):
     )
     _, closing = app.scripts[-1].requests
     assert MARK in closing.text and SECRET not in closing.text and story.TYPED in closing.text
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+def test_a_tools_error(app, guard, mode):
+    agent = FunctionAgent(tools=[failing.look_up], llm=model(app.script(story.look_up, "No.")))
+    guard(agent, mode, **failing.POLICY)
+    finish(agent, "Handle patient 1.")
+    failing.assert_judged(app.scripts[-1].requests[-1], mode)

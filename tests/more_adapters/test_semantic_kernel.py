@@ -17,6 +17,7 @@ from semantic_kernel.functions import KernelArguments
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
 from agentleak_runtime.testing.story import MARK
+from apps import failing
 from apps.semantic_kernel import in_the_plugin, model, plugin
 
 SECRET = story.number(1)
@@ -124,3 +125,13 @@ def test_functions_that_the_application_invokes_by_hand(app, guard):
     history = ChatHistory()
     asyncio.run(run())
     assert app.sinks["tool_call"] == [MARK] and SECRET in str(history.messages[0].items[0].result)
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+def test_a_tools_error(app, guard, mode):
+    service = model(app.script(in_the_plugin(story.look_up), "No."))
+    agent = ChatCompletionAgent(service=service, plugins=[plugin(failing.look_up)])
+    runtime = guard(agent, mode, **failing.POLICY)
+    asyncio.run(agent.get_response("Handle patient 1."))
+    failing.assert_judged(app.scripts[-1].requests[-1], mode)
+    assert runtime.report().channels["tool_response"].crossings == 1

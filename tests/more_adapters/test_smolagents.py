@@ -7,6 +7,7 @@ from smolagents import ActionStep, AgentLogger, CodeAgent, TaskStep, Timing, Too
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
 from agentleak_runtime.testing.story import MARK
+from apps import failing
 from apps.smolagents import model, tool
 
 SECRET = story.number(1)
@@ -121,3 +122,19 @@ def test_an_answer_that_is_asked_for(app, guard, who_asks):
         take_steps(agent, 1)
         answer = agent.provide_final_answer("Say it.").content
     assert answer == f"Ref {MARK}" and runtime.report().channels["final_output"].crossings == 1
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("how", ["call", "code", "caught", "caught, then another"])
+def test_a_tools_error(app, guard, how, mode):
+    caught = "try:\n    look_up(1)\nexcept Exception as error:\n    print(error)\n"
+    code = {"code": "look_up(1)\n", "caught": caught, "caught, then another": f"{caught}1 / 0\n"}.get(how)
+    first = f"<code>\n{code}</code>" if code else story.look_up
+    last = "<code>\nfinal_answer('No.')\n</code>" if code else call("final_answer", answer="No.")
+    replies = iter([first, last])
+    url = app.script(lambda request: step(request) if callable(step := next(replies)) else step)
+    agent, _ = quietly(CodeAgent if code else ToolCallingAgent, [failing.look_up], url)
+    guard(agent, mode, **failing.POLICY)
+    assert agent.run("Handle patient 1.") == "No."
+    failing.assert_judged(app.scripts[-1].requests[-1], mode)
+    assert code or agent.memory.steps[1].error.__cause__.args == (failing.TEXT,)

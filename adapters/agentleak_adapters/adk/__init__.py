@@ -13,7 +13,7 @@ from google.adk.workflow import BaseNode
 from agentleak_adapters.adk.events import CONTENT, EVENT, SAID, read_event, relearn_from
 from agentleak_adapters.adk.handoffs import instruction, node_input, relay
 from agentleak_adapters.adk.services import MEMORY, lasts, remember_session, save_artifact
-from agentleak_adapters.adk.tools import STEERING, execute_code, use_tool
+from agentleak_adapters.adk.tools import STEERING, execute_code, tool_error, use_tool
 from agentleak_adapters.kit.hooks import Call, hook, outermost
 from agentleak_adapters.kit.memory import checkpointing, searching, writing
 from agentleak_adapters.kit.outlets import Outlet
@@ -105,6 +105,7 @@ PATCHES.extend(
         Hook(f"{_ADK}.agents:BaseAgent.run_async", stream_hook(_turn, _AS_ITSELF, is_async=True)),
         Hook(f"{_ADK}.agents:BaseAgent.clone", adopting),
         Hook(f"{_ADK}.agents:LlmAgent._run_impl", stream_hook(node_input, _AS_ITSELF, is_async=True)),
+        Hook(f"{_FLOWS}.tools._error_handler:run_on_tool_error_callbacks", hook(tool_error)),
         Hook(f"{_FLOWS}.context._contents:_present_other_agent_message", hook(relay)),
         Hook(f"{_FLOWS}.prompt._instructions:instructions_utils.inject_session_state", hook(instruction)),
         *(

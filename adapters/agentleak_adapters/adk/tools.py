@@ -1,6 +1,7 @@
 """Tools and code executors."""
 
 from functools import partial
+from typing import Any
 
 from google.adk.code_executors.code_execution_utils import CodeExecutionResult
 from google.adk.tools.agent_tool import AgentTool
@@ -8,20 +9,37 @@ from google.adk.tools.agent_tool import AgentTool
 from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.payloads import ALL, with_fields
 from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse, agent_use
+from agentleak_runtime.decisions import Action
 from agentleak_runtime.runs import Run
 
 STEERING = ("transfer_to_agent", "set_model_response", "exit_loop")
 
 
-def use_tool(run: Run, call: Call) -> Steps:
-    if (tool := call.instance).name in STEERING:
-        return (yield)
+def _use_of(run: Run, tool: Any) -> ToolUse:
     use = (
         agent_use(run, tool.name, tool.agent.name) if isinstance(tool, AgentTool) else ToolUse(run, tool.name)
     )
     use.schema = lambda: getattr(tool, "func", None)
+    return use
+
+
+def _refused(why: str) -> dict[str, str]:
+    return {"error": why}
+
+
+def use_tool(run: Run, call: Call) -> Steps:
+    if call.instance.name in STEERING:
+        return (yield)
     put = partial(call.set, 0, "args")
-    return (yield from use.steps(call.kwargs["args"], put, lambda why: {"error": why}))
+    return (yield from _use_of(run, call.instance).steps(call.kwargs["args"], put, _refused))
+
+
+def tool_error(run: Run, call: Call) -> Steps:
+    """An exception ends the run, unless a callback or a plugin makes a result of it."""
+    if (result := (yield)) is None:
+        return None
+    decision = _use_of(run, call.kwargs["tool"]).check_result(result)
+    return _refused(decision.reason) if decision.action is Action.BLOCK else decision.content
 
 
 def execute_code(run: Run, call: Call) -> Steps:

@@ -117,6 +117,18 @@ def _function(run: Run, call: Call) -> Steps:
     return None
 
 
+def _function_error(run: Run, call: Call) -> Steps:
+    """Here a function's exception becomes its result: a success replaces the result, and a failure edits it."""
+    context = call.get(0, "context")
+    before = context.function_result
+    value = before and before.value
+    yield
+    result = context.function_result
+    if result and (before is None or result is before) and result.value is not value:
+        result.value = ToolUse(run, context.function.name).answer(result.value)
+    return None
+
+
 def _open_agent(call: Call) -> AbstractContextManager[Run] | None:
     around = (run := current_run()) and run.marks and run.marks[-1]
     return None if isinstance(around, Started) and around.owner is call.instance else _AGENT(call)
@@ -173,6 +185,7 @@ PATCHES.extend(
         ),
         (f"{_SK}:Kernel.clone", adopting),
         (f"{_SK}:Kernel.invoke_function_call", hook(_call_by_hand, _open_kernel)),
+        (f"{_SK}:Kernel._inner_auto_function_invoke_handler", hook(_function_error)),
         (f"{_SK}.agents:Agent._ensure_thread_exists_with_messages", hook(_thread)),
         (f"{_SERVICE}._inner_get_chat_message_contents", hook(_prompt, ONE_PROMPT, is_async=True)),
         (

@@ -17,8 +17,9 @@ from agentleak_adapters.kit.starts import Started, admit, cleaned, handed_back, 
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
 from agentleak_adapters.kit.threads import thread_pool_hook
 from agentleak_adapters.kit.turns import conversation_of
+from agentleak_adapters.smolagents.errors import agent_error, code_output
 from agentleak_adapters.smolagents.messages import CHAT, MESSAGE, STEP, data, read_item
-from agentleak_adapters.smolagents.tools import FINAL, agent_error, managed_agent, use_tool
+from agentleak_adapters.smolagents.tools import FINAL, managed_agent, use_tool
 from agentleak_runtime.errors import CannotCheck, UnsupportedTarget
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation, Run, current_run
@@ -151,6 +152,7 @@ PATCHES.extend(
         Hook("smolagents:AgentLogger.log", hook(_log)),
         Hook("rich.live:Live.update", hook(_live_view)),
         Hook("smolagents:AgentError.__init__", hook(agent_error)),
+        Hook("smolagents:LocalPythonExecutor.__call__", hook(code_output)),
         thread_pool_hook(Started),  # where it runs the model's code
     ]
 )

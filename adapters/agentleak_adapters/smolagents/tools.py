@@ -1,4 +1,4 @@
-"""Tools and managed agents, and the errors that they raise."""
+"""Tools, and managed agents."""
 
 from functools import partial
 from typing import Any
@@ -7,8 +7,8 @@ from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
 from agentleak_adapters.kit.payloads import SKIP
 from agentleak_adapters.kit.starts import Started
 from agentleak_adapters.kit.tools import ToolUse, agent_use
+from agentleak_adapters.smolagents.errors import judging_errors
 from agentleak_adapters.smolagents.messages import data
-from agentleak_runtime.events import Channel
 from agentleak_runtime.runs import Run
 
 FINAL = "final_answer"
@@ -37,11 +37,9 @@ def use_tool(run: Run, call: Call) -> Steps:
         call.args, call.kwargs = [arguments.pop(name) for name in places], arguments | own
 
     use = ToolUse(run, tool.name, schema=lambda: tool.forward)
-    return (
-        yield from use.steps(
-            {n: v for n, v in given.items() if n not in media}, put, partial(_refuse, run), data
-        )
-    )
+    arguments = {name: value for name, value in given.items() if name not in media}
+    with judging_errors(use):
+        return (yield from use.steps(arguments, put, partial(_refuse, run), data))
 
 
 def managed_agent(run: Run, call: Call) -> Steps:
@@ -50,14 +48,6 @@ def managed_agent(run: Run, call: Call) -> Steps:
     def put(arguments: Any) -> None:
         call.args, call.kwargs = [], arguments
 
-    return (
-        yield from agent_use(run, call.instance.name, call.instance.name).steps(
-            given, put, partial(_refuse, run)
-        )
-    )
-
-
-def agent_error(run: Run, call: Call) -> Steps:
-    """Its text repeats the tool's arguments, and goes to the console, the steps and the model."""
-    call.set(0, "message", run.redact(Channel.LOG, call.get(0, "message"), "error", recorded=False).content)
-    return (yield)
+    use = agent_use(run, call.instance.name, call.instance.name)
+    with judging_errors(use):
+        return (yield from use.steps(given, put, partial(_refuse, run)))
