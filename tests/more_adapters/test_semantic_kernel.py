@@ -4,12 +4,14 @@ import logging
 import pytest
 from semantic_kernel import Kernel
 from semantic_kernel.agents import (
+    AgentGroupChat,
     ChatCompletionAgent,
     GroupChatOrchestration,
     RoundRobinGroupChatManager,
     SequentialOrchestration,
 )
 from semantic_kernel.agents.runtime import InProcessRuntime
+from semantic_kernel.agents.strategies import DefaultTerminationStrategy
 from semantic_kernel.connectors.ai import FunctionChoiceBehavior, PromptExecutionSettings
 from semantic_kernel.contents import ChatHistory, FunctionCallContent
 from semantic_kernel.functions import KernelArguments
@@ -20,7 +22,7 @@ from agentleak_runtime.testing.story import MARK
 from apps import failing
 from apps.semantic_kernel import in_the_plugin, model, plugin
 
-SECRET = story.number(1)
+SECRET, EMAIL = story.number(1), "mara@quill.org"
 APP = "semantic-kernel"
 SENT = [f"Ref {MARK} today, not {story.number(2)}"]
 
@@ -135,3 +137,49 @@ def test_a_tools_error(app, guard, mode):
     asyncio.run(agent.get_response("Handle patient 1."))
     failing.assert_judged(app.scripts[-1].requests[-1], mode)
     assert runtime.report().channels["tool_response"].crossings == 1
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("way", ["invoke", "invoke_stream", "thread", "thread, two runtimes"])
+def test_agents_that_share_a_history(app, guard, way, mode):
+    async def talk():
+        if way.startswith("thread"):
+            thread = (await clerk.get_response(story.task(1))).thread
+            await writer.get_response("File it.", thread=thread)
+            return await clerk.get_response("Thanks.", thread=thread)
+        chat = AgentGroupChat([clerk, writer], DefaultTerminationStrategy(maximum_iterations=3))
+        await chat.add_chat_message(story.task(1))
+        return [each async for each in getattr(chat, way)()]
+
+    app.record = lambda patient: {"ssn": SECRET, "email": EMAIL}
+    service = model(app.script(in_the_plugin(story.look_up), f"Ref {SECRET}, {EMAIL}"))
+    clerk = ChatCompletionAgent(name="clerk", service=service, plugins=[plugin(*app.tools())])
+    writer = ChatCompletionAgent(name="writer", service=model(app.script("Filed.")))
+    runtime = guard(clerk, mode)
+    runtime = guard(writer, mode) if "two" in way else runtime.instrument(writer)
+    asyncio.run(talk())
+    own, heard = app.scripts[-2].requests[-1].text, app.scripts[-1].received
+    assert (SECRET in heard) == (EMAIL in heard) == (mode == "observe") and (MARK in heard) == (
+        mode == "redact"
+    )
+    assert story.TYPED in heard and SECRET in own and "Filed." in own
+    crossings = {
+        (v.source, v.target) for v in runtime.report().violations if v.channel == "inter_agent_message"
+    }
+    assert crossings == {("clerk", "writer")}
+
+
+def test_a_members_message_crosses_once(app, guard):
+    async def run():
+        (runtime := InProcessRuntime()).start()
+        await (await team.invoke(story.task(1), runtime)).get(20)
+        await runtime.stop_when_idle()
+
+    service = model(app.script(in_the_plugin(story.look_up), story.answer))
+    clerk = ChatCompletionAgent(name="clerk", service=service, plugins=[plugin(*app.tools())])
+    team = SequentialOrchestration(
+        [clerk, ChatCompletionAgent(name="writer", service=model(app.script("Filed.")))]
+    )
+    runtime = guard(team)
+    asyncio.run(run())
+    assert runtime.report().channels["inter_agent_message"].crossings == 1

@@ -15,15 +15,13 @@ from agentleak_adapters.kit.hooks import Call, Steps, check_input, hook, outermo
 from agentleak_adapters.kit.memory import writing
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import Payloads, with_fields
-from agentleak_adapters.kit.prompts import ONE_PROMPT, admitted, checked_prompt, received, relearn
+from agentleak_adapters.kit.prompts import ONE_PROMPT, admitted, checked_prompt, relearn
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.spans import span_hooks
 from agentleak_adapters.kit.starts import (
     Started,
-    admit,
     adopting,
     as_it_is,
-    edge_of,
     handed_back,
     only,
     patches_for,
@@ -32,6 +30,7 @@ from agentleak_adapters.kit.starts import (
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_adapters.kit.turns import Continuing, continued_by, conversation_of
+from agentleak_adapters.semantic_kernel.authors import admit_messages, shared_history
 from agentleak_adapters.semantic_kernel.messages import CHAT, read_item, said
 from agentleak_adapters.semantic_kernel.orchestrations import open_actor, orchestrate, prepare
 from agentleak_runtime.decisions import Action
@@ -44,17 +43,6 @@ check_target = only(
 )
 
 MEMORY = "memory"
-
-
-def _admit_messages(run: Run, call: Call) -> None:
-    admit(run, call, 0, "messages", said)
-    if edge_of(run) is not run and (given := call.get(0, "messages")):  # a member's turn
-
-        def heard(message: Any) -> Any:
-            author = getattr(message, "name", None)
-            return message if author in (None, run.agent) else received(run, author, message, said)
-
-        call.set(0, "messages", [*map(heard, given)] if isinstance(given, list) else heard(given))
 
 
 def _admit_arguments(run: Run, call: Call) -> None:
@@ -94,9 +82,8 @@ def _prompt(run: Run, call: Call) -> Any:
     relearn(run, history.messages, CHAT)
     tools = getattr(call.get(1, "settings"), "tools", None)
     run.offer(name.rpartition("-")[2] for name in names_of(tools))
-    call.set(
-        0, "chat_history", with_fields(history, {"messages": checked_prompt(run, history.messages, said)})
-    )
+    messages = checked_prompt(run, shared_history(run, history.messages), said)
+    call.set(0, "chat_history", with_fields(history, {"messages": messages}))
     return (yield)
 
 
@@ -160,7 +147,7 @@ _SK = "semantic_kernel"
 _SERVICE = f"{_SK}.connectors.ai.chat_completion_client_base:ChatCompletionClientBase"
 _ORCHESTRATION = f"{_SK}.agents.orchestration"
 _EDGES = (
-    (f"{_SK}.agents:Agent", _admit_messages, _open_agent, "get_response", "invoke", "invoke_stream"),
+    (f"{_SK}.agents:Agent", admit_messages, _open_agent, "get_response", "invoke", "invoke_stream"),
     (f"{_SK}.functions:KernelFunction", _admit_arguments, _open_kernel, "invoke", "invoke_stream"),
     (
         _SERVICE,

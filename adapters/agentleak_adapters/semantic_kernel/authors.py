@@ -1,0 +1,43 @@
+"""Messages that one agent wrote and another reads. An agent puts its name on all that it adds to a thread."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from semantic_kernel.agents import Agent, ChatHistoryAgentThread
+
+from agentleak_adapters.kit.hooks import Call
+from agentleak_adapters.kit.prompts import received, relearn
+from agentleak_adapters.kit.starts import Started, admit, edge_of
+from agentleak_adapters.semantic_kernel.messages import CHAT, said
+from agentleak_runtime.runs import Run
+
+
+def admit_messages(run: Run, call: Call) -> None:
+    # First, since a group chat gives the last reply as the input, and its values are not the user's.
+    if isinstance(thread := call.kwargs.get("thread"), ChatHistoryAgentThread):
+        relearn(run, thread._chat_history.messages, CHAT)
+    admit(run, call, 0, "messages", said)
+    if edge_of(run) is not run and (given := call.get(0, "messages")):  # a member's turn
+        heard = [_heard(run, each) for each in given] if isinstance(given, list) else _heard(run, given)
+        call.set(0, "messages", heard)
+
+
+def _heard(run: Run, message: Any) -> Any:
+    """As it is handed over, since a hosted agent's prompt is not seen."""
+    if (author := getattr(message, "name", None)) in (None, run.agent):
+        return message
+    message = received(run, str(author), message, said)
+    run.kickoff.held[_heard, run.agent, id(message)] = message
+    return message
+
+
+def shared_history(run: Run, messages: Sequence[Any]) -> Sequence[Any]:
+    """A prompt, as this agent may have it. In a thread that agents share are the others' tool results too."""
+    if not (started := run.innermost(Started)) or not isinstance(started.owner, Agent):
+        return messages
+    return [received(run, each.name, each, said) if _is_unjudged(run, each) else each for each in messages]
+
+
+def _is_unjudged(run: Run, message: Any) -> bool:
+    is_anothers = message.role.value in ("assistant", "tool") and message.name not in (None, run.agent)
+    return is_anothers and (_heard, run.agent, id(message)) not in run.kickoff.held
