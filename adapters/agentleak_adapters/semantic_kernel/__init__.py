@@ -105,14 +105,17 @@ def _function(run: Run, call: Call) -> Steps:
 
 
 def _function_error(run: Run, call: Call) -> Steps:
-    """Here a function's exception becomes its result: a success replaces the result, and a failure edits it."""
+    """Here an exception becomes the result. A success replaces that object, and a failure edits it."""
     context = call.get(0, "context")
     before = context.function_result
     value = before and before.value
     yield
     result = context.function_result
     if result and (before is None or result is before) and result.value is not value:
-        result.value = ToolUse(run, context.function.name).answer(result.value)
+        opening = f"An error occurred while invoking the function {context.function.fully_qualified_name}: "
+        error = str(result.value).removeprefix(opening)  # or it would be read as the label of a value
+        if (safe := ToolUse(run, context.function.name).answer(error)) != error:
+            result.value = opening + safe
     return None
 
 
