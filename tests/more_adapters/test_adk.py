@@ -3,11 +3,15 @@ import asyncio
 import pytest
 from google.adk.agents import LlmAgent, RunConfig, SequentialAgent
 from google.adk.agents.run_config import StreamingMode
+from google.adk.apps.app import App, EventsCompactionConfig
+from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
+from google.adk.memory import InMemoryMemoryService
 from google.adk.runners import InMemoryRunner, Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.telemetry import tracing as adk_tracing
 from google.adk.tools.agent_tool import AgentTool
+from google.adk.utils.instructions_utils import inject_session_state
 from google.adk.workflow import Workflow
 
 from agentleak_runtime import LeakBlocked
@@ -60,19 +64,28 @@ def test_each_way_of_handing_over(app, guard, how, mode):
     assert "inter_agent_message" in {violation.channel for violation in runtime.report().violations}
 
 
-def test_a_session_that_is_remembered_after_its_run(app, guard):
-    async def remember(runner):
+class Archive(InMemoryMemoryService):
+    async def add_session_to_memory(self, session):
+        self.session = session
+        await super().add_session_to_memory(session)
+
+
+def remembered(runner):
+    async def remember():
         session = await runner.session_service.get_session(
             app_name=runner.app_name, user_id="mara", session_id=f"talk-{id(runner)}"
         )
         assert SECRET in str(session)
         await runner.memory_service.add_session_to_memory(session)
 
+    asyncio.run(remember())
+    return str(runner.memory_service._session_events)
+
+
+def test_a_session_that_is_remembered_after_its_run(app, guard):
     guard(agent := clerk(app, story.answer))
     events(runner := InMemoryRunner(agent))
-    asyncio.run(remember(runner))
-    kept = str(runner.memory_service._session_events)
-    assert MARK in kept and SECRET not in kept
+    assert MARK in (kept := remembered(runner)) and SECRET not in kept
 
 
 def test_raising_on_a_block(app, guard):
@@ -121,3 +134,91 @@ def test_a_tools_error(app, guard, mode):
     guard(agent, mode, **failing.POLICY)
     events(InMemoryRunner(agent))
     failing.assert_judged(app.scripts[-1].requests[-1], mode)
+
+
+def handed(runtime):
+    return {(v.source, v.target) for v in runtime.report().violations if v.channel == "inter_agent_message"}
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact"])
+@pytest.mark.parametrize("key", ["note", "temp:note", "user:note"])
+@pytest.mark.parametrize("how", ["instruction", "in an AgentTool", "provider", "jinja"])
+def test_state_in_another_agents_instruction(app, guard, how, key, mode):
+    async def provider(context):
+        template = f"File {{{{ state['{key}'] | trim }}}}" if how == "jinja" else f"File {{{key}?}}"
+        return await inject_session_state(template, context, use_jinja2=how == "jinja")
+
+    instruction = provider if how in ("provider", "jinja") else f"File {{{key}}}"
+    other = writer(app, instruction=instruction, include_contents="none")
+    heard = app.scripts[-1]
+    if how == "in an AgentTool":
+        llm = model(app.script(call("writer", request="Go."), "Done."))
+        other = LlmAgent(name="boss", model=llm, tools=[AgentTool(other)])
+    root = SequentialAgent(name="desk", sub_agents=[clerk(app, story.answer, output_key=key), other])
+    runtime = guard(root, mode)
+    events(InMemoryRunner(root))
+    told = heard.requests[0].messages[0]["content"]
+    assert f"Ref {SECRET if mode == 'observe' else MARK} is ready" in told
+    assert ("clerk", "writer") in handed(runtime)
+
+
+def test_state_that_an_agent_tool_hands_back(app, guard):
+    inner = AgentTool(clerk(app, story.answer, output_key="note"))
+    llm = model(app.script(call("clerk", request=story.task(1)), "Done."))
+    guard(boss := LlmAgent(name="boss", model=llm, tools=[inner], instruction="So far: {note?}"))
+    events(runner := InMemoryRunner(boss))
+    events(runner)
+    assert all(MARK in request.messages[0]["content"] for request in app.scripts[-1].requests[1:])
+    assert len(app.scripts[-1].requests) == 3 and SECRET not in app.scripts[-1].received
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_state_of_its_own_the_users_and_the_applications_is_no_message(app, guard, is_alone):
+    keys = ["own", "given", "temp:given", "initial", *["user:initial"] * is_alone]
+    instruction = " ".join(f"{{{key}?}}" for key in keys)
+    agent = clerk(
+        app, SECRET, output_key="own", instruction=instruction, sub_agents=[] if is_alone else [writer(app)]
+    )
+    runtime, runner = guard(agent, vault={"ssn": SECRET}), InMemoryRunner(agent)
+    ids = {"app_name": runner.app_name, "user_id": "mara", "session_id": f"talk-{id(runner)}"}
+    asyncio.run(
+        runner.session_service.create_session(**ids, state={"initial": SECRET, "user:initial": SECRET})
+    )
+    for _ in range(2):
+        events(runner, state_delta={"given": SECRET, "temp:given": SECRET})
+    assert app.scripts[-1].requests[-1].messages[0]["content"].count(SECRET) == len(keys) and not handed(
+        runtime
+    )
+
+
+def test_state_that_another_session_wrote(app, guard):
+    other = writer(app, instruction="File {user:note}")
+    guard(
+        root := SequentialAgent(name="desk", sub_agents=[other, clerk(app, "Found.")]), vault={"ssn": SECRET}
+    )
+    runner = InMemoryRunner(root)
+    ids = {"app_name": runner.app_name, "user_id": "mara"}
+    asyncio.run(runner.session_service.create_session(**ids, state={"user:note": SECRET}))
+    events(runner)
+    assert f"File {MARK}" in app.scripts[-2].received
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_a_summary_of_the_history(app, guard, is_alone):
+    other = writer(app)
+    agent = clerk(
+        app, "Found." if is_alone else call("transfer_to_agent", agent_name="writer"), sub_agents=[other]
+    )
+    heard = app.scripts[-1 if is_alone else -2]
+    summarizer = LlmEventSummarizer(model(app.script(lambda request: f"In short, Ref {story.seen(request)}")))
+    compaction = EventsCompactionConfig(summarizer=summarizer, compaction_interval=1, overlap_size=0)
+    guard(
+        runner := InMemoryRunner(app=App(name="desk", root_agent=agent, events_compaction_config=compaction))
+    )
+    runner.memory_service = Archive()
+    events(runner)
+    events(runner)
+    assert f"In short, Ref {SECRET if is_alone else MARK}" in heard.received
+    assert is_alone or SECRET not in heard.received
+    remembered(runner)
+    assert f"In short, Ref {MARK}" in (kept := str(runner.memory_service.session)) and SECRET not in kept

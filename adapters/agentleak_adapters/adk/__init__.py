@@ -10,8 +10,9 @@ from google.adk.memory.base_memory_service import SearchMemoryResponse
 from google.adk.runners import Runner
 from google.adk.workflow import BaseNode
 
+from agentleak_adapters.adk.authors import Authors, note_event
 from agentleak_adapters.adk.events import CONTENT, EVENT, SAID, read_event, relearn_from
-from agentleak_adapters.adk.handoffs import instruction, node_input, relay
+from agentleak_adapters.adk.handoffs import instruction, jinja_instruction, node_input, relay, summaries
 from agentleak_adapters.adk.services import MEMORY, lasts, remember_session, save_artifact
 from agentleak_adapters.adk.tools import STEERING, execute_code, tool_error, use_tool
 from agentleak_adapters.kit.hooks import Call, hook, outermost
@@ -32,12 +33,16 @@ PATCHES = patches_for("google-adk", "2.17", "3")
 check_target = only(Runner, App, BaseNode, fix="Pass the runner, app or root agent that uses it.")
 
 
-def _owners(call: Call) -> list[Any]:
-    nodes = [call.instance.agent]
+def _nodes(runner: Any) -> list[Any]:
+    nodes = [runner.agent]
     for node in nodes:
         inner = (*getattr(node, "sub_agents", ()), *getattr(getattr(node, "graph", None), "nodes", ()))
         nodes += filter(None, (*inner, getattr(node, "_node", None)))  # a parallel worker wraps one
-    return [*nodes, call.instance, call.instance.app]
+    return nodes
+
+
+def _owners(call: Call) -> list[Any]:
+    return [*_nodes(call.instance), call.instance, call.instance.app]
 
 
 def _conversation(app_name: str, user_id: str, session_id: str) -> str:
@@ -51,6 +56,8 @@ def _run(run: Run, call: Call) -> StreamSteps:
     run.learn(call.kwargs.get("state_delta"), "state")
     admit(run, call, 0, "new_message", CONTENT)
     run.kickoff.held[USER] = Payloads(call.kwargs.get("new_message"), CONTENT).items
+    has_every_event = not getattr(call.kwargs.get("run_config"), "get_session_config", None)
+    run.kickoff.held.setdefault(Authors, Authors(run, _nodes(call.instance), has_every_event))
     yield Outlet(run, read_event)
     return None
 
@@ -107,7 +114,10 @@ PATCHES.extend(
         Hook(f"{_ADK}.agents:LlmAgent._run_impl", stream_hook(node_input, _AS_ITSELF, is_async=True)),
         Hook(f"{_FLOWS}.tools._error_handler:run_on_tool_error_callbacks", hook(tool_error)),
         Hook(f"{_FLOWS}.context._contents:_present_other_agent_message", hook(relay)),
-        Hook(f"{_FLOWS}.prompt._instructions:instructions_utils.inject_session_state", hook(instruction)),
+        Hook(f"{_FLOWS}.context._contents:_process_compaction_events", hook(summaries)),
+        # Many modules keep a copy of `inject_session_state`, which calls these.
+        Hook(f"{_FLOWS}.prompt._instructions_utils:_render_with_regex", hook(instruction)),
+        Hook(f"{_FLOWS}.prompt._instructions_utils:_render_with_jinja2", hook(jinja_instruction)),
         *(
             Hook(location, wrapper, subclasses=True)
             for location, wrapper in (
@@ -124,6 +134,7 @@ PATCHES.extend(
                     f"{_ADK}.sessions:BaseSessionService.append_event",
                     checkpointing(1, "event", EVENT, lasts),
                 ),
+                (f"{_ADK}.sessions:BaseSessionService.append_event", hook(note_event)),
                 (
                     f"{_ADK}.artifacts:BaseArtifactService.save_artifact",
                     hook(save_artifact, outermost("file", of_any_object=True)),

@@ -24,7 +24,10 @@ SAID = {"content": CONTENT, "logprobs_result": ECHO}
 EVENT = SAID | {
     "output": ALL,
     "error_message": ALL,
-    "actions": {"state_delta": ALL, "set_model_response": ALL, "requested_tool_confirmations": ALL},
+    "actions": {
+        **dict.fromkeys(("state_delta", "set_model_response", "requested_tool_confirmations"), ALL),
+        "compaction": {"compacted_content": CONTENT},
+    },
 }
 
 
