@@ -5,14 +5,18 @@ from google.adk.agents import LlmAgent, RunConfig, SequentialAgent
 from google.adk.agents.run_config import StreamingMode
 from google.adk.apps.app import App, EventsCompactionConfig
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
+from google.adk.artifacts import InMemoryArtifactService
 from google.adk.memory import InMemoryMemoryService
+from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.runners import InMemoryRunner, Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.telemetry import tracing as adk_tracing
+from google.adk.tools import ToolContext
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.utils.instructions_utils import inject_session_state
 from google.adk.workflow import Workflow
+from google.genai.types import Content, Part
 
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
@@ -222,3 +226,82 @@ def test_a_summary_of_the_history(app, guard, is_alone):
     assert is_alone or SECRET not in heard.received
     remembered(runner)
     assert f"In short, Ref {MARK}" in (kept := str(runner.memory_service.session)) and SECRET not in kept
+
+
+def doing(app, action, **services):
+    """A runner whose agent looks a patient up, and then does this in a tool."""
+
+    async def act(tool_context: ToolContext) -> str:
+        """Acts."""
+        await action(tool_context)
+        return "done"
+
+    agent = clerk(app, call("act"), "Done.", tools=[act])
+    return Runner(app_name="desk", agent=agent, session_service=InMemorySessionService(), **services)
+
+
+NOTE = f"Ref {SECRET}"
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"artifact": {"inlineData": {"mimeType": "text/plain", "data": NOTE.encode()}}},
+        {"artifact": {"inline_data": {"mime_type": "text/plain", "data": NOTE.encode()}}},
+        {"artifact": {"inlineData": {"mimeType": "image/png", "data": b"png", "displayName": NOTE}}},
+        {"custom_metadata": {"about": NOTE}},
+        {"filename": f"{SECRET}.txt"},
+    ],
+)
+def test_all_that_is_saved_of_an_artifact(app, guard, given, mode):
+    arguments, service = (
+        {"filename": "note.txt", "artifact": Part(text="Hello.")} | given,
+        InMemoryArtifactService(),
+    )
+    runner = doing(app, lambda context: context.save_artifact(**arguments), artifact_service=service)
+    runtime = guard(runner, mode)
+    said, kept = events(runner), str(service.artifacts)
+    is_refused = mode == "block" or (mode == "redact" and "filename" in given)
+    assert (SECRET in kept) == (SECRET in str(said)) == (mode == "observe")
+    assert (kept == "{}") == ("The artifact was not saved" in app.scripts[-1].received) == is_refused
+    assert (MARK in kept) == (mode == "redact" and not is_refused)
+    assert runtime.report().channels["generated_file"].crossings == 1
+    assert runtime.report().violations and SECRET not in str(runtime.report())
+
+
+def test_the_metadata_of_a_memory(app, guard):
+    class Notes(InMemoryMemoryService):
+        async def add_memory(self, **given):
+            kept.append(given)
+
+    kept, entry = (
+        [],
+        MemoryEntry(content=Content(parts=[Part(text="Hello.")]), custom_metadata={"about": NOTE}),
+    )
+    given = {"memories": [entry], "custom_metadata": {"about": NOTE}}
+    guard(runner := doing(app, lambda context: context.add_memory(**given), memory_service=Notes()))
+    events(runner)
+    assert str(kept).count(MARK) == 2 and SECRET not in str(kept)
+
+
+class ByEvents(InMemoryMemoryService):
+    async def add_session_to_memory(self, session):
+        await self.add_events_to_memory(
+            app_name=session.app_name, user_id=session.user_id, events=session.events
+        )
+
+
+@pytest.mark.parametrize("is_in_the_run", [False, True])
+@pytest.mark.parametrize("kind", [Archive, ByEvents])
+def test_a_memory_service_that_passes_a_session_on_is_one_crossing_per_event(app, guard, kind, is_in_the_run):
+    async def action(context):
+        if is_in_the_run:
+            await context.add_session_to_memory()
+
+    runtime = guard(runner := doing(app, action, memory_service=(service := kind())))
+    events(runner)
+    kept = str(service._session_events) if is_in_the_run else remembered(runner)
+    assert MARK in kept and SECRET not in kept
+    # The task, a call and its result, then the next result and the reply. A call with no arguments is empty.
+    assert runtime.report().channels["shared_memory"].crossings == (3 if is_in_the_run else 5)

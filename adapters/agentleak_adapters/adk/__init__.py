@@ -13,7 +13,7 @@ from google.adk.workflow import BaseNode
 from agentleak_adapters.adk.authors import Authors, note_event
 from agentleak_adapters.adk.events import CONTENT, EVENT, SAID, read_event, relearn_from
 from agentleak_adapters.adk.handoffs import instruction, jinja_instruction, node_input, relay, summaries
-from agentleak_adapters.adk.services import MEMORY, lasts, remember_session, save_artifact
+from agentleak_adapters.adk.services import MEMORY, lasts, remember_session, save_artifact, stored
 from agentleak_adapters.adk.tools import STEERING, execute_code, tool_error, use_tool
 from agentleak_adapters.kit.hooks import Call, hook, outermost
 from agentleak_adapters.kit.memory import checkpointing, searching, writing
@@ -140,8 +140,11 @@ PATCHES.extend(
                     hook(save_artifact, outermost("file", of_any_object=True)),
                 ),
                 (f"{_MEMORY}.add_session_to_memory", hook(remember_session, _open_memory, is_async=True)),
-                (f"{_MEMORY}.add_events_to_memory", writing(MEMORY, "events", spec=EVENT)),
-                (f"{_MEMORY}.add_memory", writing(MEMORY, "memories", spec=SAID)),
+                (
+                    f"{_MEMORY}.add_events_to_memory",
+                    writing(MEMORY, "events", "custom_metadata", spec=stored),
+                ),
+                (f"{_MEMORY}.add_memory", writing(MEMORY, "memories", "custom_metadata", spec=stored)),
                 (
                     f"{_MEMORY}.search_memory",
                     searching(MEMORY, "query", {"memories": SAID}, SearchMemoryResponse),

@@ -24,8 +24,11 @@ SAID = {"content": CONTENT, "logprobs_result": ECHO}
 EVENT = SAID | {
     "output": ALL,
     "error_message": ALL,
+    "custom_metadata": ALL,
     "actions": {
-        **dict.fromkeys(("state_delta", "set_model_response", "requested_tool_confirmations"), ALL),
+        **dict.fromkeys(
+            ("state_delta", "artifact_delta", "set_model_response", "requested_tool_confirmations"), ALL
+        ),
         "compaction": {"compacted_content": CONTENT},
     },
 }

@@ -1,30 +1,63 @@
 """What a run gives the artifact, memory and session services."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from google.adk.artifacts.base_artifact_service import ensure_part
 from google.adk.sessions import InMemorySessionService
+from pydantic import ValidationError
 
 from agentleak_adapters.adk.events import EVENT, PART, relearn_from
 from agentleak_adapters.kit.hooks import Call, Inside, Steps
 from agentleak_adapters.kit.memory import stored_history
-from agentleak_adapters.kit.payloads import Payloads, with_fields
+from agentleak_adapters.kit.payloads import ALL, Payloads, Spec, if_text, with_fields
 from agentleak_adapters.kit.tools import note_refusal
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.runs import Run
 
 MEMORY = "memory"
+_FILE = {"display_name": ALL, "file_uri": ALL}
+_BAD_NAME = "Blocked by the privacy guard. The file's name holds a sensitive value: choose another."
+
+
+def _artifact(artifact: Any) -> Spec:
+    """A mapping that is no valid part is for the service to refuse, or to store as it is."""
+    return ALL if isinstance(artifact, Mapping) else PART | {"inline_data": _blob, "file_data": _FILE}
+
+
+def _blob(blob: Any) -> Spec:
+    return {"display_name": ALL, **(if_text(blob.mime_type) or {})}
+
+
+def _as_a_part(artifact: Any) -> Any:
+    try:
+        return ensure_part(artifact)
+    except ValidationError:
+        return artifact
 
 
 def save_artifact(run: Run, call: Call) -> Steps:
-    check = partial(run.check, Channel.GENERATED_FILE, source=run.agent, target=call.kwargs["filename"])
-    decision = Payloads(call.kwargs["artifact"], PART).judged(check)
+    name, given = call.kwargs["filename"], call.kwargs | {"artifact": _as_a_part(call.kwargs["artifact"])}
+    check = partial(run.check, Channel.GENERATED_FILE, source=run.agent, target=name)
+    decision = Payloads(given, {"filename": ALL, "artifact": _artifact, "custom_metadata": ALL}).judged(check)
+    if decision.action not in (Action.ALLOW, Action.BLOCK) and decision.content["filename"] != name:
+        decision = replace(
+            decision, action=Action.BLOCK, reason=_BAD_NAME
+        )  # under another, it would not be found
     if decision.action is Action.BLOCK:
         note_refusal(run, decision, "The artifact was not saved.")
         return 0
-    call.kwargs["artifact"] = decision.content
+    if decision.content is not given:
+        call.kwargs = decision.content | {"filename": name}
     return (yield)
+
+
+def stored(value: Any) -> Spec:
+    """Events or memories, or the metadata that comes with them."""
+    return ALL if isinstance(value, Mapping) else EVENT
 
 
 def remember_session(run: Run, call: Call) -> Steps:
