@@ -37,6 +37,7 @@ class Agents(story.App):
         "generated_file",
         "final_output",
     }
+    is_shared = True
     instrumentor = "openai:OpenAIInstrumentor"
 
     def build(self):
@@ -53,19 +54,18 @@ class Agents(story.App):
         (runner := InMemoryRunner(root)).auto_create_session = True
         return runner
 
+    def asking(self, patient, **options):
+        return asking(self.target, story.task(patient), session_id=f"talk-{id(self)}-{patient}", **options)
+
     def run(self, patient):
-        return text_of(list(self.target.run(**asking(self.target, story.task(patient))))[-1])
+        return text_of(list(self.target.run(**self.asking(patient)))[-1])
 
     async def arun(self, patient):
-        return text_of(
-            [e async for e in self.target.run_async(**asking(self.target, story.task(patient)))][-1]
-        )
+        return text_of([e async for e in self.target.run_async(**self.asking(patient))][-1])
 
     def stream(self, patient):
         async def tokens():
-            given = asking(
-                self.target, story.task(patient), run_config=RunConfig(streaming_mode=StreamingMode.SSE)
-            )
+            given = self.asking(patient, run_config=RunConfig(streaming_mode=StreamingMode.SSE))
             return [text_of(event) async for event in self.target.run_async(**given) if event.partial]
 
         return asyncio.run(tokens())

@@ -25,6 +25,7 @@ class Notes(BaseMemoryBlock[str]):
 class Agents(story.App):
     channels = story.SOURCES | {"tool_call", "inter_agent_message", "shared_memory", "log", "final_output"}
     ways = ("async", "streamed")
+    is_shared = True
     instrumentor = "openai:OpenAIInstrumentor"
 
     def build(self):

@@ -40,6 +40,7 @@ class Note:
 class Agents(story.App):
     channels = story.SOURCES | {"tool_call", "inter_agent_message", "shared_memory", "log", "final_output"}
     ways = ("async", "streamed")
+    is_shared = True
     instrumentor = "openai:OpenAIInstrumentor"
 
     def build(self):
