@@ -31,6 +31,7 @@ def tool(function):
 
 
 def last_words(request):
+    """Says the answer as text too, since only text is streamed when enforcing."""
     text = story.answer(request)
     function = {"name": "final_answer", "arguments": json.dumps({"answer": text})}
     return {

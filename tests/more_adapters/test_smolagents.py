@@ -2,7 +2,15 @@ import io
 
 import pytest
 from rich.console import Console
-from smolagents import ActionStep, AgentLogger, CodeAgent, TaskStep, Timing, ToolCallingAgent
+from smolagents import (
+    ActionStep,
+    AgentLogger,
+    ChatMessageStreamDelta,
+    CodeAgent,
+    TaskStep,
+    Timing,
+    ToolCallingAgent,
+)
 
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
@@ -138,3 +146,18 @@ def test_a_tools_error(app, guard, how, mode):
     assert agent.run("Handle patient 1.") == "No."
     failing.assert_judged(app.scripts[-1].requests[-1], mode)
     assert code or agent.memory.steps[1].error.__cause__.args == (failing.TEXT,)
+
+
+@pytest.mark.parametrize("kind", [CodeAgent, ToolCallingAgent])
+def test_text_streams_and_a_call_comes_whole(app, guard, kind):
+    answer = f"{story.PROSE}Ref {SECRET} is ready."
+    reply = (
+        f"<code>\nfinal_answer('{answer}')\n</code>"
+        if kind is CodeAgent
+        else call("final_answer", answer=answer)
+    )
+    guard(agent := quietly(kind, [], app.script(reply), stream_outputs=True)[0], vault={"ssn": SECRET})
+    items = list(agent.run("Say it.", stream=True))
+    deltas = [item.content for item in items if isinstance(item, ChatMessageStreamDelta)]
+    assert (len(deltas) > 5 and MARK in "".join(deltas)) if kind is CodeAgent else not deltas
+    assert items[-1].output == answer.replace(SECRET, MARK) and SECRET not in str(items)
