@@ -305,3 +305,14 @@ def test_a_memory_service_that_passes_a_session_on_is_one_crossing_per_event(app
     assert MARK in kept and SECRET not in kept
     # The task, a call and its result, then the next result and the reply. A call with no arguments is empty.
     assert runtime.report().channels["shared_memory"].crossings == (3 if is_in_the_run else 5)
+
+
+def test_state_that_a_callback_leaves_for_an_agent_tool(app, guard):
+    def leave(tool, args, tool_context):
+        if tool.name == "writer":
+            tool_context.state["temp:note"] = tool_context.state["note"] = NOTE
+
+    tool, asks = AgentTool(writer(app, instruction="{note}, {temp:note}")), call("writer", request="Go.")
+    guard(agent := clerk(app, asks, asks, "Done.", tools=[tool], before_tool_callback=leave))
+    events(InMemoryRunner(agent))
+    assert app.scripts[-2].received.count(MARK) == 4 and SECRET not in app.scripts[-2].received

@@ -20,7 +20,7 @@ class Authors:
 
     def __init__(self, run: Run, nodes: Sequence[Any], has_every_event: bool) -> None:
         tools = [tool for node in nodes for tool in getattr(node, "tools", ())]
-        self._agent_tools = {tool.name: tool.agent.name for tool in tools if isinstance(tool, AgentTool)}
+        self._agent_tools = {tool.name for tool in tools if isinstance(tool, AgentTool)}
         self._is_alone = len(nodes) == 1 and isinstance(nodes[0], BaseAgent) and not self._agent_tools
         self._caller = run.kickoff.caller
         self._has_every_event = has_every_event
@@ -56,8 +56,8 @@ class Authors:
 
     def _note_writes(self, event: Any) -> None:
         author = self._caller if event.author == USER else event.author
-        for response in event.get_function_responses():
-            author = self._agent_tools.get(response.name, author)
+        if any(response.name in self._agent_tools for response in event.get_function_responses()):
+            author = UNKNOWN  # it holds what either of the two agents wrote
         for key, value in event.actions.state_delta.items():
             self._first_to_write.setdefault((key, str(value)), author)
 
