@@ -8,6 +8,7 @@ from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 from google.adk.artifacts import InMemoryArtifactService
 from google.adk.memory import InMemoryMemoryService
 from google.adk.memory.memory_entry import MemoryEntry
+from google.adk.models import BaseLlm, LlmResponse
 from google.adk.runners import InMemoryRunner, Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
@@ -316,3 +317,43 @@ def test_state_that_a_callback_leaves_for_an_agent_tool(app, guard):
     guard(agent := clerk(app, asks, asks, "Done.", tools=[tool], before_tool_callback=leave))
     events(InMemoryRunner(agent))
     assert app.scripts[-2].received.count(MARK) == 4 and SECRET not in app.scripts[-2].received
+
+
+class Saying(BaseLlm):
+    """For replies that OpenAI's API has no form for."""
+
+    model: str = "scripted"
+    replies: list[LlmResponse]
+
+    async def generate_content_async(self, llm_request, stream=False):
+        for reply in self.replies:
+            await asyncio.sleep(0.02)  # the caller reads each before the next comes
+            yield reply
+
+
+def reply(*texts, **fields):
+    return LlmResponse(content=Content(role="model", parts=[Part(text=text) for text in texts]), **fields)
+
+
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
+@pytest.mark.parametrize("metadata", [None, {"about": NOTE}])
+def test_what_a_partial_event_carries_beside_its_text(guard, mode, metadata):
+    chunks = [reply(text, partial=True, custom_metadata=metadata) for text in (story.PROSE, NOTE)]
+    llm = Saying(replies=[*chunks, reply(story.PROSE + NOTE)])
+    guard(agent := LlmAgent(name="clerk", model=llm, output_key="note"), mode, vault={"ssn": SECRET})
+    said = events(InMemoryRunner(agent), run_config=RunConfig(streaming_mode=StreamingMode.SSE))
+    assert said[0].partial and "note" in said[-1].actions.state_delta and SECRET not in str(said)
+
+
+def test_an_event_does_not_gain_what_is_added_to_the_state_later(app, guard):
+    def note(tool_context: ToolContext) -> str:
+        """Notes."""
+        if "notes" in tool_context.state:
+            notes.append(NOTE)
+        tool_context.state["notes"] = notes
+        return "noted"
+
+    notes = ["Hello."]
+    guard(agent := clerk(app, call("note"), call("note"), "Done.", tools=[note]))
+    said = events(InMemoryRunner(agent))
+    assert f"Ref {MARK}" in str(said) and SECRET not in str(said)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.outlets import Outlet
-from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, if_text, with_fields
+from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, if_text, snapshot, with_fields
 from agentleak_adapters.kit.prompts import Dialect, relearn
 from agentleak_adapters.kit.starts import cleaned, handed_back
 from agentleak_runtime.events import USER
@@ -48,6 +48,7 @@ def relearn_from(run: Run, events: Sequence[Any]) -> None:
 
 def read_event(outlet: Outlet, event: Any) -> list[Any]:
     run, who = outlet.run, (event.author, event.branch)
+    event = snapshot(event) if run.enforcing else event  # a reply's events all share one `actions`
     if not event.partial:
         rest = outlet.end(who) if event.content else []
         if event.is_final_response() and event.author != USER and not event.get_function_responses():
@@ -56,9 +57,11 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
             event = Payloads(event, {"output": ALL}).judged(partial(run.clean_output, recorded=True)).content
         return [*rest, cleaned(run, event, EVENT)]
 
+    bare = cleaned(run, with_fields(event, {"content": None, "logprobs_result": None}), EVENT)
+
     def saying(part: Any, text: str) -> Any:
         content = with_fields(event.content, {"parts": [with_fields(part, {"text": text})]})
-        return with_fields(event, {"content": content, "logprobs_result": None})
+        return with_fields(bare, {"content": content})
 
     # The pieces of a call are left out. It comes again whole.
     parts = event.content.parts or () if event.content else ()

@@ -129,6 +129,19 @@ def _slot(value: Any, name: Any) -> Any:
     return getattr(value, name, None) if is_a_slot else None
 
 
+def snapshot(value: Any, copies: dict[int, Any] | None = None) -> Any:
+    """Of an event that its framework goes on changing. It shares no list, dict or model with that one."""
+    if type(value) not in (list, dict) and not isinstance(value, BaseModel):
+        return value
+    copies = {} if copies is None else copies
+    if id(value) not in copies:
+        own = copies[id(value)] = copy.copy(value)
+        held: Any = vars(own) if isinstance(own, BaseModel) else own
+        for key in range(len(held)) if isinstance(held, list) else list(held):
+            held[key] = snapshot(held[key], copies)
+    return copies[id(value)]
+
+
 def with_fields(value: Any, changes: Mapping[Any, Any]) -> Any:
     """A copy with other items or attributes. Models are not validated again."""
     if not changes:
