@@ -2,7 +2,13 @@ import asyncio
 from collections import UserList, deque
 
 import pytest
-from llama_index.core.agent.workflow import AgentWorkflow, CodeActAgent, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import (
+    AgentOutput,
+    AgentWorkflow,
+    CodeActAgent,
+    FunctionAgent,
+    ReActAgent,
+)
 from llama_index.core.agent.workflow.workflow_events import AgentWorkflowStartEvent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import Memory
@@ -158,3 +164,16 @@ def test_a_tools_error(app, guard, mode):
     guard(agent, mode, **failing.POLICY)
     finish(agent, "Handle patient 1.")
     failing.assert_judged(app.scripts[-1].requests[-1], mode)
+
+
+def test_an_event_that_is_kept_stays_clean(app, guard):
+    async def run():
+        handler = agent.run(story.task(1))
+        kept = [event async for event in handler.stream_events() if isinstance(event, AgentOutput)]
+        return kept, await handler
+
+    llm = model(app.script(story.look_up, "Found."))
+    guard(agent := FunctionAgent(tools=app.tools(), llm=llm))
+    kept, result = asyncio.run(run())
+    assert str(kept[-1]) == "Found." and SECRET not in str([vars(event) for event in kept])
+    assert MARK in result.tool_calls[0].tool_output.content

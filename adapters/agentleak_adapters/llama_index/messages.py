@@ -8,7 +8,7 @@ from llama_index.core.agent.workflow import AgentOutput, AgentStream
 from workflows.events import StopEvent
 
 from agentleak_adapters.kit.outlets import Outlet
-from agentleak_adapters.kit.payloads import ALL, ECHO, with_fields
+from agentleak_adapters.kit.payloads import ALL, ECHO, snapshot, with_fields
 from agentleak_adapters.kit.prompts import SYSTEM, Dialect
 from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.starts import cleaned
@@ -42,7 +42,8 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
     if not isinstance(event, AgentStream):
         rest = outlet.end() if isinstance(event, AgentOutput) else []
         is_theirs = type(event).__module__.startswith("llama_index.")
-        return [*rest, cleaned(run, event, EVENT) if is_theirs else event]
+        # The last `AgentOutput` is later given the run's tool results and its structured response.
+        return [*rest, cleaned(run, snapshot(event), EVENT) if is_theirs and run.enforcing else event]
 
     def saying(field: str, text: str) -> Any:
         """A call is left out until it is whole."""
