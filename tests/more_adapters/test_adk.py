@@ -13,11 +13,11 @@ from google.adk.runners import InMemoryRunner, Runner
 from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.telemetry import tracing as adk_tracing
-from google.adk.tools import ToolContext
+from google.adk.tools import FunctionTool, LongRunningFunctionTool, ToolContext
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.utils.instructions_utils import inject_session_state
 from google.adk.workflow import Workflow
-from google.genai.types import Content, Part
+from google.genai.types import Content, FunctionResponse, Part
 
 from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import call, story
@@ -357,3 +357,45 @@ def test_an_event_does_not_gain_what_is_added_to_the_state_later(app, guard):
     guard(agent := clerk(app, call("note"), call("note"), "Done.", tools=[note]))
     said = events(InMemoryRunner(agent))
     assert f"Ref {MARK}" in str(said) and SECRET not in str(said)
+
+
+def confirmed(app, guard, mode, **policy):
+    """Has a call to `send` wait for the user, who confirms it."""
+    agent = clerk(app, story.send, "Done.")
+    agent.tools[1] = FunctionTool(app.tools()[1], require_confirmation=True)
+    runtime = guard(runner := InMemoryRunner(agent), mode, **policy)
+    said = events(runner)
+    (asked,) = [c for event in said for c in event.get_function_calls() if "confirmation" in c.name]
+    assert not app.sinks["tool_call"] and SECRET not in str(said)
+    yes = FunctionResponse(id=asked.id, name=asked.name, response={"confirmed": True})
+    said = events(runner, new_message=Content(role="user", parts=[Part(function_response=yes)]))
+    assert said[-1].content.parts[0].text == "Done."
+    return runtime
+
+
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
+def test_a_confirmed_call_is_judged_as_a_call(app, guard, mode):
+    runtime = confirmed(app, guard, mode)
+    assert len(app.sinks["tool_call"]) == (mode != "block") and SECRET not in str(app.sinks["tool_call"])
+    assert ("Blocked by the privacy guard" in app.scripts[-1].received) == (mode == "block")
+    assert {violation.channel for violation in runtime.report().violations} == {"tool_call"}
+
+
+@pytest.mark.parametrize(
+    ("mode", "policy"),
+    [("block", {}), ("pseudonymize", {}), ("pseudonymize", {"min_level": {"model_input": 2}})],
+)
+def test_a_confirmed_call_that_a_rule_allows_gets_the_value(app, guard, mode, policy):
+    confirmed(app, guard, mode, flows=[{"data_type": "ssn", "to": "send"}], **policy)
+    assert app.sinks["tool_call"] == [f"Ref {SECRET} today, not {story.number(2)}"]
+    assert (SECRET in app.scripts[-1].received) == (not policy)
+
+
+def test_a_blocked_call_to_a_long_running_tool_is_refused(app, guard):
+    agent = clerk(app, story.send, "Done.")
+    agent.tools[1] = LongRunningFunctionTool(app.tools()[1])
+    guard(agent, "block")
+    said = events(InMemoryRunner(agent))
+    assert (
+        said[-1].content.parts[0].text == "Done." and not app.sinks["tool_call"] and SECRET not in str(said)
+    )

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.outlets import Outlet
-from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads, if_text, snapshot, with_fields
+from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Payloads, if_text, snapshot, with_fields
 from agentleak_adapters.kit.prompts import Dialect, relearn
 from agentleak_adapters.kit.starts import cleaned, handed_back
 from agentleak_runtime.events import USER
@@ -21,6 +21,8 @@ PART = {
 }
 CONTENT = {"parts": PART, **PART}
 SAID = {"content": CONTENT, "logprobs_result": ECHO}
+# A call that waits, as for a confirmation, ends the turn. It is judged as a call when it is made.
+_ANSWER = SAID | {"content": {"parts": PART | {"function_call": SKIP}}}
 EVENT = SAID | {
     "output": ALL,
     "error_message": ALL,
@@ -52,7 +54,7 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
     if not event.partial:
         rest = outlet.end(who) if event.content else []
         if event.is_final_response() and event.author != USER and not event.get_function_responses():
-            event = handed_back(run, event, SAID, event.author)
+            event = handed_back(run, event, _ANSWER, event.author)
         if event.output is not None and not event.content:  # a node's, and perhaps the workflow's
             event = Payloads(event, {"output": ALL}).judged(partial(run.clean_output, recorded=True)).content
         return [*rest, cleaned(run, event, EVENT)]
