@@ -399,3 +399,29 @@ def test_a_blocked_call_to_a_long_running_tool_is_refused(app, guard):
     assert (
         said[-1].content.parts[0].text == "Done." and not app.sinks["tool_call"] and SECRET not in str(said)
     )
+
+
+HALVES = (NOTE[:9], NOTE[9:])
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "pseudonymize", "block"])
+def test_a_value_across_two_text_parts(app, guard, mode):
+    first = LlmAgent(name="clerk", model=Saying(replies=[reply(*HALVES)]))
+    runner = InMemoryRunner(SequentialAgent(name="desk", sub_agents=[first, writer(app)]))
+    runtime = guard(runner, mode, vault={"ssn": SECRET})
+    said = events(runner)
+    asyncio.run(runner.memory_service.add_session_to_memory(session_of(runner)))
+    for sink in (str(said), app.scripts[-1].received, str(runner.memory_service._session_events)):
+        assert (HALVES[1] in sink) == (mode == "observe")
+    channels = {violation.channel for violation in runtime.report().violations}
+    assert channels == {"final_output", "inter_agent_message", "shared_memory"}
+
+
+def test_text_parts_that_hold_nothing_stay_apart(guard):
+    guard(agent := LlmAgent(name="clerk", model=Saying(replies=[reply("All ", "done.")])))
+    assert [part.text for part in events(InMemoryRunner(agent))[-1].content.parts] == ["All ", "done."]
+
+
+def session_of(runner):
+    ids = {"app_name": runner.app_name, "user_id": "mara", "session_id": f"talk-{id(runner)}"}
+    return asyncio.run(runner.session_service.get_session(**ids))

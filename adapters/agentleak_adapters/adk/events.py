@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from agentleak_adapters.adk.texts import as_read
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Payloads, if_text, snapshot, with_fields
 from agentleak_adapters.kit.prompts import Dialect, relearn
@@ -54,10 +55,10 @@ def read_event(outlet: Outlet, event: Any) -> list[Any]:
     if not event.partial:
         rest = outlet.end(who) if event.content else []
         if event.is_final_response() and event.author != USER and not event.get_function_responses():
-            event = handed_back(run, event, _ANSWER, event.author)
+            event = as_read(run, event, partial(handed_back, run, spec=_ANSWER, sender=event.author))
         if event.output is not None and not event.content:  # a node's, and perhaps the workflow's
             event = Payloads(event, {"output": ALL}).judged(partial(run.clean_output, recorded=True)).content
-        return [*rest, cleaned(run, event, EVENT)]
+        return [*rest, as_read(run, event, partial(cleaned, run, spec=EVENT))]
 
     bare = cleaned(run, with_fields(event, {"content": None, "logprobs_result": None}), EVENT)
 

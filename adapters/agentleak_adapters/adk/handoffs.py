@@ -1,12 +1,14 @@
 """The ways in which one agent's words reach another."""
 
 import re
+from functools import partial
 from typing import Any
 
 from google.adk.agents.readonly_context import ReadonlyContext
 
 from agentleak_adapters.adk.authors import authors_in
 from agentleak_adapters.adk.events import CONTENT
+from agentleak_adapters.adk.texts import as_read
 from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.payloads import ALL, Payloads, with_fields
 from agentleak_adapters.kit.prompts import received
@@ -32,7 +34,7 @@ def node_input(run: Run, call: Call) -> StreamSteps:
 
 def relay(run: Run, call: Call) -> Steps:
     event = call.get(0, "event")
-    call.set(0, "event", received(run, event.author, event, {"content": CONTENT}))
+    call.set(0, "event", as_read(run, event, partial(received, run, event.author, spec={"content": CONTENT})))
     return (yield)
 
 

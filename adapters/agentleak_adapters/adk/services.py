@@ -10,6 +10,7 @@ from google.adk.sessions import InMemorySessionService
 from pydantic import ValidationError
 
 from agentleak_adapters.adk.events import EVENT, PART, relearn_from
+from agentleak_adapters.adk.texts import as_read
 from agentleak_adapters.kit.hooks import Call, Inside, Steps
 from agentleak_adapters.kit.memory import stored_history
 from agentleak_adapters.kit.payloads import ALL, Payloads, Spec, if_text, with_fields
@@ -62,7 +63,7 @@ def stored(value: Any) -> Spec:
 
 def remember_session(run: Run, call: Call) -> Steps:
     relearn_from(run, (session := call.get(0, "session")).events)
-    events = stored_history(run, MEMORY, session.events, EVENT)
+    events = [as_read(run, e, lambda e: stored_history(run, MEMORY, [e], EVENT)[0]) for e in session.events]
     call.set(0, "session", with_fields(session, {"events": events}))
     with run.within(Inside(id(call.instance), "write"), Inside(0, "write")):  # it may pass the events on
         return (yield)
