@@ -425,3 +425,36 @@ def test_text_parts_that_hold_nothing_stay_apart(guard):
 def session_of(runner):
     ids = {"app_name": runner.app_name, "user_id": "mara", "session_id": f"talk-{id(runner)}"}
     return asyncio.run(runner.session_service.get_session(**ids))
+
+
+class Memories(InMemoryMemoryService):
+    async def add_memory(self, *, app_name, user_id, memories, custom_metadata=None):
+        self._session_events[app_name, user_id] = {"memories": memories}
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("how", ["events", "events of a session", "events of another user", "memory"])
+def test_each_write_to_memory_after_the_run(app, guard, guard_failures, how, mode):
+    runtime = guard(runner := InMemoryRunner(clerk(app, story.answer)), mode)
+    service = runner.memory_service = Memories()
+    events(runner)
+    session, ids = session_of(runner), {"app_name": runner.app_name, "user_id": "mara"}
+    if how == "memory":
+        write = service.add_memory(**ids, memories=[MemoryEntry(content=reply(*HALVES).content)])
+    elif how == "events of a session":
+        events(runner, session_id="later", new_message=Content(role="user", parts=[Part(text="Hello.")]))
+        write = service.add_events_to_memory(**ids, events=session.events[-1:], session_id=session.id)
+    elif how == "events of another user":  # only the events themselves say what the value is
+        write = service.add_events_to_memory(**ids | {"user_id": "other"}, events=session.events)
+    else:
+        write = service.add_events_to_memory(**ids, events=session.events[-1:])
+    asyncio.run(write)
+    if how == "events of another user":
+        assert "no run that this process knows" in guard_failures.pop()
+    kept = str(service._session_events)
+    assert (HALVES[1] in kept, MARK in kept, kept == "{}") == (
+        mode == "observe",
+        mode == "redact",
+        mode == "block",
+    )
+    assert "shared_memory" in {violation.channel for violation in runtime.report().violations}

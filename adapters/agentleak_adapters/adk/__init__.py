@@ -1,7 +1,9 @@
 """Google's Agent Development Kit. The first of its plugins to answer silences the rest, so this is none."""
 
 import hashlib
+import secrets
 from contextlib import AbstractContextManager
+from functools import partial
 from operator import is_not
 from typing import Any
 
@@ -13,16 +15,17 @@ from google.adk.workflow import BaseNode
 from agentleak_adapters.adk.authors import Authors, note_event
 from agentleak_adapters.adk.events import CONTENT, EVENT, SAID, read_event, relearn_from
 from agentleak_adapters.adk.handoffs import instruction, jinja_instruction, node_input, relay, summaries
-from agentleak_adapters.adk.services import MEMORY, lasts, remember_session, save_artifact, stored
+from agentleak_adapters.adk.services import MEMORY, lasts, remember, remember_session, save_artifact
 from agentleak_adapters.adk.tools import STEERING, execute_code, tool_error, use_tool
 from agentleak_adapters.kit.hooks import Call, hook, outermost
-from agentleak_adapters.kit.memory import checkpointing, searching, writing
+from agentleak_adapters.kit.memory import checkpointing, searching
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import Payloads, with_fields
 from agentleak_adapters.kit.prompts import ONE_PROMPT, checked_prompt
 from agentleak_adapters.kit.spans import span_hooks
 from agentleak_adapters.kit.starts import acting_as, admit, adopting, edge_of, only, patches_for, starting
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
+from agentleak_adapters.kit.turns import Continuing, continued_by
 from agentleak_runtime import targets
 from agentleak_runtime.errors import CannotCheck
 from agentleak_runtime.events import USER
@@ -31,6 +34,12 @@ from agentleak_runtime.runs import Run, current_run, guarded_run
 
 PATCHES = patches_for("google-adk", "2.17", "3")
 check_target = only(Runner, App, BaseNode, fix="Pass the runner, app or root agent that uses it.")
+
+_LATEST = secrets.token_hex()  # in place of a session's id, for whichever one a user had last
+_UNKNOWN_USER = (
+    "A memory was written outside a run, for a user with no run that this process knows, so values from "
+    "earlier runs are not recognised. Pass session_id, or use `with runtime.session(id):`."
+)
 
 
 def _nodes(runner: Any) -> list[Any]:
@@ -51,8 +60,10 @@ def _conversation(app_name: str, user_id: str, session_id: str) -> str:
 
 
 def _run(run: Run, call: Call) -> StreamSteps:
-    for owner in _owners(call) if call.instance.memory_service else ():  # it is often written after the run
-        targets.adopt(owner, call.instance.memory_service)
+    if call.instance.memory_service:  # it is often written after the run
+        continued_by(run, _conversation(call.instance.app_name, call.kwargs.get("user_id", ""), _LATEST))
+        for owner in _owners(call):
+            targets.adopt(owner, call.instance.memory_service)
     run.learn(call.kwargs.get("state_delta"), "state")
     admit(run, call, 0, "new_message", CONTENT)
     run.kickoff.held[USER] = Payloads(call.kwargs.get("new_message"), CONTENT).items
@@ -87,9 +98,16 @@ def _prompt(run: Run, call: Call) -> StreamSteps:
 def _open_memory(call: Call) -> AbstractContextManager[Run] | None:
     if current_run() or not (runtimes := targets.runtimes_for(call.instance)):
         return outermost("write", of_any_object=True)(call)
-    session = call.get(0, "session")
-    conversation = _conversation(session.app_name, session.user_id, session.id)
-    return guarded_run(runtimes, PATCHES, "agent", conversation=conversation)
+    return guarded_run(runtimes, PATCHES, "agent", conversation=_remembered_from(call))
+
+
+def _remembered_from(call: Call) -> str | Continuing:
+    if session := call.get(0, "session"):
+        return _conversation(session.app_name, session.user_id, session.id)
+    user = call.kwargs.get("app_name", ""), call.kwargs.get("user_id", "")
+    if session_id := call.kwargs.get("session_id"):
+        return _conversation(*user, session_id)
+    return Continuing(_conversation(*user, _LATEST), warning=_UNKNOWN_USER)
 
 
 def _live(run: Run, call: Call) -> StreamSteps:
@@ -142,9 +160,9 @@ PATCHES.extend(
                 (f"{_MEMORY}.add_session_to_memory", hook(remember_session, _open_memory, is_async=True)),
                 (
                     f"{_MEMORY}.add_events_to_memory",
-                    writing(MEMORY, "events", "custom_metadata", spec=stored),
+                    hook(partial(remember, "events"), _open_memory, is_async=True),
                 ),
-                (f"{_MEMORY}.add_memory", writing(MEMORY, "memories", "custom_metadata", spec=stored)),
+                (f"{_MEMORY}.add_memory", hook(partial(remember, "memories"), _open_memory, is_async=True)),
                 (
                     f"{_MEMORY}.search_memory",
                     searching(MEMORY, "query", {"memories": SAID}, SearchMemoryResponse),

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from agentleak_adapters.adk.events import EVENT, PART, relearn_from
 from agentleak_adapters.adk.texts import as_read
 from agentleak_adapters.kit.hooks import Call, Inside, Steps
-from agentleak_adapters.kit.memory import stored_history
+from agentleak_adapters.kit.memory import check_write, stored_history
 from agentleak_adapters.kit.payloads import ALL, Payloads, Spec, if_text, with_fields
 from agentleak_adapters.kit.tools import note_refusal
 from agentleak_runtime.decisions import Action
@@ -56,16 +56,36 @@ def save_artifact(run: Run, call: Call) -> Steps:
     return (yield)
 
 
-def stored(value: Any) -> Spec:
-    """Events or memories, or the metadata that comes with them."""
-    return ALL if isinstance(value, Mapping) else EVENT
+def remember(name: str, run: Run, call: Call) -> Steps:
+    """`name` is the argument that has the events or the memories."""
+    items, metadata = list(call.kwargs[name]), call.kwargs.get("custom_metadata")
+    if name == "events":
+        relearn_from(run, items)
+
+    def judge(given: list[Any]) -> Any:
+        decision = check_write(run, MEMORY, given, {0: _stored, 1: ALL})
+        return None if decision.action is Action.BLOCK else decision.content
+
+    if (safe := as_read(run, [items, metadata], judge)) is None:
+        return None
+    call.set(0, name, safe[0])
+    call.set(1, "custom_metadata", safe[1])
+    return (yield from _written(run))
+
+
+def _stored(items: list[Any]) -> Spec:
+    return {position: ALL if isinstance(item, Mapping) else EVENT for position, item in enumerate(items)}
 
 
 def remember_session(run: Run, call: Call) -> Steps:
     relearn_from(run, (session := call.get(0, "session")).events)
     events = [as_read(run, e, lambda e: stored_history(run, MEMORY, [e], EVENT)[0]) for e in session.events]
     call.set(0, "session", with_fields(session, {"events": events}))
-    with run.within(Inside(id(call.instance), "write"), Inside(0, "write")):  # it may pass the events on
+    return (yield from _written(run))
+
+
+def _written(run: Run) -> Steps:
+    with run.within(Inside(0, "write")):  # the service may pass it on, to itself or to another
         return (yield)
 
 

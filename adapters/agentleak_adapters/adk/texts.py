@@ -10,7 +10,7 @@ from agentleak_runtime.runs import Run
 
 
 def as_read(run: Run, said: Any, judge: Callable[[Any], Any]) -> Any:
-    """Judges an event or a memory, or a list of them. Its parts stay apart unless their whole is rewritten."""
+    """Judges an event or a memory, or a list of them. Parts stay apart unless their whole is rewritten."""
     if (whole := _joined(said)) is said:
         return judge(said)
     if (safe := judge(whole)) is not whole:
@@ -25,7 +25,8 @@ def _joined(said: Any) -> Any:
     parts = getattr(getattr(said, "content", None), "parts", None) or ()
     fewer = []
     for (is_text, _), alike in groupby(parts, lambda part: (part.text is not None, bool(part.thought))):
-        fewer += [_as_one(list(alike))] if is_text else list(alike)
+        adjacent = list(alike)
+        fewer += [_as_one(adjacent)] if is_text else adjacent
     if len(fewer) == len(parts):
         return said
     return with_fields(said, {"content": with_fields(said.content, {"parts": fewer})})
