@@ -196,16 +196,19 @@ def test_state_of_its_own_the_users_and_the_applications_is_no_message(app, guar
     )
 
 
-def test_state_that_another_session_wrote(app, guard):
-    other = writer(app, instruction="File {user:note}")
-    guard(
-        root := SequentialAgent(name="desk", sub_agents=[other, clerk(app, "Found.")]), vault={"ssn": SECRET}
-    )
+@pytest.mark.parametrize("allowed_from", ["clerk", "state"])
+@pytest.mark.parametrize("key", ["user:note", "app:note"])
+def test_state_that_another_session_wrote_needs_a_rule_from_state(app, guard, key, allowed_from):
+    other = writer(app, instruction=f"File {{{key}}}")
+    root = SequentialAgent(name="desk", sub_agents=[other, clerk(app, "Found.")])
+    rule = {"data_type": "ssn", "from": allowed_from, "to": "writer"}
+    runtime = guard(root, vault={"ssn": SECRET}, flows=[rule])
     runner = InMemoryRunner(root)
     ids = {"app_name": runner.app_name, "user_id": "mara"}
-    asyncio.run(runner.session_service.create_session(**ids, state={"user:note": SECRET}))
+    asyncio.run(runner.session_service.create_session(**ids, state={key: SECRET}))
     events(runner)
-    assert f"File {MARK}" in app.scripts[-2].received
+    assert f"File {SECRET if allowed_from == 'state' else MARK}" in app.scripts[-2].received
+    assert (("state", "writer") in handed(runtime)) == (allowed_from != "state")
 
 
 @pytest.mark.parametrize("is_alone", [False, True])
