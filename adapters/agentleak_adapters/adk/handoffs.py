@@ -25,11 +25,17 @@ def node_input(run: Run, call: Call) -> StreamSteps:
     """What a workflow's node, or a delegating agent, gives an agent."""
     given = call.kwargs["node_input"]
     payloads = Payloads(given, spec := CONTENT if hasattr(given, "parts") else ALL)
-    if payloads.items and payloads.items != run.kickoff.held.get(USER):
+    if payloads.items and payloads.items not in (run.kickoff.held.get(USER), _opening(call.kwargs["ctx"])):
         run.learn(payloads.content, "workflow")
         call.kwargs["node_input"] = received(run, "workflow", given, spec)
     yield None
     return None
+
+
+def _opening(context: Any) -> list[Any]:
+    """The user's first message. An invocation that resumes, as after a confirmation, is given it again."""
+    first = next((e for e in context.session.events if e.invocation_id == context.invocation_id), None)
+    return Payloads(first.content, CONTENT).items if first and first.author == USER else []
 
 
 def relay(run: Run, call: Call) -> Steps:
