@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.hooks import outermost
-from agentleak_adapters.kit.payloads import Payloads, Spec
+from agentleak_adapters.kit.payloads import Payloads, Spec, field_of
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.starts import Started
+from agentleak_adapters.kit.tools import parsed
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import MODEL, USER, Channel
 from agentleak_runtime.runs import Run
@@ -74,23 +75,58 @@ def received(run: Run, author: str, message: Any, spec: Spec) -> Any:
     return payloads.judged(lambda content: run.kickoff.held[key]).content
 
 
+def _transfer(message: Any) -> str | None:
+    """In the Agents SDK's form: a result that names the agent."""
+    output = field_of(message, "output")
+    named = parsed(output) if isinstance(output, str) and output.startswith('{"assistant":') else None
+    return str(named["assistant"]) if isinstance(named, dict) else None
+
+
 def handed_over(
-    run: Run, messages: Sequence[Any], dialect: Dialect, own_tools: Container[str] | None = None
+    run: Run,
+    messages: Sequence[Any],
+    dialect: Dialect,
+    own_tools: Container[str] | None = None,
+    handed_to: Callable[[Any], str | None] = _transfer,
 ) -> list[Any]:
     """For agents that share a history in which no message names its author: it is who had the last turn.
 
-    With `own_tools`, what came before the run may be another agent's too, unless it is their result.
+    With `own_tools`, what came before the run may be another agent's too. If the session has not seen who
+    wrote it, only those tools' results are this agent's, and only since it was handed the conversation.
     """
     relearn(run, messages, dialect)
     started = run.innermost(Started) or Started(None, False)
     last, started.last_speaker = started.last_speaker, run.agent
+    read, senders = dialect.read(messages), run.kickoff.senders
+    seen = run.opened[0]._kept.setdefault(handed_over, {}) if run.opened else {}
+    own_from = 0 if last or own_tools is None else _in_charge_from(run.agent, read, handed_to)
     kept = []
-    for message, source in dialect.read(messages):
-        writer = last or (run.agent if own_tools is None or (source or "") in own_tools else HISTORY)
-        is_for_all = source in (USER, SYSTEM)
-        author = run.agent if is_for_all else run.kickoff.senders.setdefault(repr(message), writer)
+    for number, (message, source) in enumerate(read):
+        if source in (USER, SYSTEM):
+            kept.append(message)
+            continue
+        if (key := repr(message)) not in senders:
+            if last:
+                senders[key] = seen[hash(key)] = last
+            elif own_tools is None:
+                senders[key] = run.agent
+            else:
+                is_own = number >= own_from and (source or "") in own_tools
+                senders[key] = seen.get(hash(key), run.agent if is_own else HISTORY)
+        author = senders[key]
         kept.append(message if author == run.agent else received(run, author, message, dialect.said))
     return kept
+
+
+def _in_charge_from(
+    agent: str, read: Sequence[tuple[Any, str | None]], handed_to: Callable[[Any], str | None]
+) -> int:
+    """The place of its first reply since the last hand-off. Results before it answer the sender's calls."""
+    for number in reversed(range(len(read))):
+        if recipient := handed_to(read[number][0]):
+            replies = (later for later in range(number + 1, len(read)) if read[later][1] is None)
+            return next(replies, len(read)) if recipient == agent else len(read)
+    return 0
 
 
 def checked_prompt(run: Run, messages: Any, spec: Spec, tools: Any = ()) -> Any:

@@ -34,15 +34,21 @@ from agentleak_adapters.kit.starts import (
 from agentleak_adapters.kit.starts import edge_of as edge_of
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_adapters.llama_index.inputs import MEMORY, admit_inputs, conversation_in
-from agentleak_adapters.llama_index.messages import ANSWER, CHAT, EVENT, RESULT, read_event
+from agentleak_adapters.llama_index.messages import (
+    ANSWER,
+    CHAT,
+    EVENT,
+    HAND_OFF,
+    RESULT,
+    handed_to,
+    read_event,
+)
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation as Conversation
 from agentleak_runtime.runs import Run, current_run
 
 PATCHES = patches_for("llama-index-core", "0.14.26", "0.15")
 check_target = only(BaseWorkflowAgent, AgentWorkflow, fix="Pass the agent or AgentWorkflow that uses it.")
-
-_HAND_OFF = "handoff"
 
 
 def _owners(call: Call) -> list[Any]:
@@ -81,10 +87,11 @@ def _result(run: Run, call: Call) -> Steps:
 
 def _step(run: Run, call: Call) -> Steps:
     tools = {tool.metadata.get_name() for tool in call.get(2, "tools")}
-    run.offer(tools - {_HAND_OFF})
+    run.offer(tools - {HAND_OFF})
     started = run.innermost(Started)
-    own_tools = tools if (started and started.owner is not call.instance) or _HAND_OFF in tools else None
-    call.set(1, "llm_input", handed_over(run, call.get(1, "llm_input"), CHAT, own_tools))
+    is_in_a_team = (started and started.owner is not call.instance) or HAND_OFF in tools
+    own_tools = tools - {HAND_OFF} if is_in_a_team else None
+    call.set(1, "llm_input", handed_over(run, call.get(1, "llm_input"), CHAT, own_tools, handed_to))
     return (yield)
 
 
@@ -103,7 +110,7 @@ def _last_speaker(call: Call) -> AbstractContextManager[Run] | None:
 
 def _tool(run: Run, call: Call) -> Steps:
     tool, given = call.get(1, "tool"), call.get(2, "tool_input")
-    if (name := tool.metadata.get_name()) == _HAND_OFF:  # its reason is judged as it is received
+    if (name := tool.metadata.get_name()) == HAND_OFF:  # its reason is judged as it is received
         return (yield)
 
     def refused(why: str) -> Any:

@@ -8,12 +8,14 @@ from llama_index.core.agent.workflow import AgentOutput, AgentStream
 from workflows.events import StopEvent
 
 from agentleak_adapters.kit.outlets import Outlet
-from agentleak_adapters.kit.payloads import ALL, ECHO, snapshot, with_fields
+from agentleak_adapters.kit.payloads import ALL, ECHO, field_of, snapshot, with_fields
 from agentleak_adapters.kit.prompts import SYSTEM, Dialect
 from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.starts import cleaned
+from agentleak_adapters.kit.tools import parsed
 from agentleak_runtime.events import USER
 
+HAND_OFF = "handoff"
 RESULT = {"blocks": said, "raw_output": ECHO}
 _CALL = {"tool_kwargs": ALL, "tool_output": {"blocks": said, "raw_output": ALL, "raw_input": ALL}}
 ANSWER = {"response": said, "structured_response": ALL, "raw": ECHO}
@@ -32,6 +34,11 @@ def _sources(messages: Sequence[Any]) -> Iterator[str | None]:
 
 
 CHAT = Dialect(said, _sources)
+
+
+def handed_to(message: Any) -> str | None:
+    calls = [b for b in message.blocks if b.block_type == "tool_call" and b.tool_name == HAND_OFF]
+    return str(field_of(parsed(calls[-1].tool_kwargs), "to_agent")) if calls else None
 
 
 def read_event(outlet: Outlet, event: Any) -> list[Any]:
