@@ -177,3 +177,53 @@ def test_an_event_that_is_kept_stays_clean(app, guard):
     kept, result = asyncio.run(run())
     assert str(kept[-1]) == "Found." and SECRET not in str([vars(event) for event in kept])
     assert MARK in result.tool_calls[0].tool_output.content
+
+
+def keeping_state(app, *steps):
+    async def keep(ctx: Context) -> str:
+        """Keeps the record in the state. No model sees it on the way."""
+        async with ctx.store.edit_state() as stored:
+            stored["state"]["patient"] = app.record(1)
+        return "kept"
+
+    llm = model(app.script(call("keep"), *steps))
+    return {"name": "clerk", "description": "Files.", "llm": llm, "tools": [keep]}
+
+
+def two_turns(target):
+    async def talk():
+        await target.run("Hello.", ctx=(context := Context(target)))
+        return str(await target.run(story.task(1), ctx=context))
+
+    return asyncio.run(talk())
+
+
+def team_with_state(app, **options):
+    clerk = FunctionAgent(**keeping_state(app, call("handoff", to_agent="writer", reason="It is ready.")))
+    writer = FunctionAgent(name="writer", description="Writes.", llm=model(app.script("Filed.")))
+    return AgentWorkflow([clerk, writer], root_agent="clerk", **options)
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "pseudonymize", "block"])
+@pytest.mark.parametrize("template", [None, "{msg} {state}", "Task: {msg}\nKnown (so far): {state}"])
+def test_the_state_in_another_agents_prompt(app, guard, template, mode):
+    runtime = guard(team := team_with_state(app, initial_state={"patient": ""}, state_prompt=template), mode)
+    two_turns(team)
+    last = app.scripts[-1].requests[-1].text
+    assert (SECRET in last, MARK in last) == (mode == "observe", mode == "redact") and story.task(1) in last
+    assert ("state", "writer") in {(v.source, v.target) for v in runtime.report().violations}
+
+
+def test_the_initial_state_passes_and_a_rule_allows_the_rest(app, guard):
+    team = team_with_state(app, initial_state={"email": "mara@quill.net", "patient": ""})
+    guard(team, flows=[{"data_type": "ssn", "from": "state", "to": "writer"}])
+    two_turns(team)
+    first, second = app.scripts[-1].requests
+    assert "mara@quill.net" in first.text and SECRET in second.text
+
+
+def test_an_agent_by_itself_reads_its_state_which_the_user_did_not_type(app, guard):
+    guard(
+        agent := FunctionAgent(**keeping_state(app, "Kept.", f"Ref {SECRET}"), initial_state={"patient": ""})
+    )
+    assert two_turns(agent) == f"Ref {MARK}" and SECRET in app.scripts[-1].requests[-1].text

@@ -15,6 +15,7 @@ from apps import llama_index, openai_agents
 
 FIRST, SECOND = story.number(1), story.number(2)
 APP = "openai-agents"
+WRITER = (*[call("look_up", patient=2)] * 3, "Done.")  # the clerk's two replies count as its first steps
 MODES = ["redact", "pseudonymize", "block"]
 
 
@@ -33,7 +34,7 @@ def two_turns(first, second):
 
 def sdk_team(app):
     """Each looks a patient up with the same tool."""
-    writer, to_writer = sdk_agent(app, "writer", call("look_up", patient=2), "Done.")
+    writer, to_writer = sdk_agent(app, "writer", *WRITER)
     clerk, to_clerk = sdk_agent(
         app, "clerk", story.look_up, call("transfer_to_writer"), "Done.", handoffs=[writer]
     )
@@ -75,7 +76,7 @@ def llama_agent(app, name, *steps):
 def llama_team(app):
     hand_off = call("handoff", to_agent="writer", reason=f"Ref {FIRST}")
     clerk, to_clerk = llama_agent(app, "clerk", story.look_up, hand_off, "Done.")
-    writer, to_writer = llama_agent(app, "writer", call("look_up", patient=2), "Done.")
+    writer, to_writer = llama_agent(app, "writer", *WRITER)
     return AgentWorkflow([clerk, writer], root_agent="clerk"), to_clerk, to_writer
 
 

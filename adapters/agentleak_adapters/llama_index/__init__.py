@@ -43,6 +43,7 @@ from agentleak_adapters.llama_index.messages import (
     handed_to,
     read_event,
 )
+from agentleak_adapters.llama_index.state import StatePrompt, with_state_judged
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation as Conversation
 from agentleak_runtime.runs import Run, current_run
@@ -62,6 +63,7 @@ def _owners(call: Call) -> list[Any]:
 
 def _run(run: Run, call: Call) -> Steps:
     admit_inputs(run, call)
+    run.kickoff.held[StatePrompt] = StatePrompt(call.instance)
     handler = yield
     run.kickoff.held[handler] = run
     lasting_as(handler._result_task, PATCHES)
@@ -91,13 +93,15 @@ def _step(run: Run, call: Call) -> Steps:
     started = run.innermost(Started)
     is_in_a_team = (started and started.owner is not call.instance) or HAND_OFF in tools
     own_tools = tools - {HAND_OFF} if is_in_a_team else None
-    call.set(1, "llm_input", handed_over(run, call.get(1, "llm_input"), CHAT, own_tools, handed_to))
+    messages = with_state_judged(run, call.get(1, "llm_input"))
+    call.set(1, "llm_input", handed_over(run, messages, CHAT, own_tools, handed_to))
     return (yield)
 
 
 def _closing_prompt(position: int, name: str, run: Run, call: Call) -> Steps:
     """A workflow gives the last agent's model the whole history once more, outside that agent's step."""
-    call.set(position, name, handed_over(run, call.get(position, name), CHAT, own_tools=()))
+    messages = with_state_judged(run, call.get(position, name))
+    call.set(position, name, handed_over(run, messages, CHAT, own_tools=()))
     return (yield)
 
 
