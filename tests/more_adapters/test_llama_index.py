@@ -227,3 +227,24 @@ def test_an_agent_by_itself_reads_its_state_which_the_user_did_not_type(app, gua
         agent := FunctionAgent(**keeping_state(app, "Kept.", f"Ref {SECRET}"), initial_state={"patient": ""})
     )
     assert two_turns(agent) == f"Ref {MARK}" and SECRET in app.scripts[-1].requests[-1].text
+
+
+@pytest.mark.parametrize("mode", ["observe", "redact", "block"])
+@pytest.mark.parametrize("output_cls", [None, Note])
+def test_the_steps_that_one_react_agent_leaves_to_another(app, guard, output_cls, mode):
+    def write(request):
+        return next(replies)
+
+    texts = ("Thought: so.\nAnswer: Filed.", '{"text": "Filed."}')
+    replies = iter([call("look_up", patient=2), *({"role": "assistant", "content": text} for text in texts)])
+    steps = (story.look_up, call("handoff", to_agent="writer", reason=f"Ref {SECRET}"))
+    agents = [
+        ReActAgent(name=name, description="Works.", llm=model(app.script(*script)), tools=app.tools())
+        for name, script in (("clerk", steps), ("writer", [write]))
+    ]
+    runtime = guard(team := AgentWorkflow(agents, root_agent="clerk", output_cls=output_cls), mode)
+    finish(team, story.task(1))
+    clerk, writer = app.scripts[-2:]
+    assert SECRET in clerk.received and story.number(2) in writer.requests[1].text
+    assert len(writer.requests) == 2 + bool(output_cls) and (SECRET in writer.received) == (mode == "observe")
+    assert {(v.source, v.target) for v in runtime.report().violations} == {("clerk", "writer")}

@@ -8,7 +8,7 @@ from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWork
 from llama_index.core.tools import ToolOutput
 from workflows.events import StopEvent
 
-from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.kit.memory import checkpointing, searching, writing
 from agentleak_adapters.kit.outlets import Outlet, through
 from agentleak_adapters.kit.payloads import ALL as ALL
@@ -43,6 +43,7 @@ from agentleak_adapters.llama_index.messages import (
     handed_to,
     read_event,
 )
+from agentleak_adapters.llama_index.reasoning import Reasoning, format_steps, note_quoted_steps
 from agentleak_adapters.llama_index.state import StatePrompt, with_state_judged
 from agentleak_runtime.patching import Hook
 from agentleak_runtime.runs import Conversation as Conversation
@@ -64,6 +65,8 @@ def _owners(call: Call) -> list[Any]:
 def _run(run: Run, call: Call) -> Steps:
     admit_inputs(run, call)
     run.kickoff.held[StatePrompt] = StatePrompt(call.instance)
+    if len(getattr(call.instance, "agents", ())) > 1:
+        run.kickoff.held[Reasoning] = Reasoning()
     handler = yield
     run.kickoff.held[handler] = run
     lasting_as(handler._result_task, PATCHES)
@@ -101,6 +104,7 @@ def _step(run: Run, call: Call) -> Steps:
 def _closing_prompt(position: int, name: str, run: Run, call: Call) -> Steps:
     """A workflow gives the last agent's model the whole history once more, outside that agent's step."""
     messages = with_state_judged(run, call.get(position, name))
+    note_quoted_steps(run, messages)
     call.set(position, name, handed_over(run, messages, CHAT, own_tools=()))
     return (yield)
 
@@ -149,6 +153,11 @@ PATCHES.extend(
         Hook(
             f"{_CORE}.agent.workflow.multi_agent_workflow:generate_structured_response",
             hook(partial(_closing_prompt, 0, "messages"), _last_speaker),
+        ),
+        Hook(
+            f"{_CORE}.agent.react.formatter:ReActChatFormatter.format",
+            hook(format_steps, outermost("steps")),
+            subclasses=True,
         ),
         Hook("workflows.handler:WorkflowHandler._wait_for_result", hook(_result)),
         *(
