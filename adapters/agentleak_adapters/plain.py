@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook
-from agentleak_adapters.kit.tools import DECORATED, OUTSIDE_ANY_RUN, PendingCalls, ToolUse
+from agentleak_adapters.kit.faults import DECORATED, Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps, hook
+from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN, PendingCalls, ToolUse
 from agentleak_runtime.decisions import Action, Decision
 from agentleak_runtime.errors import ConfigError, LeakBlocked, UnsupportedTarget
 from agentleak_runtime.events import Channel

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from agentleak_adapters.kit.hooks import Deliberate, hook
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import hook
 from agentleak_adapters.kit.starts import as_it_is
 from agentleak_adapters.kit.streams import stream_hook
 from agentleak_runtime import ConfigError, LeakBlocked

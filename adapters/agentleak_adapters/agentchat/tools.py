@@ -14,7 +14,8 @@ from autogen_core.tools import TextResultContent, ToolResult
 from agentleak_adapters.agentchat.chats import Opened
 from agentleak_adapters.agentchat.messages import said
 from agentleak_adapters.agentchat.patches import PATCHES
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, setting
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
 from agentleak_adapters.kit.payloads import Payloads
 from agentleak_adapters.kit.tools import OUTSIDE_ANY_RUN, RELAYS_JUDGED_CALLS, ToolUse, refusal_of
 from agentleak_runtime import targets

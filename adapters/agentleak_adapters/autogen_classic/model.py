@@ -4,7 +4,8 @@ from functools import partial
 
 from agentleak_adapters.autogen_classic.console import Reply
 from agentleak_adapters.autogen_classic.messages import AGENT, MESSAGE
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.payloads import ALL, Payloads
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_runtime.decisions import Action

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from agentleak_adapters.kit.faults import DECORATED
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import Payloads, Spec, field_of
 from agentleak_adapters.kit.prompts import Dialect, admitted
 from agentleak_adapters.kit.provider_messages import said, sources
-from agentleak_adapters.kit.tools import DECORATED, PendingCalls, ToolUse, like, parsed
+from agentleak_adapters.kit.tools import PendingCalls, ToolUse, like, parsed
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel
 from agentleak_runtime.runs import Run

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pathlib import PurePath
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, swapped
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps, hook, swapped
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.diagnostics import logger
 from agentleak_runtime.errors import LeakBlocked

@@ -11,7 +11,8 @@ from typing import Any
 from crewai.flow.async_feedback.types import PendingFeedbackContext
 from crewai.flow.persistence.sqlite import SQLiteFlowPersistence, _json_default
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, outermost
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_runtime import bookmarks
 from agentleak_runtime.diagnostics import describe
 from agentleak_runtime.errors import AgentLeakError, CannotCheck

@@ -20,7 +20,8 @@ from crewai.tools.structured_tool import CrewStructuredTool
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from agentleak_adapters.crewai.memory import JUDGED_AS_TOOL, MEMORY
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps, hook, setting
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps, hook, setting
 from agentleak_adapters.kit.tools import ToolUse, refusal_of
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.events import Channel

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from agentleak_adapters.kit.faults import Deliberate as Deliberate
-from agentleak_adapters.kit.faults import opener_failed
+from agentleak_adapters.kit.faults import Deliberate, opener_failed
 from agentleak_runtime.decisions import Action
 from agentleak_runtime.errors import LeakBlocked
 from agentleak_runtime.patching import Wrapper

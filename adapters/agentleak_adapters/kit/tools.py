@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from types import GeneratorType, NoneType
 from typing import TYPE_CHECKING, Any
 
-from agentleak_adapters.kit.faults import DECORATED as DECORATED
 from agentleak_adapters.kit.hooks import Steps
 from agentleak_adapters.kit.payloads import ALL, Payloads, Spec
 from agentleak_adapters.kit.schemas import misfits

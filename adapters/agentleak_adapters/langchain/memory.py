@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Handler, Steps, hook, outermost
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Handler, Steps, hook, outermost
 from agentleak_adapters.kit.memory import check_keyed_write, check_write, searching, writing
 from agentleak_adapters.kit.payloads import ALL, Payloads
 from agentleak_adapters.langchain.messages import each, spec_of

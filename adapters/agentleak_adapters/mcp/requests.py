@@ -8,7 +8,8 @@ from typing import Any
 from mcp import types
 from mcp.shared import exceptions
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.tools import RELAYS_JUDGED_CALLS
 from agentleak_adapters.mcp.peers import Opened, Peer, audience_of, awaiting_reply, peer_of
 from agentleak_adapters.mcp_wire import (

@@ -5,7 +5,8 @@ from typing import Any
 
 from agents.tool import _FunctionToolInvocationResult as Invoked
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads
 from agentleak_adapters.kit.provider_messages import said
 from agentleak_adapters.kit.tools import ToolUse, agent_use, like, parsed

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.payloads import with_fields
 from agentleak_adapters.kit.starts import Started
 from agentleak_adapters.kit.tools import ToolUse

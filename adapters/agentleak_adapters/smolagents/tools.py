@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from agentleak_adapters.kit.hooks import Call, Deliberate, Steps
+from agentleak_adapters.kit.faults import Deliberate
+from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.payloads import SKIP
 from agentleak_adapters.kit.starts import Started
 from agentleak_adapters.kit.tools import ToolUse, agent_use
