@@ -83,14 +83,14 @@ class Judge:
         return Decision(action, would, content, tuple(findings), reason, None, is_rewritten)
 
     def redacted(self, draft: Draft, sightings: list[Hit], state: State) -> Any:
-        """What `decide` would leave of a log's content. It saves cleaning the names in findings."""
+        """What `decide` would leave of a log's list of attributes. No names need cleaning."""
         case = _case(draft, state)
         with state.lock:
             finding_of = _place(case, sightings)
             objections = _hear_guards(case, state, Ruling.REDACT, set())
         hidden = {id(objection.verdict.finding) for objection in objections}
         hits = [hit for hit, finding in zip(sightings, finding_of, strict=True) if id(finding) in hidden]
-        return draft.content(marked(draft.leaves, hits))
+        return draft.walker.rewrite_items(draft.event.content, draft.leaves, marked(draft.leaves, hits))
 
     def _strongest(self, event: Event, objections: list[_Objection]) -> Action:
         """What can be done at this place."""

@@ -142,7 +142,7 @@ class Pipeline:
             return self.failed(event, mode, error)
 
     def redacted(self, event: Event, leaves: list[Leaf], sightings: list[Hit], state: State) -> Any:
-        """For a log's content that has been read already."""
+        """For a log's list of attributes that has been read already."""
         draft = Draft(event, self.walker, leaves, leaves, state.pseudonyms)
         return self._judge.redacted(draft, sightings, state)
 

@@ -11,11 +11,13 @@ import io
 import logging
 import numbers
 import types
+from bisect import bisect_left
 from collections import UserString, deque
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -85,6 +87,15 @@ class Walker:
         result = walk.node(content, (), 0)
         if walk.seen != leaves:
             raise CannotCheck("the content changed while it was being checked")
+        return result
+
+    def rewrite_items(self, items: list[Any], leaves: list[Leaf], new_texts: Mapping[int, str]) -> list[Any]:
+        """`rewrite`, for a list of our own whose items do not refer to it. It skips those that stay."""
+        result = list(items)
+        for index, changed in groupby(sorted(new_texts), lambda number: int(leaves[number].path[0])):
+            first = bisect_left(leaves, index, key=lambda leaf: int(leaf.path[0]))
+            own = {number - first: new_texts[number] for number in changed}
+            result[index] = _Walk(self, True, own).node(items[index], (index,), 1)
         return result
 
 

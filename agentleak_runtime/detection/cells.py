@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from agentleak_runtime.detection.fields import understand
 from agentleak_runtime.detection.shapes import LONG_TYPES
 from agentleak_runtime.walker import Path
 
 
-class Cell(NamedTuple):
+@dataclass(slots=True)
+class Cell:
     """A value and the path of names that leads to it. Cells of one record share all but the last."""
 
     path: Path
@@ -19,7 +20,8 @@ class Cell(NamedTuple):
     """The span is the whole value and no more. Otherwise the value only starts it."""
 
 
-_MARK = re.compile(r"[:=>|{}\[\]\x00]|\n[ \t\r]*\n")
+# Leaves with no other mark in them are passed over in one step.
+_MARK = re.compile(r"[:=>|{}\[\]]|\x00(?:[^:=>|{}\[\]\x00]*+\x00)*+|\n[ \t\r]*\n")
 # These two read backwards from the separator.
 _KEY_BACKWARDS = re.compile(r"[ \t]*[\"'*`]*(\w[\w.-]*+)")
 _LABEL_BACKWARDS = re.compile(r"[ \t]*[\"'*`]*([\w#).][\w#()./-]*+(?:(?: |(?<=s)')[\w#()/-]++){0,4})")
@@ -64,7 +66,7 @@ def pairs(text: str) -> Iterator[Cell]:
             label_before = labelled
             for cell in _values(text, at, *labelled):
                 count += 1
-                yield cell._replace(path=record + cell.path)
+                yield Cell(record + cell.path, cell.start, cell.end, cell.exact)
                 if cell.exact and not re.search("[:=]", text[cell.start : cell.end]):
                     position = max(position, cell.end)
 

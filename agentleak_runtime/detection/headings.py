@@ -14,7 +14,8 @@ def borrowed_names(text: str, cells: list[Cell]) -> dict[Path, Path]:
     in_rows = [c for c in cells if len(c.path) > 1 and type(c.path[-1]) is int and type(c.path[-2]) is int]
     names: dict[Path, Path] = {}
     if named_values:  # {"name": "ssn", "value": ...}
-        for path, start, end, _ in cells:
+        for cell in cells:
+            path, start, end = cell.path, cell.start, cell.end
             if (
                 path
                 and path[-1] in _NAMING_KEYS

@@ -129,7 +129,7 @@ def field_values(
             continue
         if value != raw:
             start = cell.start + raw.index(value)
-            cell = cell._replace(start=start, end=start + len(value))
+            cell = Cell(cell.path, start, start + len(value), cell.exact)
         typed = type_of(value, cell.exact, place.meaning, own_fields)
         if typed and _is_sure(typed, value, cell.exact, learning):
             yield _candidate(cell, value, place, typed)

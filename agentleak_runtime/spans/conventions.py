@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 HIDDEN = "__REDACTED__"
 """What OpenInference writes in place of content that it is told to hide."""
@@ -46,6 +45,19 @@ _SAVES_A_MEMORY = re.compile(r"(?i)memory\W*(?:save|remember|add|put)")
 # Steps of one agent's own loop, and the names that frameworks give when there is none.
 _NO_AGENT = re.compile(r"(?:Runnable.*|model|tools?|agent|LangGraph|__\w+__|.*Middleware\..*|.*OutputParser)")
 
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """A `cached_property` without the lock that Python 3.11 takes, which costs more than most of these."""
+
+    def __init__(self, read: Callable[[Any], T]) -> None:
+        self._read = read
+
+    def __get__(self, span: Any, owner: type) -> T:
+        value = span.__dict__[self._read.__name__] = self._read(span)
+        return value
+
 
 @dataclass(repr=False)
 class Span:
@@ -67,7 +79,7 @@ class Span:
                 return value
         return None
 
-    @cached_property
+    @_Once
     def kind(self) -> str:
         """llm, tool, retriever, memory, agent, chain, or empty."""
         if "agentleak.channel" in self.attributes:
@@ -85,7 +97,7 @@ class Span:
             return "llm"
         return "chain" if kind == "agent" and self.name.startswith("Runnable") else kind
 
-    @cached_property
+    @_Once
     def agent(self) -> str | None:
         metadata = parsed(self.attributes.get("metadata"))
         metadata = metadata if isinstance(metadata, dict) else {}
@@ -99,12 +111,12 @@ class Span:
         )
         return next((str(name) for name in names if name and not _NO_AGENT.fullmatch(str(name))), None)
 
-    @cached_property
+    @_Once
     def tool(self) -> str:
         named = self.first("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
         return str(named or self.name.removeprefix("execute_tool ").removeprefix("tools/call "))
 
-    @cached_property
+    @_Once
     def conversations(self) -> list[str]:
         return [] if "agentleak.channel" in self.attributes else conversations_in(self.attributes)
 
@@ -119,7 +131,7 @@ class Span:
         is_refused = said("agentleak.action") == "block" and said("agentleak.channel") == "tool_call"
         return str(said("agentleak.target")) if is_refused else None
 
-    @cached_property
+    @_Once
     def input(self) -> Any:
         given = parsed(self.first(*_INPUTS))
         # OpenLLMetry records a function's whole call, with the framework's own arguments.
@@ -130,7 +142,7 @@ class Span:
                 return given["kwargs"]
         return given
 
-    @cached_property
+    @_Once
     def output(self) -> Any:
         if documents := self.numbered("retrieval.documents"):
             return [
@@ -150,13 +162,13 @@ class Span:
             )
         return result
 
-    @cached_property
+    @_Once
     def is_a_node(self) -> bool:
         """Of a graph, as opposed to a step inside one."""
         named = self.name.removeprefix("execute_task ").removesuffix(".task")
         return self.kind == "chain" and self.agent == named
 
-    @cached_property
+    @_Once
     def errors(self) -> list[str]:
         said = [
             str(about.get("exception.message") or "") for name, about in self.events if name == "exception"

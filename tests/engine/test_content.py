@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentleak import Runtime
+from agentleak_runtime.walker import Walker
 from support import EMAIL, ODD, SSN, redacted
 
 MARK = "[REDACTED_SSN]"
@@ -219,3 +220,21 @@ def test_json_stays_json_and_redacting_twice_changes_nothing(text):
     once = session.check("tool_call", json.dumps({"text": text}), target="a").content
     assert json.loads(once).keys() == {"text"}
     assert session.check("tool_call", once, target="b").content == once
+
+
+_ITEMS = st.recursive(
+    st.text("ab", max_size=2) | st.integers(0, 9) | st.none(),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.text("ab", max_size=2), inner, max_size=3)
+        | st.lists(inner, max_size=3).map(json.dumps)
+    ),
+    max_leaves=6,
+)
+
+
+@given(st.lists(_ITEMS, max_size=5), st.sets(st.integers(0, 12), min_size=1))
+def test_rewriting_some_items_is_rewriting_the_list(items, chosen):
+    leaves = (walker := Walker()).leaves(items := [*items, "last"])
+    texts = {number % len(leaves): f"new {number}" for number in chosen}
+    assert walker.rewrite_items(items, leaves, texts) == walker.rewrite(items, leaves, texts)

@@ -57,7 +57,7 @@ def serve(
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Thousands of sessions are alive at a time, and hold no cycles. Collecting as usual doubles the work.
         gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        gc.set_threshold(400_000, 20, 100)
         logging.basicConfig(format="agentleak: %(message)s")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         complain(
