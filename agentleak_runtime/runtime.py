@@ -92,9 +92,11 @@ class Runtime:
             from agentleak_runtime.stores import handles
 
             self._handles = handles.Handles(self._pipeline.keyring, settings.name)
+        self._stop_unsealing: weakref.finalize[..., Runtime] | None = None
         if self._pipeline.seals:  # a flow is loaded before there is one to instrument
             frameworks.acquire()
-            weakref.finalize(self, frameworks.release).atexit = False
+            self._stop_unsealing = weakref.finalize(self, frameworks.release)
+            self._stop_unsealing.atexit = False
         if not approve and self.mode is not Mode.OBSERVE and any(g.asks for g in self._pipeline.guards):
             raise ConfigError("A rule says `action: ask`, and nobody is there to ask. Pass approve=function.")
         self._recorder = Recorder(settings.record) if settings.record else None

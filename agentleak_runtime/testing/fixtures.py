@@ -63,3 +63,5 @@ def runtimes() -> Iterator[Callable[..., Runtime]]:
     yield runtime
     for each in made:
         each.uninstrument()
+        if each._stop_unsealing:  # or its hooks would stay until it is collected, in some later test
+            each._stop_unsealing()
