@@ -65,6 +65,8 @@ class Finding:
     """For a mosaic: the messages to this recipient that add up to it, numbered from 1."""
     stored: bool = False
     """It is in saved state that only its own conversation reads back. That is no disclosure."""
+    reach: str = ""
+    """For a tool call, who will read it: `outside`, `addressed` or `inside`."""
     key: int = field(default=0, repr=False, compare=False)
     """Tells the findings of one crossing apart."""
 

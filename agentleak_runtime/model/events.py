@@ -6,9 +6,12 @@ from enum import Enum, StrEnum, auto
 from typing import Any, TypedDict, Unpack
 
 from agentleak_runtime.model.errors import ConfigError, suggestion
+from agentleak_runtime.model.tools import ToolProfile
 
 USER = "user"
 MODEL = "model"
+SYSTEM_PROMPT = "system prompt"
+"""The origin of a value that was first seen in a model's instructions."""
 
 
 class Channel(StrEnum):
@@ -92,6 +95,10 @@ class Event:
     """For a generated file: its whole path, if that is known. The target is only its name."""
     hosted_tools: tuple[str, ...] = field(default=(), repr=False)
     """For a prompt: the tools that the provider runs, to which the model can pass on all that it reads."""
+    instructions: tuple[str, ...] = field(default=(), repr=False)
+    """For a prompt: those of its texts that the application wrote, such as the system prompt."""
+    tool: ToolProfile | None = field(default=None, repr=False)
+    """For a tool's call or result: what the framework says about that tool."""
     stream_answers: dict[object, bool] | None = field(default=None, repr=False)
     """For a stream, which is judged many times: what the `approve` function has said of each flow."""
     retry_answers: dict[object, bool] | None = field(default=None, repr=False)
@@ -109,6 +116,8 @@ class Details(TypedDict, total=False):
     arguments: Any
     path: str
     hosted_tools: tuple[str, ...]
+    instructions: tuple[str, ...]
+    tool: ToolProfile | None
 
 
 def new_event(

@@ -1,4 +1,4 @@
-"""The `tools` key of the policy file, which the untrusted guard reads too."""
+"""The `tools` key of the policy file, which other guards read too."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from agentleak_guards import destinations
 from agentleak_runtime.detection import compile_pattern
+from agentleak_runtime.model.tools import Reach
 from agentleak_runtime.policy import Names, Section
 
 
@@ -50,6 +51,7 @@ class Tool(Section):
     agents: Names | None = None
     arguments: dict[str, Argument] = Field(default_factory=dict)
     untrusted: bool = False
+    reach: Reach | None = None
 
 
 class ToolSettings(Section):

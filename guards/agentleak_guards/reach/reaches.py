@@ -1,0 +1,47 @@
+"""Gives each tool call its reach: the one that the policy sets, or else the one that is inferred."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from agentleak_guards.reach.commands import traffic_of
+from agentleak_guards.reach.inference import Effect, Nature, inferred
+from agentleak_guards.tools import ToolSettings, boundaries_of
+from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.model.events import Event
+from agentleak_runtime.model.tools import Reach, ToolProfile
+
+_BY_POLICY = "the policy sets it"
+
+
+class Reaches:
+    def __init__(self, settings: ToolSettings) -> None:
+        self._boundaries = [boundary for boundary in boundaries_of(settings) if boundary.tool.reach]
+        self._cached_nature = lru_cache(maxsize=2048)(self._nature)
+
+    def of_tool(
+        self, tool: str, profile: ToolProfile | None = None, arguments: frozenset[str] = frozenset()
+    ) -> Nature:
+        """Return the nature of a tool. `arguments` are the names of those that a call fills in."""
+        return self._cached_nature(tool, profile, arguments)
+
+    def of_call(self, event: Event, leaves: Sequence[Leaf]) -> Nature:
+        """Return the nature of one call. A command reaches outside only if it uses the network."""
+        arguments = frozenset(
+            leaf.path[0] for leaf in leaves if leaf.path and isinstance(leaf.path[0], str) and not leaf.is_key
+        )
+        nature = self.of_tool(event.target, event.tool, arguments)
+        if nature.effect is Effect.EXECUTE and not self.is_set(nature) and traffic_of(leaves):
+            return Nature(Reach.OUTSIDE, Effect.EXECUTE, "its command uses the network")
+        return nature
+
+    @staticmethod
+    def is_set(nature: Nature) -> bool:
+        """Whether the policy has set this reach."""
+        return nature.why == _BY_POLICY
+
+    def _nature(self, tool: str, profile: ToolProfile | None, arguments: frozenset[str]) -> Nature:
+        nature = inferred(tool, arguments, profile)
+        set_reaches = {boundary.tool.reach for boundary in self._boundaries if boundary.covers(tool)}
+        # Of several entries that match, the one with the widest reach applies.
+        reach = next((each for each in Reach if each in set_reaches), None)
+        return Nature(reach, nature.effect, _BY_POLICY) if reach else nature
