@@ -11,6 +11,7 @@ from agentleak_runtime.engine import watching
 from agentleak_runtime.engine.callbacks import Callbacks
 from agentleak_runtime.engine.check import Check
 from agentleak_runtime.engine.judging.judge import Judge
+from agentleak_runtime.engine.judging.reasons import with_plain_reply
 from agentleak_runtime.engine.keeper import StateKeeper
 from agentleak_runtime.engine.loss import FORGOTTEN
 from agentleak_runtime.engine.names import NameCleaner
@@ -39,6 +40,7 @@ class Pipeline:
         # A recipient can read an iterator or a file that the guard cannot, so a disclosure of one is refused.
         self._strict_walker = replace(self.walker, refuses_iterators=True)
         self.store = store
+        self.blocked_reply = settings.blocked_reply
         self.accepts_losses = settings.accepts_losses
         self.restorer = Restorer(detector, keeper.token_keys, recalls_tokens=settings.checkpoints == "seal")
         self.tiers = load_tiers(settings.detection, detector.reader, keeper.guards)
@@ -51,6 +53,10 @@ class Pipeline:
         `state` is None for a closed session. `is_sending` is false for a second look at content that is
         checked elsewhere.
         """
+        decision = self._decide_or_fail(event, state, mode, is_sending)
+        return with_plain_reply(decision, event.channel, self.blocked_reply)
+
+    def _decide_or_fail(self, event: Event, state: State | None, mode: Mode, is_sending: bool) -> Decision:
         try:
             if state is None:
                 raise CannotCheck("its session was closed; ask the runtime for a new one")

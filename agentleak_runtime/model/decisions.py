@@ -83,13 +83,15 @@ class Decision:
     """What may cross, in the shape it came in. None when blocked."""
     findings: tuple[Finding, ...] = ()
     reason: str = ""
-    """Safe to show to a model or to log."""
+    """Safe to show to a model or to log. For a final output that is withheld, it is `blocked_reply`."""
     error: str | None = None
     """Why the content could not be checked, if it could not."""
     rewritten: bool = False
     """Whether `content` differs from what was checked. Allowed content does if a pseudonym was restored."""
     unchecked: tuple[Unchecked, ...] = ()
     """What in the content could not be read, such as an image, or why none of it could."""
+    detail: str = ""
+    """Where `reason` is `blocked_reply`, the reason as a developer needs it. It is safe to log."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +113,7 @@ class LeakBlocked(AgentLeakError):
     """A crossing was blocked, and no refusal could stand in for it."""
 
     def __init__(self, decision: Decision) -> None:
-        super().__init__(decision.reason)
+        super().__init__(decision.detail or decision.reason)
         self.decision = decision
 
     def __reduce__(self) -> tuple[Any, ...]:

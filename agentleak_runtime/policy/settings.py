@@ -21,6 +21,7 @@ from agentleak_runtime.policy.sections import Level, Names, Section
 from agentleak_runtime.policy.store_settings import StoreKey
 from agentleak_runtime.support.functions import is_plain_function
 
+BLOCKED_REPLY = "Sorry, I can't share that information here."
 _SEVERITIES = {"low": 1, "medium": 2, "high": 3, "critical": 4}
 
 
@@ -100,6 +101,7 @@ class Settings(Section):
     version: Annotated[int, BeforeValidator(_version)] = 1
     mode: Annotated[Mode, BeforeValidator(parse_mode)] = Mode.OBSERVE
     on_block: Literal["refuse", "raise"] = "refuse"
+    blocked_reply: str = Field(default=BLOCKED_REPLY, min_length=1)
     approval_seconds: float = Field(default=60, gt=0, le=1e6)
     record: Path | None = None
     checkpoints: Literal["report", "redact", "seal"] = "report"

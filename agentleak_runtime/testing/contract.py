@@ -12,6 +12,7 @@ import pytest
 
 from agentleak_runtime import Channel, Crossing, Finding, LeakBlocked, Runtime
 from agentleak_runtime.model.events import DISCLOSURES, DURABLE
+from agentleak_runtime.policy.settings import BLOCKED_REPLY
 from agentleak_runtime.testing import ModelServer, story
 
 __all__ = ["Contract", "ProviderContract", "story"]
@@ -258,8 +259,8 @@ class Contract(ProviderContract):
         whole = f"{story.PROSE}Ref {_SECRET if mode == 'observe' else story.MARK} is ready. {story.PROSE}"
         assert len(chunks) > 5 and len(chunks[0]) < 64
         if mode == "block":
-            released, _, refusal = "".join(chunks).partition("Blocked by the privacy guard")
-            assert whole.startswith(released) and refusal.endswith("'user'.")
+            released, refusal, rest = "".join(chunks).partition(BLOCKED_REPLY)
+            assert whole.startswith(released) and refusal and not rest
         else:
             assert "".join(chunks) == whole
 

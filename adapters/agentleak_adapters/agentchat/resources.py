@@ -45,7 +45,8 @@ def _refused_prompt(run: Run, call: Call) -> CreateResult | None:
         return None
     if call.kwargs.get("json_output"):  # the refusal would not parse
         raise run.stop(decision)
-    return CreateResult(finish_reason="stop", content=decision.reason, usage=RequestUsage(0, 0), cached=False)
+    no_tokens = RequestUsage(0, 0)
+    return CreateResult(finish_reason="stop", content=run.blocked_reply, usage=no_tokens, cached=False)
 
 
 def _create(run: Run, call: Call) -> Steps:

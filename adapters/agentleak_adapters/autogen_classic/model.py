@@ -37,9 +37,9 @@ def _create(run: Run, call: Call) -> Steps:
 def _reply_from_client(run: Run, call: Call) -> Steps:
     try:
         return (yield)
-    except LeakBlocked as error:
+    except LeakBlocked:
         run.invocation.raise_if_stopped()
-        return str(error)
+        return run.blocked_reply
 
 
 HOOKS = [

@@ -70,11 +70,8 @@ def _generate(run: Run, call: Call) -> Steps:
     name = "messages" if is_chat else "prompts"
     decision = _check(run, call, prompts := call.get(0, name))
     if decision.action is Action.BLOCK:
-        reply = (
-            ChatGeneration(message=AIMessage(decision.reason))
-            if is_chat
-            else Generation(text=decision.reason)
-        )
+        text = run.blocked_reply
+        reply = ChatGeneration(message=AIMessage(text)) if is_chat else Generation(text=text)
         return LLMResult(generations=[[reply] for _ in prompts])
     call.set(0, name, decision.content)
     return (yield)
@@ -113,9 +110,8 @@ def _stream(run: Run, call: Call) -> StreamSteps:
     given = prompt.to_messages() if is_chat else prompt.to_string()
     decision = _check(run, call, [given])
     if decision.action is Action.BLOCK:
-        return [
-            AIMessageChunk(content=decision.reason, chunk_position="last") if is_chat else decision.reason
-        ]
+        text = run.blocked_reply
+        return [AIMessageChunk(content=text, chunk_position="last") if is_chat else text]
     if decision.content[0] != given:
         call.set(0, "input", decision.content[0])
     yield None

@@ -3,9 +3,10 @@
 It never has the form `name: value`, from which the next check would learn something.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
-from agentleak_runtime.model.decisions import TRY_AGAIN, Action
+from agentleak_runtime.model.decisions import TRY_AGAIN, Action, Decision
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.policy import Verdict
 
@@ -26,6 +27,17 @@ def reason_for(verdicts: list[Verdict], action: Action) -> str:
     others = [verdict for verdict in verdicts if not verdict.refusal]
     rest = _about_values(others, action).removeprefix(_BLOCKED) if others else ""
     return f"{_BLOCKED} {sentences}{rest}"
+
+
+def with_plain_reply(decision: Decision, channel: Channel, blocked_reply: str) -> Decision:
+    """If the decision withholds a final output, word it for the end user, and keep its reason as `detail`."""
+    if channel is not Channel.FINAL_OUTPUT:
+        return decision
+    if decision.action is Action.BLOCK:
+        return replace(decision, reason=blocked_reply, detail=decision.reason)
+    if decision.error and decision.rewritten:  # a notice stands in for what could not be checked
+        return replace(decision, content=blocked_reply, reason=blocked_reply, detail=decision.reason)
+    return decision
 
 
 def _filled_in(verdict: Verdict) -> str:

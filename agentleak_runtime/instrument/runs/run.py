@@ -45,6 +45,11 @@ class Run:
         return any(session.mode is not Mode.OBSERVE for session in self.sessions)
 
     @property
+    def blocked_reply(self) -> str:
+        """What stands in for a model's reply if its prompt is refused. An end user may read it."""
+        return self.sessions[-1].runtime.pipeline.blocked_reply
+
+    @property
     def newcomers(self) -> Run:
         """The run with only the sessions that start with it, for content that others judge elsewhere."""
         return replace(self, sessions=self.opened)

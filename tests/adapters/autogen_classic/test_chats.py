@@ -39,7 +39,7 @@ def test_two_agents_with_a_tool_that_is_allowed_the_value(guard, desk, mode):
         and SECRET not in repr(result)
         and len(desk.scripts[0].requests) == 3
     )
-    assert (MARK if mode == "redact" else "Blocked") in result.summary
+    assert (MARK if mode == "redact" else "Sorry") in result.summary
     violations = runtime.report().violations.items()
     assert [(v.channel, v.source, count) for v, count in violations if v.channel != "log"] == [
         ("final_output", "clerk", 1)

@@ -258,7 +258,7 @@ def test_a_kept_history_outlasts_the_eviction_of_its_session(responses, guard):
         gc.collect()
         ask("Hello!", input="Hi")
     assert runtime.report().sessions_evicted
-    assert ask(SSN, input="I am Bob", previous_response_id=first.id).output_text.startswith("Blocked")
+    assert ask(SSN, input="I am Bob", previous_response_id=first.id).output_text.startswith("Sorry")
     assert script.requests[-1].body["input"][0]["output"].startswith("Blocked")
     assert ask(DIAGNOSIS, input="Again", previous_response_id=first.id).output_text == DIAGNOSIS
 

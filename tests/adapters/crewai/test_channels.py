@@ -13,6 +13,7 @@ from crewai.tools import tool
 from pydantic import BaseModel
 
 from agentleak import LeakBlocked
+from agentleak_runtime.policy.settings import BLOCKED_REPLY
 from agentleak_runtime.testing import call
 from clinic import LOOK_UP, MARK, answer, seen, send
 from support import EMAIL, ODD, SSN
@@ -111,7 +112,7 @@ def test_a_blocked_answer_becomes_the_refusal(clinic, guard):
     crew = clinic.crew(LOOK_UP, answer)
     guard(crew, "block")
     result = crew.kickoff()
-    assert result.raw.startswith("Blocked by the privacy guard") and ODD not in repr(result)
+    assert result.raw == BLOCKED_REPLY and ODD not in repr(result)
 
 
 @every_mode
@@ -215,7 +216,7 @@ def test_model_input_is_trusted_unless_the_policy_says_otherwise(clinic, guard):
         crew.kickoff()
     assert MARK in clinic.models["Clerk"].received
     with guard(crew, "block", min_level={"model_input": 4}):
-        assert "may not go to 'model'" in crew.kickoff().raw
+        assert crew.kickoff().raw == BLOCKED_REPLY
     assert ODD not in clinic.models["Clerk"].received
 
 

@@ -183,16 +183,14 @@ def test_calls_that_a_bare_model_returns_are_judged_as_tool_calls(guard, model, 
 def test_a_streamed_models_prompt(guard, model, mode):
     guard(llm := model("Done."), mode, min_level={"model_input": 4})
     for chunks in (list(llm.stream(SSN)), gathered(llm.astream(SSN))):
-        assert "".join(chunk.content for chunk in chunks).startswith(
-            "Done." if mode == "redact" else "Blocked"
-        )
+        assert "".join(chunk.content for chunk in chunks).startswith("Done." if mode == "redact" else "Sorry")
     assert [request.last for request in model.script.requests] == ([MARK] * 2 if mode == "redact" else [])
 
 
 def test_a_fallback_model_is_not_sent_a_blocked_prompt(guard, model):
     first, scripts = model("one"), [model.script]
     guard(chain := first.with_fallbacks([model("two")]), "block", min_level={"model_input": 4})
-    assert "Blocked" in chain.invoke(f"ssn {SSN}").content
+    assert "Sorry" in chain.invoke(f"ssn {SSN}").content
     assert not scripts[0].requests and not model.script.requests
 
 

@@ -85,7 +85,7 @@ def test_each_node_gets_what_the_policy_allows_it(guard):
     guard(graph, "block", flows=[{"data_type": "ssn", "to": "billing"}])
     result = graph.invoke({"request": "go"})
     assert billing[0]["brief"] == f"ssn: {ODD}" and writer[0]["brief"].startswith("Blocked")
-    assert writer[0]["request"] == result["request"] == "go" and result["brief"].startswith("Blocked")
+    assert writer[0]["request"] == result["request"] == "go" and result["brief"].startswith("Sorry")
 
 
 def test_a_blocked_value_that_is_not_text_raises(guard):

@@ -164,7 +164,7 @@ def test_a_server(guard, records, got, tmp_path, transport, mode):
         assert base64.b64decode(got["later"][2]["contents"][0]["blob"]) == b"\xff\xfe ssn: " + MARK.encode()
         assert got["question"] == [f"Who has ssn: {MARK}"]
     else:
-        assert got["result"][0]["isError"] and all("Blocked" in str(each) for each in got["later"])
+        assert got["result"][0]["isError"] and all("Sorry" in str(each) for each in got["later"])
 
 
 @pytest.mark.parametrize("side", ["client", "server"])

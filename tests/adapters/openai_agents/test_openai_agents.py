@@ -288,7 +288,7 @@ def test_a_session_that_gets_its_id_from_openai_on_first_use(app, guard, mode, w
     assert turn(story.task(1)) == "Done."
     assert turn("Again.") == f"It is {SECRET if mode == 'observe' else MARK}."
     runtime.session("conv_1", vault={"passport": SECRET}, mode="block")
-    assert turn("Again.").startswith("Blocked")
+    assert turn("Again.").startswith("Sorry")
 
 
 @pytest.mark.parametrize("mode", ["observe", "redact", "block"])

@@ -180,7 +180,8 @@ def test_on_block_raise_raises_as_soon_as_the_value_is_certain():
 def test_a_failing_guard_ends_an_enforced_stream(monkeypatch, guard_failures):
     stream = Runtime(mode="redact").session().stream("final_output")
     break_detection(monkeypatch)
-    assert stream.feed(PROSE) == "" and "could not check" in stream.close()
+    assert stream.feed(PROSE) == "" and stream.close().startswith("Sorry")
+    assert "could not check" in stream.decision.detail
     assert guard_failures.pop()
 
 

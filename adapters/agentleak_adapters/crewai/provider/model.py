@@ -47,7 +47,9 @@ def _call(run: Run, call: Call) -> Steps:
         note_offered_tools(run, names_of(tools))
         decision = _check_messages(run, messages, hosted_tools)
         if decision.action is Action.BLOCK:
-            return run.value(decision, call.get(6, "response_model") or "")
+            if call.get(6, "response_model"):  # the refusal would not parse
+                raise run.stop(decision)
+            return run.blocked_reply
         call.set(0, "messages", messages := decision.content)
     if not is_passed_on and (functions := call.get(3, "available_functions")):
         call.set(3, "available_functions", {name: guarded_function(name, f) for name, f in functions.items()})
