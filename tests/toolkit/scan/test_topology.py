@@ -441,10 +441,10 @@ def test_what_cannot_be_resolved_is_listed(scan):
 def test_stock_tools_are_named_as_crewai_offers_them():
     from crewai.utilities.string_utils import sanitize_tool_name
 
+    from agentleak_guards.reach.inference import stock_tools
     from agentleak_toolkit.scan.frameworks.crewai import tool_name
-    from agentleak_toolkit.scan.frameworks.stock import _table
 
-    for name in [*(name for _, name, _ in _table()[0].values()), "3D café", "Long name " * 9, "getURLNow"]:
+    for name in [*(tool.name for tool in stock_tools().values()), "3D café", "Long name " * 9, "getURLNow"]:
         assert tool_name(name) == sanitize_tool_name(name)
 
 

@@ -1,35 +1,19 @@
-"""The frameworks' own tools, whose code is not in the project. `stock.yaml` lists them."""
+"""The frameworks' own tools, whose code is not in the project. The guards' table lists them."""
 
-from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from functools import partial
 
-import yaml
-
+from agentleak_guards.reach.inference import stock_toolkits, stock_tools
 from agentleak_toolkit.scan.frameworks.common import Maker, new_part
 from agentleak_toolkit.scan.frameworks.context import Context
 from agentleak_toolkit.scan.model.effects import EFFECTS
 from agentleak_toolkit.scan.model.values import Call, Constant, Hook, Items, Value, text
 
 
-@cache
-def _table() -> tuple[dict[str, tuple[str, str, list[str]]], dict[str, str]]:
-    listed: dict[str, Any] = yaml.safe_load(Path(__file__).with_name("stock.yaml").read_text("utf-8"))
-    toolkits = listed.pop("toolkits")
-    rows = ((effect, *line.split("|")) for effect, lines in listed.items() for line in lines)
-    tools = {
-        c: (effect, name.strip(), args.split())
-        for effect, classes, name, args in rows
-        for c in classes.split()
-    }
-    return tools, toolkits
-
-
 def maker_for(family: str, steps: list[str]) -> Maker | None:
     name = steps[-2] if steps[-1].startswith("from_") else steps[-1]
-    tools, toolkits = _table()
+    tools, toolkits = stock_tools(), stock_toolkits()
     if name in toolkits:
-        return partial(_toolkit, toolkits[name].split())
+        return partial(_toolkit, toolkits[name])
     is_among_tools = any(step in ("tools", "crewai_tools") for step in steps) and name.endswith(
         ("Tool", "Run")
     )
@@ -37,7 +21,7 @@ def maker_for(family: str, steps: list[str]) -> Maker | None:
 
 
 def _tool(class_name: str, context: Context, call: Call) -> Value:
-    effect, name, arguments = _table()[0].get(class_name, ("", class_name, ["input"]))
+    effect, name, arguments = stock_tools().get(class_name, ("", class_name, ("input",)))
     tool = new_part(context, "tool", call, Constant(text(call.get("name", "tool_name")) or name))
     tool.arguments = dict.fromkeys(arguments, True)
     if not effect:

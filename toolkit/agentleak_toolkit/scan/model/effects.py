@@ -13,11 +13,14 @@ from agentleak_toolkit.scan.model.values import HOLE, Call, text, texts
 EFFECTS: dict[str, tuple[tuple[Role, ...], bool]] = {
     "search": (("outbound", "untrusted"), True),
     "fetch": (("outbound", "untrusted"), True),
+    "post": (("outbound", "untrusted"), True),
+    "service": (("outbound",), False),
     "page": (("untrusted",), False),
     "inbox": (("sensitive", "untrusted"), False),
     "send": (("outbound",), False),
     "execute": (("outbound",), True),
     "read": (("sensitive",), False),
+    "database": (("sensitive",), False),
     "write": (("durable",), False),
     "harmless": ((), False),
 }

@@ -53,8 +53,11 @@ fetch:
   - URLReadTool | Read content from a URL | url
   - TavilyExtract | tavily_extract | urls
   - RequestsGetTool | requests_get | url
-  - RequestsPostTool | requests_post | text
   - NavigateTool | navigate_browser | url
+post:
+  - RequestsPostTool | requests_post | text
+service:
+  - DallETool | Dall-E Tool | image_description
 page:
   - ExtractTextTool | extract_text |
 inbox:
@@ -68,7 +71,6 @@ send:
   - GmailCreateDraft | create_gmail_draft | message to subject
   - O365SendMessage | send_email | body to subject
   - SlackSendMessage | send_message | message channel
-  - DallETool | Dall-E Tool | image_description
 execute:
   - CodeInterpreterTool | Code Interpreter | code
   - E2BPythonTool | E2B Sandbox Python | code
@@ -91,16 +93,17 @@ read:
   - XMLSearchTool | Search a XML's content | search_query
   - RagTool | Knowledge base | query
   - MySQLSearchTool PGSearchTool | Search a database's table content | search_query
-  - NL2SQLTool | NL2SQLTool | sql_query
-  - SnowflakeSearchTool | Snowflake Database Search | query
-  - DatabricksQueryTool | Databricks SQL Query | query
   - QdrantVectorSearchTool | QdrantVectorSearchTool | query
   - WeaviateVectorSearchTool | WeaviateVectorSearchTool | query
   - MongoDBVectorSearchTool | MongoDBVectorSearchTool | query
   - FilesystemFileSearchMiddleware | grep_search | pattern
   - ReadFileTool | read_file | file_path
-  - QuerySQLDatabaseTool QuerySQLDataBaseTool | sql_db_query | query
   - InfoSQLDatabaseTool | sql_db_schema | table_names
+database:  # these run any statement, and so may also write
+  - NL2SQLTool | NL2SQLTool | sql_query
+  - SnowflakeSearchTool | Snowflake Database Search | query
+  - DatabricksQueryTool | Databricks SQL Query | query
+  - QuerySQLDatabaseTool QuerySQLDataBaseTool | sql_db_query | query
 write:
   - FileWriterTool | File Writer Tool | filename content
   - WriteFileTool | write_file | file_path text
