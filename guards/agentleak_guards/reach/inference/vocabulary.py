@@ -77,8 +77,8 @@ STORES = _words(
 RECORDS = _words(
     """customer client patient user employee member contact account order invoice ticket record case claim
     booking reservation appointment profile lead candidate student transaction payment subscription email mail
-    message thread channel event task issue project note setting config configuration log stat statistic metric
-    traffic visitor session history form policy product team comment"""
+    message thread channel event task issue project note setting config configuration log stat statistic
+    metric traffic visitor session history form policy product team comment"""
 )
 
 # Words that say nothing about what a tool works on.
