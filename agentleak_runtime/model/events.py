@@ -6,6 +6,7 @@ from enum import Enum, StrEnum, auto
 from typing import Any, TypedDict, Unpack
 
 from agentleak_runtime.model.errors import ConfigError, suggestion
+from agentleak_runtime.model.instructions import instructions_in
 from agentleak_runtime.model.tools import ToolProfile
 
 USER = "user"
@@ -129,8 +130,13 @@ def new_event(
     handling: Handling = Handling.REFUSABLE,
     **details: Unpack[Details],
 ) -> Event:
-    """Make an event, with the channel's default for a sender or recipient that is not given."""
+    """Make an event, with the channel's default for a sender or recipient that is not given.
+
+    A prompt's instructions are taken from its system messages, unless they are given.
+    """
     parsed = parse_channel(channel)
+    if parsed is Channel.MODEL_INPUT and "instructions" not in details:
+        details["instructions"] = instructions_in(content)
     return Event(
         parsed,
         content,

@@ -31,7 +31,7 @@ def generate_content(run: Run, call: Call) -> StreamSteps:
     tools = [tool for name, tool in request.tools_dict.items() if name not in STEERING]
     hosted = hosted_in_request({"model": request.model, "tools": config.tools})
     prompt = [config.system_instruction, *request.contents]
-    instruction, *contents = checked_prompt(run, prompt, PROMPT, tools, hosted)
+    instruction, *contents = checked_prompt(run, prompt, PROMPT, tools, hosted, [config.system_instruction])
     if any(map(is_not, [instruction, *contents], prompt)):
         config = with_fields(config, {"system_instruction": instruction})
         call.set(0, "llm_request", with_fields(request, {"contents": contents, "config": config}))

@@ -129,7 +129,10 @@ def _checked_input(run: Run, chat: Chat, message: Any, *, is_for_all: bool) -> A
     if is_for_all and hasattr(message, "id"):
         chat.given.add(message.id)
     if Payloads(message, {"context": said, "results": said}).items or getattr(message, "models_usage", None):
-        run.learn(Payloads(message, said).content, "history")  # an agent wrote it, not the user
+        # An agent wrote it, so it must not get the trust of what the user typed.
+        run.learn(Payloads(message, said).content, "history")
+        as_history = partial(run.newcomers.check, Channel.TOOL_RESPONSE, source="history", target=run.agent)
+        message, run = judged(message, as_history), run.without(run.opened)
     return judged(message, Edge(run).check_input)
 
 

@@ -54,7 +54,8 @@ def _open_response(call: Call) -> AbstractContextManager[Run] | None:
 
 def _respond(run: Run, call: Call) -> Steps:
     hosted = hosted_in_request(call.kwargs)
-    call.kwargs["input"] = checked_prompt(run, call.kwargs["input"], message_spec, hosted=hosted)
+    given, instructions = call.kwargs["input"], [call.kwargs.get("instructions")]
+    call.kwargs["input"] = checked_prompt(run, given, message_spec, hosted=hosted, instructions=instructions)
     response = yield
     report_hosted_calls(run, response.output or ())
     return response

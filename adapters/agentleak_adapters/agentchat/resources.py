@@ -1,18 +1,22 @@
 """An agent's model, its cache, its memory and code executor."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from typing import Any
 
+from autogen_agentchat.base import Team
 from autogen_core import InMemoryStore
 from autogen_core.code_executor import CodeResult
 from autogen_core.memory import MemoryQueryResult
-from autogen_core.models import ChatCompletionClient, CreateResult, RequestUsage
+from autogen_core.models import ChatCompletionClient, CreateResult, RequestUsage, SystemMessage
 
+from agentleak_adapters.agentchat.chats import Chat
 from agentleak_adapters.agentchat.messages import said
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
+from agentleak_adapters.kit.instructions import instructions_of
 from agentleak_adapters.kit.memory import searching, writing
 from agentleak_adapters.kit.payloads import ALL, Payloads
+from agentleak_adapters.kit.prompts import prompt_check
 from agentleak_adapters.kit.providers.hosted import as_unshown_tools, hosted_in_request
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
@@ -21,7 +25,7 @@ from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.run import Run
 from agentleak_runtime.instrument.runs.side_crossings import note_offered_tools
 from agentleak_runtime.model.decisions import Action
-from agentleak_runtime.model.events import MODEL, Channel
+from agentleak_runtime.model.events import Channel
 
 MEMORY = "memory"
 
@@ -35,11 +39,22 @@ def _hosted_tools(client: Any, extra_arguments: Mapping[str, Any]) -> tuple[str,
     return as_unshown_tools(names)
 
 
+def _written_by_the_application(run: Run, messages: list[Any]) -> Iterable[Any]:
+    """Memories, a selector's copy of the chat and an MCP server's sampling come as system messages too."""
+    owner = chat.owner if (chat := run.innermost(Chat)) else None
+    if isinstance(own := getattr(owner, "_system_messages", None), list):
+        return own
+    if isinstance(owner, Team):
+        return ()
+    return takewhile(lambda message: isinstance(message, SystemMessage), messages)
+
+
 def _refused_prompt(run: Run, call: Call) -> CreateResult | None:
     note_offered_tools(run, names_of(call.kwargs.get("tools")))
     hosted = _hosted_tools(call.instance, call.kwargs.get("extra_create_args") or {})
-    check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL, hosted_tools=hosted)
-    decision = Payloads(list(call.get(0, "messages")), said).judged(check, as_list=True)
+    messages = list(call.get(0, "messages"))
+    check = prompt_check(run, hosted, instructions_of(_written_by_the_application(run, messages), said))
+    decision = Payloads(messages, said).judged(check, as_list=True)
     if decision.action is not Action.BLOCK:
         call.set(0, "messages", decision.content)
         return None

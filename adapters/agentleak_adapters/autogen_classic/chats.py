@@ -29,6 +29,7 @@ from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.edge import Edge
 from agentleak_runtime.instrument.runs.run import Run, current_run
 from agentleak_runtime.instrument.runs.starting import guarded_run
+from agentleak_runtime.model.instructions import SYSTEM_ROLES, instructions_in
 
 Opened = AbstractContextManager[Run] | None
 
@@ -152,7 +153,8 @@ def _reply(run: Run, call: Call) -> Steps:
 
 def _admitted(edge: Edge, messages: list[Any]) -> list[Any]:
     """Return the history with the user's messages judged. The sessions learn from the others."""
-    others = [each for each in messages if each.get("role") != "user"]
+    edge.run.learn_instructions(instructions_in(messages))
+    others = [each for each in messages if each.get("role") not in ("user", *SYSTEM_ROLES)]
     edge.run.learn(Payloads(others, MESSAGE).items, "history")
     return [judged(each, edge.check_input) if each.get("role") == "user" else each for each in messages]
 

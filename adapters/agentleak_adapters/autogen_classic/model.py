@@ -13,6 +13,7 @@ from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.run import Run
 from agentleak_runtime.instrument.runs.side_crossings import note_offered_tools
 from agentleak_runtime.model.decisions import Action, LeakBlocked
+from agentleak_runtime.model.instructions import instructions_in
 
 _PROMPT = {"messages": MESSAGE, "prompt": ALL, "input": message_spec, "context": ALL}
 
@@ -25,7 +26,7 @@ def _create(run: Run, call: Call) -> Steps:
         cover_client(run, client, config)
     reply = Reply()
     with run.within(request_with([call.kwargs, *configs]), reply) as requesting:
-        decision = check_prompt(requesting, call.kwargs, _PROMPT)
+        decision = check_prompt(requesting, call.kwargs, _PROMPT, instructions_in(call.kwargs))
         if decision.action is Action.BLOCK:
             raise Deliberate(LeakBlocked(decision))
         call.kwargs = decision.content

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.payloads import Payloads, Spec
+from agentleak_adapters.kit.prompts import prompt_check
 from agentleak_adapters.kit.providers.hosted import as_unshown_tools, hosted_in_request, hosted_tools
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_runtime.instrument.runs.run import Run
 from agentleak_runtime.model.decisions import Decision
-from agentleak_runtime.model.events import MODEL, Channel
 
 _GOOGLE_SEARCH = "prebuilt_google_search"  # the Gemini client offers Google's search for a function so named
 
@@ -34,9 +33,7 @@ def request_with(configs: Iterable[dict[str, Any]]) -> Request:
     return Request(tuple(dict.fromkeys(names)))
 
 
-def check_prompt(run: Run, content: Any, spec: Spec) -> Decision:
+def check_prompt(run: Run, content: Any, spec: Spec, instructions: tuple[str, ...] = ()) -> Decision:
     request = run.innermost(Request) or Request(())
-    check = partial(
-        run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL, hosted_tools=request.hosted_tools
-    )
+    check = prompt_check(run, request.hosted_tools, instructions)
     return Payloads(content, spec).judged(check, as_list=True)

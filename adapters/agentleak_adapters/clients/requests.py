@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from agentleak_adapters.clients.apis.replies import Api, Json
+from agentleak_adapters.kit.instructions import system_messages
 from agentleak_adapters.kit.payloads import ALL, OTHERS, SKIP, Payloads, Spec, field_of, with_fields
 from agentleak_adapters.kit.prompts import checked_prompt
 from agentleak_adapters.kit.providers.hosted import hosted_in_request
@@ -74,7 +75,8 @@ def _with_prompt_checked(run: Run, body: Json, told: Json, spec: Spec) -> Json:
     names = [name for name in map(_speaker, messages) if name]
     schemas = Payloads(body, dict.fromkeys(_SCHEMAS, _schema))
     prompt = [*schemas.items, *names, *messages]
-    safe = iter(checked_prompt(run, prompt, spec, body.get("tools"), hosted_in_request(body)))
+    instructions = [*lists.get("system", ()), *lists.get("instructions", ()), *system_messages(messages)]
+    safe = iter(checked_prompt(run, prompt, spec, body.get("tools"), hosted_in_request(body), instructions))
     words = [*islice(safe, len(schemas.items))]
     body = dict(schemas.holding(words[0] if len(words) == 1 else words))
     withheld = {name for name in names if next(safe) != name}

@@ -9,9 +9,14 @@ from crewai.agents.agent_adapters.base_agent_adapter import BaseAgentAdapter
 from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.formatter import DIVIDERS
 
+from agentleak_adapters.crewai.briefs import AGENT_BRIEF, TASK_BRIEF, agent_instructions, task_instructions
 from agentleak_adapters.crewai.results import checked_result
 from agentleak_adapters.crewai.starts import AGENT, CREW, Opened, copying, open_run, restores, streaming
 from agentleak_adapters.kit.hooks import Call, Steps, admit_whole, attributes_replaced, hook
+from agentleak_adapters.kit.payloads import all_but
+from agentleak_adapters.kit.prompts import Dialect, checked_input_messages
+from agentleak_adapters.kit.providers.messages import PROVIDER_DIALECT
+from agentleak_adapters.kit.tools import ToolUse
 from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.edge import Edge
 from agentleak_runtime.instrument.runs.run import Run
@@ -19,8 +24,7 @@ from agentleak_runtime.model.errors import CannotCheck
 from agentleak_runtime.model.events import Channel
 
 FOREIGN_AGENT = "an agent adapter runs its tools in another framework, out of the guard's sight"
-_TASK_BRIEF = ("description", "expected_output")
-_AGENT_BRIEF = ("role", "goal", "backstory")
+_HISTORY = Dialect(all_but("role", "name", "tool_call_id", "tool_calls"), PROVIDER_DIALECT.sources)
 
 
 def _open_crew(call: Call) -> Opened:
@@ -76,9 +80,12 @@ def _open_agent_unless_async(call: Call) -> Opened:
 def _agent(run: Run, call: Call) -> Steps:
     messages = call.get(0, "messages")
     if isinstance(messages, list):  # what the user did not type must not get the user's allowances
-        run.learn([m for m in messages if m.get("role") != "user"], "history")
-    admit_whole(run, call, 0, "messages")
-    with _briefed(run, call.instance, Edge(run).check_brief, _AGENT_BRIEF):
+        run.learn([m for m in messages if m.get("role") == "assistant"], "history")
+        call.set(0, "messages", checked_input_messages(run, messages, _HISTORY))
+    else:
+        admit_whole(run, call, 0, "messages")
+    run.learn_instructions(agent_instructions(call.instance))
+    with _briefed(run, call.instance, Edge(run).check_brief, AGENT_BRIEF):
         return checked_result(run, (yield))
 
 
@@ -98,10 +105,14 @@ def _task(run: Run, call: Call) -> Steps:
     task = call.instance
     if isinstance(agent := call.get(0, "agent") or task.agent, BaseAgentAdapter):
         raise CannotCheck(FOREIGN_AGENT)
+    run.learn_instructions(agent_instructions(agent))
+    # A task that starts the run is the user's input, and one that a tool builds may repeat a model's words.
+    if not run.opened and not run.innermost(ToolUse):
+        run.learn_instructions(task_instructions(task))
     if context := call.get(1, "context"):
         call.set(1, "context", DIVIDERS.join(_hand_over(run, part) for part in context.split(DIVIDERS)))
     check = Edge(run).check_input if run.opened else Edge(run).check_brief
-    with _briefed(run, task, check), _briefed(run, agent, Edge(run).check_brief, _AGENT_BRIEF):
+    with _briefed(run, task, check), _briefed(run, agent, Edge(run).check_brief, AGENT_BRIEF):
         output = yield
     run.invocation.senders.update(dict.fromkeys(output.raw.split(DIVIDERS), run.agent))
     if run.opened:  # only the agent is instrumented, so this is where its work leaves the guard
@@ -115,7 +126,7 @@ def _hand_over(run: Run, output: str) -> str:
 
 
 @contextmanager
-def _briefed(run: Run, owner: Any, check: Any, fields: tuple[str, ...] = _TASK_BRIEF) -> Iterator[None]:
+def _briefed(run: Run, owner: Any, check: Any, fields: tuple[str, ...] = TASK_BRIEF) -> Iterator[None]:
     """Judges the instructions of a task or an agent, which holds the checked ones while it works."""
     given = {name: getattr(owner, name) for name in fields}
     with attributes_replaced(owner, {name: run.value(check(text), text) for name, text in given.items()}):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from agentleak_adapters.kit.hooks import outermost
+from agentleak_adapters.kit.instructions import instructions_of, system_messages
 from agentleak_adapters.kit.payloads import Check, Payloads, Spec, field_of
 from agentleak_adapters.kit.providers.hosted import hosted_tools
 from agentleak_adapters.kit.schemas import names_of
@@ -52,9 +53,9 @@ def checked_input_messages(
 ) -> list[Any]:
     """Check the messages that are a run's input, and return them as the run may have them.
 
-    The user's messages are checked as input, and the sessions learn from the tools' results. In a nested run,
-    every message is checked as input. Otherwise the list may begin with earlier turns, and only the messages
-    after the model's last one are recorded.
+    The user's messages are checked as input, and the sessions learn from the system's messages and the tools'
+    results. In a nested run, every message is checked as input. Otherwise the list may begin with earlier
+    turns, and only the messages after the model's last one are recorded.
 
     Pass `crosses` if the application's own loop has called the tools and written the history. It takes a
     tool's name, and returns whether no hook has seen that tool's results. Those are then checked here.
@@ -74,6 +75,8 @@ def checked_input_messages(
             message = payloads.judged(partial(check, recorded=is_new)).content
         elif is_a_result:
             run.newcomers.learn(payloads.content, str(source))
+        elif source == SYSTEM:
+            run.newcomers.learn_instructions(instructions_of([message], dialect.said))
         if is_nested or source == USER:
             message = payloads.judged(partial(Edge(run).check_input, recorded=is_new)).content
         checked.append(message)
@@ -88,8 +91,8 @@ def _position_after_last_reply(with_sources: Sequence[tuple[Any, str | None]]) -
 def learn_from_history(run: Run, messages: Sequence[Any], dialect: Dialect) -> None:
     """Teach the sessions that start with this run from a history that the framework has kept.
 
-    They learn the values in the user's messages and the tools' results, each with its source. Only the first
-    call in a run does anything.
+    They learn the values in the system's and the user's messages and the tools' results, each with its
+    source. Only the first call in a run does anything.
     """
     if not run.opened:
         return
@@ -99,7 +102,9 @@ def learn_from_history(run: Run, messages: Sequence[Any], dialect: Dialect) -> N
     ):  # one step, as threads may race
         return
     for message, source in dialect.read(messages):
-        if source and source != SYSTEM:
+        if source == SYSTEM:
+            run.newcomers.learn_instructions(instructions_of([message], dialect.said))
+        elif source:
             channel = Channel.USER_INPUT if source == USER else Channel.TOOL_RESPONSE
             run.newcomers.learn(Payloads(message, dialect.said).content, source, channel)
 
@@ -205,7 +210,14 @@ def _position_of_takeover(
 # A model's prompt.
 
 
-def checked_prompt(run: Run, messages: Any, spec: Spec, tools: Any = (), hosted: Iterable[str] = ()) -> Any:
+def checked_prompt(
+    run: Run,
+    messages: Any,
+    spec: Spec,
+    tools: Any = (),
+    hosted: Iterable[str] = (),
+    instructions: Iterable[Any] | None = None,
+) -> Any:
     """Check a prompt, and return what may be sent to the model.
 
     `messages` is a sequence, for which a list is returned, or a single message. `spec` describes one message.
@@ -214,12 +226,16 @@ def checked_prompt(run: Run, messages: Any, spec: Spec, tools: Any = (), hosted:
 
     `tools` are the tools that the model is offered. `hosted` names those that the provider runs by itself,
     and is needed only if `tools` does not show them in a provider's own form.
+
+    `instructions` are the messages or texts that the application wrote. By default, they are the messages
+    whose `role` is system or developer. The session trusts the addresses in them.
     """
     if isinstance(messages, str | bytes | bytearray | UserString) or not isinstance(messages, Sequence):
-        return checked_prompt(run, [messages], spec, tools, hosted)[0]
+        return checked_prompt(run, [messages], spec, tools, hosted, instructions)[0]
     note_offered_tools(run, names_of(tools))
     hosted = (*hosted_tools(tools), *hosted)
-    check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL, hosted_tools=hosted)
+    written = instructions_of(system_messages(messages) if instructions is None else instructions, spec)
+    check = prompt_check(run, hosted, written)
     decision = _judge_prompt(list(messages), spec, check)
     if decision.action is not Action.BLOCK:
         return decision.content
@@ -229,6 +245,18 @@ def checked_prompt(run: Run, messages: Any, spec: Spec, tools: Any = (), hosted:
     if decision.error or _judge_prompt(checked, spec, check_again).action is Action.BLOCK:
         raise run.stop(decision)
     return checked
+
+
+def prompt_check(run: Run, hosted: tuple[str, ...], instructions: tuple[str, ...]) -> Callable[..., Decision]:
+    """Return the check of a prompt's payloads, for an adapter that deals with a block by itself."""
+    return partial(
+        run.check,
+        Channel.MODEL_INPUT,
+        source=run.agent,
+        target=MODEL,
+        hosted_tools=hosted,
+        instructions=instructions,
+    )
 
 
 def _judge_prompt(messages: Any, spec: Spec, check: Check) -> Decision:

@@ -8,8 +8,9 @@ from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 
+from agentleak_adapters.kit.prompts import prompt_check
 from agentleak_adapters.langchain.content.contents import Contents
-from agentleak_adapters.langchain.content.messages import each
+from agentleak_adapters.langchain.content.messages import each, instructions_in
 from agentleak_adapters.langchain.edge.inlet import checked_input
 from agentleak_adapters.langchain.edge.outlet import ResultOutlet
 from agentleak_adapters.langchain.hosted import report_reply
@@ -17,7 +18,7 @@ from agentleak_runtime.instrument import current
 from agentleak_runtime.instrument.runs.failures import hook_failed
 from agentleak_runtime.instrument.runs.invocation import Invocation
 from agentleak_runtime.instrument.runs.run import Run, current_run
-from agentleak_runtime.model.events import MODEL, USER, Channel
+from agentleak_runtime.model.events import USER, Channel
 from agentleak_runtime.sessions.opening import open_session
 from agentleak_runtime.sessions.runtime import RuntimeCore
 
@@ -50,7 +51,8 @@ class AgentLeakCallbackHandler(BaseCallbackHandler):
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
         with self._starting(serialized, details) as step:
-            step.run.check(Channel.MODEL_INPUT, Contents(messages, each).items, step.run.agent, MODEL)
+            check = prompt_check(step.run, hosted=(), instructions=instructions_in(messages))
+            check(Contents(messages, each).items)
 
     def on_llm_start(self, serialized: Any, prompts: Any, **details: Any) -> None:
         self.on_chat_model_start(serialized, prompts, **details)

@@ -1,7 +1,7 @@
 """What is sent to a model."""
 
 from collections.abc import AsyncIterator, Iterator
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 from typing import Any
 
@@ -10,10 +10,11 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 
 from agentleak_adapters.kit.hooks import Call, Steps, WorkMark, hook, outermost
+from agentleak_adapters.kit.prompts import prompt_check
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_adapters.kit.streams import StreamSteps, stream_hook
 from agentleak_adapters.langchain.content.contents import Contents
-from agentleak_adapters.langchain.content.messages import each
+from agentleak_adapters.langchain.content.messages import each, instructions_in
 from agentleak_adapters.langchain.content.thinking import without_stale_thinking
 from agentleak_adapters.langchain.edge.outlet import ResultOutlet
 from agentleak_adapters.langchain.hosted import offered
@@ -26,7 +27,6 @@ from agentleak_runtime.instrument.runs.run import Run, current_run
 from agentleak_runtime.instrument.runs.side_crossings import note_offered_tools
 from agentleak_runtime.instrument.runs.starting import guarded_run
 from agentleak_runtime.model.decisions import Action, Decision
-from agentleak_runtime.model.events import MODEL, Channel
 
 _SETTINGS = ("model", "mcp_servers", "cached_content", "use_previous_response_id")
 
@@ -52,9 +52,7 @@ def _check(run: Run, call: Call, prompts: list[Any]) -> Decision:
     request = _request(call)
     note_offered_tools(run, names_of(call.kwargs.get("tools")))
     count_unseen_histories(run, request)
-    check = partial(
-        run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL, hosted_tools=offered(request)
-    )
+    check = prompt_check(run, offered(request), instructions_in(prompts))
     decision = Contents([_prepared(prompt, request) for prompt in prompts], each).judged(check, as_list=True)
     if decision.action is Action.BLOCK and call.kwargs.keys() & {
         "response_format",

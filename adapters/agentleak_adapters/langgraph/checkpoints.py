@@ -130,7 +130,7 @@ def _replay_task(run: Run, own: GraphRun, task: Any) -> None:
         run.learn(content_of(typed), USER, Channel.USER_INPUT)
     elif data := [part for part in new if part.role is None]:
         run.learn(content_of(data), task.name)
-    learn_messages(run, [part for part in new if part.role == "tool"])
+    learn_messages(run, [part for part in new if part.role in ("system", "tool")])
 
 
 def _seal_for_the_run(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -15,6 +15,7 @@ from agentleak_adapters.kit.tools import PendingCalls
 from agentleak_adapters.langchain.content.memo import content_of
 from agentleak_adapters.langchain.content.messages import SAID, without_calls
 from agentleak_adapters.langchain.content.parts import Part, Parts, flag_stale_thinking
+from agentleak_adapters.langchain.edge.inlet import learn_messages
 from agentleak_adapters.langchain.runnables import Opened, unbound
 from agentleak_adapters.langgraph.authors import GIVEN, UNKNOWN
 from agentleak_adapters.langgraph.graphs import GraphRun, NodeRun
@@ -121,6 +122,8 @@ def _note_writes(run: Run, own: GraphRun, task: Any, is_tool_node: bool) -> None
         new = own.authors.note(task.name, written(task.writes))
     if task.name != GIVEN and not is_tool_node and (data := [p for p in new if p.role in (None, "tool")]):
         run.learn(content_of(data), task.name)
+    if task.name != GIVEN and not is_tool_node:  # or a checkpoint would show them before any prompt does
+        learn_messages(run, [part for part in new if part.role == "system"])
 
 
 # The runner has no public place where a node's input can be changed.

@@ -6,6 +6,7 @@ from typing import Any
 from agents import FunctionTool, ShellTool
 
 from agentleak_adapters.kit.hooks import Call, Steps
+from agentleak_adapters.kit.instructions import system_messages
 from agentleak_adapters.kit.payloads import field_of
 from agentleak_adapters.kit.prompts import checked_prompt
 from agentleak_adapters.kit.providers.hosted import hosted_in_request, report_hosted_calls
@@ -38,6 +39,7 @@ def _check_request(run: Run, call: Call) -> None:
         said_in_a_prompt,
         tools=call.get(3, "tools"),
         hosted=_hosted_tools(call),
+        instructions=[call.get(0, "system_instructions"), *system_messages(items)],
     )
     call.set(0, "system_instructions", instructions)
     call.set(1, "input", items[0] if isinstance(given, str) else items)

@@ -17,7 +17,7 @@ from agentleak_adapters.kit.payloads import (
     media_of,
     with_fields,
 )
-from agentleak_adapters.kit.prompts import Dialect
+from agentleak_adapters.kit.prompts import SYSTEM, Dialect
 from agentleak_adapters.kit.providers.messages import message_spec
 from agentleak_adapters.kit.starts import cleaned
 from agentleak_runtime.instrument.runs.run import Run
@@ -25,6 +25,7 @@ from agentleak_runtime.model.events import USER
 
 # The results of these tools go back to the provider with ciphertext in them, which could be taken for a key.
 _WITH_CIPHERTEXT = ("web_search", "code_execution", "advisor")
+_SPEAKERS = {"user-prompt": USER, "system-prompt": SYSTEM}
 _CAPABILITY_BOOKKEEPING = {each.name for each in fields(messages.CapabilityPart)}
 
 
@@ -70,7 +71,14 @@ def _sources(parts: Sequence[Any]) -> Iterator[str | None]:
         if part.part_kind.endswith("tool-return"):
             yield part.tool_name
         else:
-            yield USER if part.part_kind == "user-prompt" else None
+            yield _SPEAKERS.get(part.part_kind)
+
+
+def instructions_among(history: Sequence[Any]) -> Iterator[Any]:
+    """Yield each request's instructions and system prompts."""
+    for message in history:
+        yield field_of(message, "instructions")
+        yield from (part for part in message.parts if part.part_kind == "system-prompt")
 
 
 _PART = {

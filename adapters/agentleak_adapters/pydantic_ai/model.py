@@ -16,6 +16,7 @@ from agentleak_adapters.pydantic_ai.messages import (
     PARTS,
     PROMPT,
     content_of,
+    instructions_among,
     learn_from_native_result,
     native_name,
 )
@@ -88,7 +89,8 @@ def _checked(run: Run, model: Any, messages: Any, parameters: Any, *others: Any)
     learn_from_history(run, [part for message in messages for part in message.parts], PARTS)
     prompt = [*(as_received(run, message) for message in messages), *instructions, *others]
     hosted = [*_hosted_tools(parameters), *hosted_in_request({"model": model.model_name})]
-    safe = iter(checked_prompt(run, prompt, PROMPT, parameters.function_tools, hosted))
+    written = [*instructions, *instructions_among(messages)]
+    safe = iter(checked_prompt(run, prompt, PROMPT, parameters.function_tools, hosted, written))
     messages, instructions = [*islice(safe, len(messages))], [*islice(safe, len(instructions))]
     return (
         messages,

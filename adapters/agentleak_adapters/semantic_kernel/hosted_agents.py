@@ -21,7 +21,8 @@ from agentleak_runtime.instrument.runs.run import Run
 
 _WITH_RUN_STEPS = frozenset(("OpenAIAssistantAgent", "AzureAIAgent"))
 _CONFIGURED_ELSEWHERE = frozenset(("BedrockAgent", "CopilotStudioAgent"))
-_SENT_OPTIONS = ("additional_instructions", "additional_messages", "instructions_override", "sessionState")
+_INSTRUCTIONS = ("additional_instructions", "instructions_override")
+_SENT_OPTIONS = (*_INSTRUCTIONS, "additional_messages", "sessionState")
 
 
 def _kinds_of(agent: Any) -> set[str]:
@@ -49,19 +50,21 @@ def prepare_agent(patches: Patches, run: Run, call: Call) -> None:
         call.set(0, "messages", _for_the_thread(run, given))
     for name in _SENT_OPTIONS:
         if given := call.kwargs.get(name):
-            call.kwargs[name] = _for_the_thread(run, given)
+            call.kwargs[name] = _for_the_thread(run, given, [given] if name in _INSTRUCTIONS else None)
 
 
-def _for_the_thread(run: Run, content: Any) -> Any:
+def _for_the_thread(run: Run, content: Any, instructions: list[Any] | None = None) -> Any:
     """Content as the provider's thread may have it, if the agent at work has such a thread."""
     started = run.innermost(RunMark)
     hosted = run.invocation.held.get((prepare_agent, id(started.owner))) if started else None
-    return content if hosted is None else checked_prompt(run, content, said, hosted=hosted)
+    if hosted is None:
+        return content
+    return checked_prompt(run, content, said, hosted=hosted, instructions=instructions)
 
 
 def instructions(run: Run, call: Call) -> Steps:
     text = yield
-    return text and _for_the_thread(run, text)
+    return text and _for_the_thread(run, text, instructions=[text])
 
 
 def function_result(run: Run, call: Call) -> Steps:
@@ -90,7 +93,9 @@ def _response(run: Run, call: Call) -> Steps:
     hosted = hosted_tools(tools)
     call.kwargs["chat_history"] = checked_history(run, call.kwargs["chat_history"], tools, hosted)
     if text := call.kwargs.get("merged_instructions") or agent.instructions:
-        call.kwargs["merged_instructions"] = checked_prompt(run, text, said, hosted=hosted)
+        call.kwargs["merged_instructions"] = checked_prompt(
+            run, text, said, hosted=hosted, instructions=[text]
+        )
     response = yield
     if not call.kwargs.get("stream"):
         report_hosted_calls(run, response.output or ())

@@ -21,6 +21,7 @@ from agentleak_adapters.kit.starts import cleaned, handed_back
 from agentleak_runtime.content import media
 from agentleak_runtime.model.events import USER
 
+_SPEAKERS = {"user": USER, "system": SYSTEM, "developer": SYSTEM}
 _ITEM = {"text": ALL, "arguments": ALL, "result": ALL, "inner_content": ECHO}
 
 
@@ -49,7 +50,7 @@ def _attachment(item: Any) -> Spec:
 def _sources(messages: Sequence[Any]) -> Iterator[str | None]:
     for message in messages:
         results = [item.function_name for item in message.items if isinstance(item, FunctionResultContent)]
-        yield results[0] if results else {"user": USER, "system": SYSTEM}.get(message.role.value)
+        yield results[0] if results else _SPEAKERS.get(message.role.value)
 
 
 CHAT = Dialect(said, _sources)

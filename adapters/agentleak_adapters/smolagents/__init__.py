@@ -125,8 +125,17 @@ def _prompt(run: Run, call: Call) -> Any:
     hosted = hosted_in_options(
         [{"model": getattr(model, "model_id", None)}, getattr(model, "kwargs", None), call.kwargs]
     )
-    call.set(0, "messages", checked_prompt(run, given, MESSAGE, tools, as_unshown_tools(hosted)))
+    safe = checked_prompt(run, given, MESSAGE, tools, as_unshown_tools(hosted), _instructions(run))
+    call.set(0, "messages", safe)
     return (yield)
+
+
+def _instructions(run: Run) -> list[Any] | None:
+    """An agent's system message also describes its tools, in words that an MCP server may have written."""
+    agent = started.owner if (started := run.innermost(RunMark)) else None
+    if not isinstance(agent, MultiStepAgent):
+        return None
+    return [agent.instructions, agent.prompt_templates["system_prompt"]]
 
 
 def _log(run: Run, call: Call) -> Steps:

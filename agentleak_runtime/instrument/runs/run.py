@@ -11,7 +11,7 @@ from typing import Any, TypeVar, Unpack
 from agentleak_runtime.instrument.runs.invocation import Invocation
 from agentleak_runtime.instrument.runs.routes import Route, judge_in_turn
 from agentleak_runtime.model.decisions import Action, Decision, LeakBlocked, Mode
-from agentleak_runtime.model.events import Channel, Details, Handling, new_event
+from agentleak_runtime.model.events import SYSTEM_PROMPT, Channel, Details, Handling, new_event
 from agentleak_runtime.model.unchecked import Unchecked
 from agentleak_runtime.sessions.session import SessionCore
 from agentleak_runtime.support.context import guarding_variable
@@ -115,15 +115,22 @@ class Run:
             routes, content, self.sessions, self.invocation, handling=handling, recorded=recorded, **details
         )
 
-    def learn(self, content: Any, source: str, channel: Channel = Channel.TOOL_RESPONSE) -> None:
+    def learn(
+        self, content: Any, source: str, channel: Channel = Channel.TOOL_RESPONSE, **details: Unpack[Details]
+    ) -> None:
         """Teach the sessions from content that crosses no boundary here.
 
         It cannot be withheld from the application, so if it cannot be read, an enforced run is stopped.
         """
         for session in self.sessions:
-            event = new_event(channel, [content], source, self.agent, handling=Handling.LEARN_ONLY)
+            event = new_event(channel, [content], source, self.agent, handling=Handling.LEARN_ONLY, **details)
             if (decision := session.judge(event, recorded=False)).action is Action.BLOCK:
                 self.stop(decision)
+
+    def learn_instructions(self, instructions: tuple[str, ...]) -> None:
+        """Teach the sessions what the application wrote, where saved state or a log may show it first."""
+        if instructions:
+            self.learn(list(instructions), SYSTEM_PROMPT, Channel.MODEL_INPUT, instructions=instructions)
 
     def learn_state(self) -> None:
         if self.state:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from agentleak_runtime.model.events import MODEL, USER, Channel, Event, Handling
+from agentleak_runtime.model.instructions import as_instructions
 from agentleak_runtime.telemetry.reading.conventions import Span
 from agentleak_runtime.telemetry.reading.messages import Message, messages_in, prompt_of, reply_of
 from agentleak_runtime.telemetry.reading.tools import ToolCalls
@@ -148,7 +149,8 @@ class SpanReader:
             yield from self._hand_offs_in(prompt, agent)
         if prompt:
             content = [part for message in prompt for part in message.content]
-            yield Event(Channel.MODEL_INPUT, content, agent, MODEL)
+            instructions = as_instructions(message.text for message in prompt if message.role == "system")
+            yield Event(Channel.MODEL_INPUT, content, agent, MODEL, instructions=instructions)
         self._tools.read_reply(reply, agent, len(prompt))
         self._note_reply(reply, agent)
 

@@ -34,7 +34,7 @@ def fetch_into_state(flow):
 
 
 @pytest.mark.parametrize(
-    ("mode", "expected"), [("observe", f"Ref {ODD}"), ("redact", f"Ref {MARK}"), ("block", "Sorry")]
+    ("mode", "expected"), [("observe", f"Ref {ODD}"), ("redact", f"Ref {MARK}"), ("block", "Blocked by")]
 )
 def test_what_one_step_hands_the_next(guard, mode, expected):
     received = []

@@ -8,17 +8,20 @@ from typing import Any
 from crewai import LLM
 from crewai.llms.base_llm import BaseLLM
 
+from agentleak_adapters.crewai.briefs import agent_instructions
 from agentleak_adapters.crewai.provider.chunks import replying
 from agentleak_adapters.crewai.provider.hosted import count_unseen_history, hosted_tools_of
 from agentleak_adapters.crewai.provider.messages import judged_messages
 from agentleak_adapters.crewai.tools import guarded_function
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost, variable_set
+from agentleak_adapters.kit.prompts import prompt_check
 from agentleak_adapters.kit.schemas import names_of
 from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.run import Run
 from agentleak_runtime.instrument.runs.side_crossings import note_offered_tools
-from agentleak_runtime.model.decisions import Action, Decision
+from agentleak_runtime.model.decisions import Action
 from agentleak_runtime.model.events import MODEL, Channel
+from agentleak_runtime.model.instructions import instructions_in
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -32,11 +35,6 @@ class _Prompt:
 _PROMPT: ContextVar[_Prompt | None] = ContextVar("agentleak_crewai_prompt", default=None)
 
 
-def _check_messages(run: Run, messages: Any, hosted_tools: tuple[str, ...] = ()) -> Decision:
-    check = partial(run.check, Channel.MODEL_INPUT, source=run.agent, target=MODEL, hosted_tools=hosted_tools)
-    return judged_messages(messages, check)
-
-
 def _call(run: Run, call: Call) -> Steps:
     llm, messages, tools, outer = call.instance, call.get(0, "messages"), call.get(1, "tools"), _PROMPT.get()
     # An override passes the checked messages to `super()`. A wrapper passes them to another model,
@@ -45,7 +43,9 @@ def _call(run: Run, call: Call) -> Steps:
     hosted_tools = hosted_tools_of(llm, tools)
     if not is_passed_on or (hosted_tools and outer and outer.llm is not llm):
         note_offered_tools(run, names_of(tools))
-        decision = _check_messages(run, messages, hosted_tools)
+        agent = call.get(5, "from_agent")
+        instructions = agent_instructions(agent) if agent else instructions_in(messages)
+        decision = judged_messages(messages, prompt_check(run, hosted_tools, instructions))
         if decision.action is Action.BLOCK:
             if call.get(6, "response_model"):  # the refusal would not parse
                 raise run.stop(decision)
@@ -63,7 +63,7 @@ def _count_tokens(run: Run, call: Call) -> Steps:
     llm, messages = call.instance, call.get(0, "messages")
     if _counts_locally(llm):
         return (yield)
-    decision = _check_messages(run, messages)
+    decision = judged_messages(messages, prompt_check(run, hosted=(), instructions=()))
     if decision.action is Action.BLOCK:  # CrewAI uses this estimate too, whenever a provider cannot count
         return (yield partial(BaseLLM.get_input_tokens_count, llm, messages))
     call.set(0, "messages", decision.content)

@@ -1,10 +1,12 @@
 """What a LangChain message or document says, in any of the forms that LangChain takes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage
 
+from agentleak_adapters.kit.instructions import instructions_of
 from agentleak_adapters.kit.payloads import ALL, AUDIO, SKIP, Spec, all_but
 from agentleak_adapters.langchain.content.blocks import Kind, content_spec, kind_of
 
@@ -93,6 +95,12 @@ def each(value: Any) -> Spec:
     if isinstance(value, list | tuple) and not role_of(value):
         return dict.fromkeys(range(len(value)), each)
     return SKIP if isinstance(value, float) else spec_of(value)
+
+
+def instructions_in(prompts: Iterable[Any]) -> tuple[str, ...]:
+    """Return the texts of the system messages. Each prompt is a list of messages, or a text."""
+    messages = (message for prompt in prompts if isinstance(prompt, list) for message in prompt)
+    return instructions_of((message for message in messages if role_of(message) == "system"), spec_of)
 
 
 def is_tool_call(value: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentleak_adapters.kit.payloads import field_of
 from agentleak_adapters.langchain.content.memo import Memo, content_of
-from agentleak_adapters.langchain.content.messages import spec_of
+from agentleak_adapters.langchain.content.messages import instructions_in, spec_of
 from agentleak_adapters.langchain.content.parts import Part, Parts
 from agentleak_runtime.instrument.runs.edge import Edge
 from agentleak_runtime.instrument.runs.run import Run
@@ -44,6 +44,8 @@ def learn_messages(run: Run, parts: list[Part]) -> None:
     for part in parts:
         if part.role == "human":
             run.learn(part.said.content, USER, Channel.USER_INPUT)
+        elif part.role == "system":
+            run.learn_instructions(instructions_in([[part.value]]))
         elif part.role != "ai":  # a model says nothing new
             name = field_of(part.value, "name") if part.role == "tool" else None
             run.learn(part.said.content if part.role else content_of([part]), name or "history")
