@@ -25,6 +25,10 @@ from agentleak_runtime.detection.normalize.folding import fold, squashed
 from agentleak_runtime.detection.normalize.layers import Layer, Span, folded_layers
 from agentleak_runtime.detection.normalize.sieve import Sieve, compile_pattern, spans
 from agentleak_runtime.detection.reading import OwnPattern, Reader, Reading
+from agentleak_runtime.detection.sources.index import Index
+from agentleak_runtime.detection.sources.labels import is_free_text
+from agentleak_runtime.detection.sources.memory import Sources, size_of
+from agentleak_runtime.detection.sources.source import Passage, Source, Voice, in_words
 from agentleak_runtime.detection.streaming.inspection import inspect_window
 from agentleak_runtime.detection.streaming.window import Window
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
@@ -76,4 +80,12 @@ __all__ = [
     "tables",
     "understand",
     "words_of",
+    "Index",
+    "is_free_text",
+    "Sources",
+    "size_of",
+    "Passage",
+    "Source",
+    "Voice",
+    "in_words",
 ]

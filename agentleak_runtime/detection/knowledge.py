@@ -13,6 +13,7 @@ from agentleak_runtime.detection.match.matcher import Matcher
 from agentleak_runtime.detection.match.vault import Vault
 from agentleak_runtime.detection.normalize.folding import fold
 from agentleak_runtime.detection.reading import Reading
+from agentleak_runtime.detection.sources.memory import Sources
 from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.model.errors import CannotCheck, ConfigError
 from agentleak_runtime.model.events import Event
@@ -36,7 +37,7 @@ class Learned(NamedTuple):
 class Knowledge:
     """A session's vault, and every way in which a value gets into it. The session's lock protects it."""
 
-    __slots__ = ("_detector", "_user_inputs", "facts", "held", "is_full", "matcher", "unshared", "vault")
+    __slots__ = ("_detector", "_user_inputs", "facts", "held", "is_full", "matcher", "sources", "unshared", "vault")
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
@@ -50,6 +51,8 @@ class Knowledge:
         self.unshared: list[Learned] | None = None
         """What has been learned since a shared store last took this list. None without such a store."""
         self.is_full = False
+        self.sources = Sources()
+        """The texts that the values were learned from, and all else that came in."""
 
     def declare(self, vault: Mapping[str, Any], *, public: bool = False) -> None:
         """Learn the values that the application lists. With `public`, the new ones are never a finding."""
@@ -61,7 +64,7 @@ class Knowledge:
 
     def learn_from(self, reading: Reading, known: list[Hit], event: Event) -> list[Hit]:
         """Learn the reading's candidates. Return the `known` hits together with those of the new values."""
-        origin = Origin(event.source, event.channel)
+        origin = Origin.of(event)
         known_at = {(hit.start, hit.end): hit.value for hit in known if hit.spelling not in _CHANCE_SPELLINGS}
         hits: list[Hit] = []
         new_keys: list[bytes] = []

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.model.events import Channel
+from agentleak_runtime.model.events import SYSTEM_PROMPT, Channel, Event
 
 
 @dataclass(slots=True)
@@ -40,6 +40,12 @@ class Origin(NamedTuple):
 
     name: str
     channel: Channel | None
+
+    @classmethod
+    def of(cls, event: Event) -> "Origin":
+        """Return the origin of what is first seen in this event. A prompt's sender only passes it on."""
+        is_passed_on = event.channel is Channel.MODEL_INPUT and event.source != SYSTEM_PROMPT
+        return cls("prompt" if is_passed_on else event.source, event.channel)
 
 
 VAULT = Origin("vault", None)

@@ -36,6 +36,8 @@ class Check:
     """Where those values stand."""
     hits: list[Hit] = field(default_factory=list)
     """Every value that was found, in order."""
+    is_watched: bool = False
+    """Whether a guard wants to judge the crossing even if it holds no value."""
 
     def restored_content(self) -> Any:
         """Return the content in its own shape, with real values in place of pseudonyms."""

@@ -49,7 +49,7 @@ class StateKeeper:
             state.watchers = [(guard, own) for guard, own in state.guards if isinstance(guard, Watcher)]
         if vault is not None:
             state.knowledge.declare(vault)
-        watching.after_learning(state, is_declaring=vault is not None)
+        watching.after_learning(state.watchers, state, is_declaring=vault is not None)
 
     def reset(self, state: State) -> None:
         """Clear the learned values, the pseudonyms and the guards' states. Keep the id and the subject."""

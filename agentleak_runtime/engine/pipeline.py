@@ -21,7 +21,7 @@ from agentleak_runtime.engine.store import Store
 from agentleak_runtime.engine.tiers import load_tiers
 from agentleak_runtime.model.decisions import Action, Decision, Mode
 from agentleak_runtime.model.errors import CannotCheck
-from agentleak_runtime.model.events import DISCLOSURES, Channel, Event, Handling
+from agentleak_runtime.model.events import DISCLOSURES, SYSTEM_PROMPT, Channel, Event, Handling
 from agentleak_runtime.model.unchecked import cause_of, failure
 from agentleak_runtime.policy import Watcher
 from agentleak_runtime.policy.settings import Settings
@@ -81,6 +81,7 @@ class Pipeline:
                 decision = Decision(Action.ALLOW, Action.ALLOW, event.content)
             else:
                 decision = self.judge.decide(check)
+                self._note_call(check, decision)
             if decision.action is not Action.BLOCK:
                 decision.unchecked += media.unchecked_in(check.given)
                 self._show_what_was_sent(check, decision, followers)
@@ -122,11 +123,13 @@ class Pipeline:
         """Find the known values, learn the new ones, and add their hits to the check."""
         event, state = check.event, check.state
         with state.lock:
-            if state.watchers:
+            self._read_instructions(event, state)
+            watchers = watching.watchers_of(state, event, check.leaves)
+            if watchers:
                 # Watchers read a prompt as it is, and other repeated content with its JSON opened.
                 needs_opening = check.repeats and event.channel is not Channel.MODEL_INPUT
                 leaves = self.walker.leaves(event.content) if needs_opening else check.leaves
-                watching.before_detection(state, event, leaves)
+                watching.before_detection(watchers, state, event, leaves)
             if event.channel in DISCLOSURES:
                 hits = state.inspector.inspect_disclosure(event, check.leaves, is_sending=check.is_sending)
             elif check.repeats:
@@ -134,11 +137,27 @@ class Pipeline:
                 check.leaves = check.given
             else:
                 hits = state.inspector.inspect_source(event, check.leaves)
-            if state.watchers:
-                check.hits += watching.after_detection(state, event, check.leaves)
+            if event.channel in _SOURCES:
+                state.knowledge.sources.note_input(event, check.leaves)
+            if watchers:
+                check.is_watched = True
+                watching.after_learning(watchers, state)
+                check.hits += watching.extra_hits(watchers, state, event, check.leaves)
             check.hits = merged_with_certain(hits, check.hits)
             if check.is_sending and event.channel in _TOOL_CHANNELS:
                 state.files.note(event, check.leaves, self.walker)
+
+    def _read_instructions(self, event: Event, state: State) -> None:
+        """Learn from a system prompt before the rest of the prompt, so that its values name it as origin."""
+        for text in event.instructions:
+            if state.knowledge.sources.note_instructions(SYSTEM_PROMPT, text):
+                state.inspector.inspect_source(replace(event, source=SYSTEM_PROMPT), self.walker.leaves(text))
+
+    def _note_call(self, check: Check, decision: Decision) -> None:
+        if check.is_sending and check.event.channel is Channel.TOOL_CALL:
+            is_refused = decision.action is Action.BLOCK
+            with check.state.lock:
+                check.state.knowledge.sources.note_call(check.event.target, check.leaves, is_refused=is_refused)
 
     def _show_what_was_sent(
         self, check: Check, decision: Decision, followers: list[tuple[Watcher, Any]]

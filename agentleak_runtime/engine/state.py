@@ -83,6 +83,7 @@ class State:
     def drop_caches(self) -> None:
         """Drop what only saves time."""
         self.messages.clear()
+        self.knowledge.sources.drop_index()
         self.safe_names = {
             name: safe for name, safe in self.safe_names.items() if safe.vault_version == ALWAYS_SAFE
         }

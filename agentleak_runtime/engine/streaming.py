@@ -61,16 +61,19 @@ def _release_locally(
     text, start = window.text, window.released
     leaves = [Leaf(text, ())]
     with state.lock:
-        watching.before_detection(state, event, leaves)
+        watchers = watching.watchers_of(state, event, leaves)
+        watching.before_detection(watchers, state, event, leaves)
+        window.add_hits(watching.extra_hits(watchers, state, event, leaves), is_last=is_last)
         end, hits = inspect_window(state.inspector, event, window, is_last=is_last)
-        watching.after_learning(state)
-    if not pipeline.judge.may_object(hits, state):
+        watching.after_learning(watchers, state)
+    if not pipeline.judge.may_object(hits, is_watched=bool(watchers)):
         return text[start:end]
 
     so_far = replace(event, content=text)
     check = Check(
         so_far, state, mode, is_sending=False, walker=pipeline.walker, given=leaves, leaves=leaves, hits=hits
     )
+    check.is_watched = bool(watchers)
     decision = pipeline.judge.decide(check)
     if decision.action is Action.BLOCK:
         return Halt.BLOCKED

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from agentleak_runtime.content.walker import Leaf, Path
-from agentleak_runtime.detection import Origin, Value
+from agentleak_runtime.detection import Hit, Origin, Sources, Value
 from agentleak_runtime.model.decisions import Finding, Mode
 from agentleak_runtime.model.events import Event
 from agentleak_runtime.model.unchecked import Unchecked
@@ -74,6 +74,10 @@ class Case:
     content: Callable[[], Any]
     """Returns the content in its own shape. It is a function because few guards need it."""
     pseudonyms: Iterable[Pseudonym]
+    sources: Sources
+    """The texts that have come into the session."""
+    reach: str = ""
+    """For a tool call, who will read it. The flow guard sets this, and every finding shows it."""
     is_stored: bool = False
     """Whether this is a checkpoint that is saved as it is."""
     write_back: WriteBack | None = None
@@ -83,6 +87,8 @@ class Case:
     """The value of each of `findings`, in the same order."""
     unrestorable: list[Finding] = field(default_factory=list)
     """Placeholders that stand for no known value. One is reported only if a guard rules against it."""
+    hits: dict[int, list[Hit]] = field(default_factory=dict)
+    """Where each of `findings` and `unrestorable` stands in the leaves, by its key."""
     unchecked: list[Unchecked] = field(default_factory=list)
     """A guard adds to this what it cannot check."""
     paths: list[tuple[Finding, Path]] = field(default_factory=list)

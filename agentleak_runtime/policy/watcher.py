@@ -13,12 +13,16 @@ from agentleak_runtime.policy.guard import Guard
 class Watcher(Guard):
     """A guard that sees every crossing, also one in which nothing was found. Every method is optional.
 
-    One check calls them in this order: `before_detection`, `after_learning`, `extra_hits`, `judge`,
-    `invalid_arguments`, `frame` and `after_sending`.
+    One check calls them in this order: `watches`, `before_detection`, `after_learning`, `extra_hits`,
+    `judge`, `invalid_arguments`, `frame` and `after_sending`.
     """
 
     relearns: ClassVar[bool] = True
     """Whether a conversation's history gives back its state, if the session was dropped for lack of room."""
+
+    def watches(self, event: Event, leaves: list[Leaf]) -> bool:
+        """Whether it wants to see this crossing. A crossing that nobody watches is checked faster."""
+        return True
 
     def before_detection(self, event: Event, leaves: list[Leaf], state: Any) -> Iterable[tuple[str, str]]:
         """See the content. Return any values that the session should learn, each as its text and type."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from agentleak_runtime.detection import VAULT, Candidate, Value, fold
+from agentleak_runtime.detection import VAULT, Candidate, Source, Value, fold
 from agentleak_runtime.engine.state import State
 from agentleak_runtime.model.errors import CannotCheck
 from agentleak_runtime.sessions.session import SessionCore
@@ -30,7 +30,9 @@ def inherit(session: SessionCore, parent: SessionCore, count: int | None = None)
         values = list(state.knowledge.vault.values.values())[:count]
         # Every session knows the runtime's own values, but not the parent's tokens for them.
         values += [each.value for each in state.pseudonyms.by_body.values() if each.value.number < 0]
+        sources = list(state.knowledge.sources.kept)
     teach(session, [Loan(state, values)])
+    _inherit_sources(session, state, sources)
     if session.state:  # what the parent has forgotten, its heir does not know either
         session.state.loss = session.state.loss or state.loss
 
@@ -73,6 +75,18 @@ def teach(session: SessionCore, loans: Iterable[Loan]) -> None:
     for loan in loans:
         if loan.values and (state := session.state) is not None and state is not loan.lender:
             _teach_one(session, state, loan)
+
+
+def _inherit_sources(session: SessionCore, parent: State, sources: list[Source]) -> None:
+    if (state := session.state) is None or state is parent:
+        return
+
+    def learn() -> None:
+        state.knowledge.sources.inherit(parent.knowledge.sources, sources)
+
+    with state.lock:
+        learn()
+        session.runtime.store.keep(state, again=learn)
 
 
 def _knows_anything(state: State) -> bool:

@@ -7,13 +7,14 @@ Version 1 has these. Each is a list that starts with its kind.
     ["token", body, the type that it shows, text, scalar, value]
     ["guard", the guard's class, a change in its own form]
     ["file", where it is kept, its path, the call's other arguments, what was read or null]
+    ["source", voice, tool, its profile or null, what it was asked, texts or null, their paths]
     ["full"]
     ["incomplete"]
     ["erased", a random mark]
 
 A value is [type, origin, origin's channel, is declared, is public, text, scalar]. A scalar is
 [kind, text], or null. "full" says that the session's vault has overflowed, and "incomplete" that the store
-has lost an earlier log of the session.
+has lost an earlier log of the session. A reader skips a kind that it does not know.
 """
 
 import datetime
@@ -24,18 +25,21 @@ from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
-from agentleak_runtime.detection import VAULT, Candidate, Origin, Value
+from agentleak_runtime.detection import VAULT, Candidate, Origin, Source, Value, Voice, size_of
 from agentleak_runtime.engine.files.tools import File
 from agentleak_runtime.engine.keeper import StateKeeper
 from agentleak_runtime.engine.state import State
 from agentleak_runtime.engine.store import ANOTHER_SUBJECT, AnotherSubject
 from agentleak_runtime.model.events import Channel
+from agentleak_runtime.model.tools import ToolProfile
 from agentleak_runtime.stores.replicas import replica_of
 
 INCOMPLETE = '["incomplete"]'
 _FULL = '["full"]'
 # The text of a longer file is not shared, so another process must read it again before it writes it back.
 _LONGEST_FILE = 64 * 1024
+# Nor is a longer source, so another process takes the addresses in it for strangers.
+_LONGEST_SOURCE = 256 * 1024
 # By its stored name, each kind of scalar has its class and the function that parses its text.
 _SCALARS: dict[str, tuple[type, Callable[[str], Any]]] = {
     "int": (int, int),
@@ -57,6 +61,7 @@ def take_new(state: State) -> list[str]:
     ]
     new += [_token_entry(state, body) for body in state.pseudonyms.unshared or ()]
     new += [_file_entry(file, text) for file, text in state.files.unshared or ()]
+    new += [_source_entry(state, source) for source in state.knowledge.sources.unshared or ()]
     _start_collecting(state)
     if state.knowledge.is_full and _FULL not in (
         *replica_of(state).logged_entries,
@@ -79,6 +84,10 @@ def replay(keeper: StateKeeper, state: State, entries: list[str]) -> None:
             _replay_token(keeper, state, fields)
         elif kind == "file":
             _replay_file(state, fields)
+        elif kind == "source":
+            _replay_source(state, fields)
+        elif kind == "guard" and fields[0] == "UntrustedGuard":
+            state.knowledge.sources.add(_source_of_a_destination(*fields[1]))
         elif kind == "guard":
             _replay_guard(state, fields)
         elif kind == "full":
@@ -115,10 +124,12 @@ def _entry(*fields: Any) -> str:
 
 def _start_collecting(state: State) -> None:
     state.knowledge.unshared, state.pseudonyms.unshared, state.files.unshared = [], [], []
+    state.knowledge.sources.unshared = []
 
 
 def _stop_collecting(state: State) -> None:
     state.knowledge.unshared = state.pseudonyms.unshared = state.files.unshared = None
+    state.knowledge.sources.unshared = None
 
 
 def _value_entry(candidate: Candidate, is_declared: bool, value: Value) -> str:
@@ -168,6 +179,29 @@ def _file_entry(file: File, text: str | None) -> str:
 def _replay_file(state: State, fields: list[Any]) -> None:
     *file, text = fields
     state.files.remember(File(*file), text)
+
+
+def _source_entry(state: State, source: Source) -> str:
+    profile = state.knowledge.sources.profiles.get(source.name)
+    texts, paths = (source.texts, source.paths) if size_of(source) <= _LONGEST_SOURCE else (None, [])
+    return _entry("source", source.voice, source.name, profile, source.asked, texts, paths)
+
+
+def _replay_source(state: State, fields: list[Any]) -> None:
+    voice, name, profile, asked, texts, paths = fields
+    sources = state.knowledge.sources
+    if profile:
+        description, classes, *flags = profile
+        sources.profiles[name] = ToolProfile(description, tuple(classes), *flags)
+    if texts is None:
+        sources.has_lost_some = True
+    else:
+        sources.add(Source(Voice(voice), name, texts, list(map(tuple, paths)), tuple(asked)))
+
+
+def _source_of_a_destination(name: str, is_trusted: bool) -> Source:
+    """Migrate what the first release stored of an address: only whether it came from a trusted place."""
+    return Source(Voice.INSTRUCTIONS if is_trusted else Voice.RESULT, "unknown", [f"It names {name}"], [()])
 
 
 def _replay_guard(state: State, fields: list[Any]) -> None:

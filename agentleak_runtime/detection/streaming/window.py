@@ -46,7 +46,7 @@ class Window:
     """The words that have left the window, in which a value may have been begun in pieces."""
     hits: list[Hit] = field(default_factory=list)
     """The values, not yet released, that were put in `text` in place of their pseudonyms, or that a
-    model found."""
+    model or a guard found."""
     modelled: int = 0
     """How much of `text` the model tiers have read."""
     has_begun: bool = False
@@ -56,6 +56,12 @@ class Window:
         stale = [hit for hit in self.hits if hit.end > start and not hit.token]
         self.modelled = min([self.modelled, start, *(max(0, hit.start) for hit in stale)])
         self.hits = [hit for hit in self.hits if hit not in stale]
+
+    def add_hits(self, hits: list[Hit], *, is_last: bool) -> None:
+        """Add those that are new, and that later text cannot lengthen because a space follows them."""
+        known = {(hit.start, hit.end) for hit in self.hits}
+        last_space = len(self.text) if is_last else max(self.text.rfind(" "), self.text.rfind("\n"))
+        self.hits += [h for h in hits if self.released < h.end <= last_space and (h.start, h.end) not in known]
 
     def move_on(self, start: int, released: int) -> None:
         """Drop the text before `start`, and note that the text before `released` has gone out."""

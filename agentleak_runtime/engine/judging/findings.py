@@ -20,6 +20,7 @@ def open_case(check: Check) -> tuple[Case, FoundHits]:
         leaves=check.leaves,
         content=check.restored_content,
         pseudonyms=check.state.pseudonyms.by_body.values(),
+        sources=check.state.knowledge.sources,
     )
     findings: dict[tuple[Value, Path], Finding] = {}
     found: FoundHits = []
@@ -28,6 +29,7 @@ def open_case(check: Check) -> tuple[Case, FoundHits]:
         if (finding := findings.get((hit.value, path))) is None:
             finding = findings[hit.value, path] = _add_finding(case, hit, path)
         found.append((hit, finding))
+        case.hits.setdefault(finding.key, []).append(hit)
     if found:
         case.write_back = _write_back(check, found)
     return case, found

@@ -33,7 +33,7 @@ class Judge:
 
     def decide(self, check: Check) -> Decision:
         """Hear the guards, ask for approval, choose an action, and carry it out."""
-        if not self.may_object(check.hits, check.state):
+        if not self.may_object(check.hits, is_watched=check.is_watched):
             return Decision(Action.ALLOW, Action.ALLOW, check.event.content)
         case, found, objections = self._hear_guards(check)
         objections += self._hear_the_application(case, check.state)
@@ -54,9 +54,9 @@ class Judge:
         texts = replaced_texts(check.leaves, [hit for hit, finding in found if finding.key in hidden])
         return check.walker.rewrite_items(check.event.content, check.leaves, texts)
 
-    def may_object(self, hits: list[Hit], state: State) -> bool:
+    def may_object(self, hits: list[Hit], *, is_watched: bool) -> bool:
         """Whether any guard could object. Most crossings hold no value, and nobody watches them."""
-        return bool(hits or state.watchers or self._callbacks.guards)
+        return bool(hits or is_watched or self._callbacks.guards)
 
     def may_rewrite(self, event: Event) -> bool:
         """False for a checkpoint that the policy leaves as it is."""

@@ -49,6 +49,9 @@ def hear_guards(case: Case, state: State, left_out: set[int]) -> list[Objection]
             if earlier is None or ruling > earlier.ruling:
                 strictest[finding.key] = Objection(verdict, ruling, guard)
                 finding.why = verdict.why
+    if case.reach:
+        for finding, _ in case.paths:
+            finding.reach = case.reach
     return list(strictest.values())
 
 
