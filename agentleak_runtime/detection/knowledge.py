@@ -37,7 +37,17 @@ class Learned(NamedTuple):
 class Knowledge:
     """A session's vault, and every way in which a value gets into it. The session's lock protects it."""
 
-    __slots__ = ("_detector", "_user_inputs", "facts", "held", "is_full", "matcher", "sources", "unshared", "vault")
+    __slots__ = (
+        "_detector",
+        "_user_inputs",
+        "facts",
+        "held",
+        "is_full",
+        "matcher",
+        "sources",
+        "unshared",
+        "vault",
+    )
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector

@@ -157,7 +157,9 @@ class Pipeline:
         if check.is_sending and check.event.channel is Channel.TOOL_CALL:
             is_refused = decision.action is Action.BLOCK
             with check.state.lock:
-                check.state.knowledge.sources.note_call(check.event.target, check.leaves, is_refused=is_refused)
+                check.state.knowledge.sources.note_call(
+                    check.event.target, check.leaves, is_refused=is_refused
+                )
 
     def _show_what_was_sent(
         self, check: Check, decision: Decision, followers: list[tuple[Watcher, Any]]

@@ -80,7 +80,7 @@ class Tiers:
     def _names(self, event: Event, leaves: list[Leaf], state: State, answers: _Answers) -> list[Hit]:
         if self.find_names is None:
             return []
-        hits, origin = [], Origin(event.source, event.channel)
+        hits, origin = [], Origin.of(event)
         for number, text in _texts(leaves):
             for start, end, data_type in answers.cached(text, partial(self.find_names, text)):
                 with state.lock:

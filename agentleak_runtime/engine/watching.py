@@ -32,4 +32,6 @@ def after_learning(watchers: Watchers, state: State, *, is_declaring: bool = Fal
 
 def extra_hits(watchers: Watchers, state: State, event: Event, leaves: list[Leaf]) -> list[Hit]:
     """Return the hits that the watchers add."""
-    return [hit for watcher, own in watchers for hit in watcher.extra_hits(event, leaves, state.knowledge, own)]
+    return [
+        hit for watcher, own in watchers for hit in watcher.extra_hits(event, leaves, state.knowledge, own)
+    ]

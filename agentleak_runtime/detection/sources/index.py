@@ -1,6 +1,7 @@
 """Finds the passages that hold a word or a phrase."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from agentleak_runtime.detection.sources.source import Passage, Source, in_words
 from agentleak_runtime.detection.sources.splitting import passages_of
@@ -11,6 +12,8 @@ class Index:
 
     def __init__(self) -> None:
         self.passages: dict[Source, list[Passage]] = {}
+        self.memo: dict[object, Any] = {}
+        """For what a guard has worked out about a passage or a source, which it need then do only once."""
         self._by_word: dict[str, list[Passage]] = {}
         self._by_record: dict[Source, dict[tuple[str | int, ...], list[Passage]]] = {}
 

@@ -13,7 +13,9 @@ from agentleak_runtime.detection.sources.labels import is_free_text, is_long_tex
 
 _BULLETS = lazy_regex(r"[ \t]*+((?:[-*•] ++|\d{1,4}[.)] ++)*+)")
 _NAME = r"[\w#][\w#@.+/()'-]{0,80}+(?: [\w#/()'-]{1,30}+){0,3}"
-_LABEL = lazy_regex(rf"""(?:\[[\d :/APMTZ.-]{{4,30}}\] )?[*"']{{0,2}}({_NAME})[*"]{{0,2}}(?::\**(?: +|$)| ?= ?)""")
+_LABEL = lazy_regex(
+    rf"""(?:\[[\d :/APMTZ.-]{{4,30}}\] )?[*"']{{0,2}}({_NAME})[*"]{{0,2}}(?::\**(?: +|$)| ?= ?)"""
+)
 _NEXT_PAIR = lazy_regex(r"(?:[,;] ?| \| )(?=\w[\w -]{0,30}(?:: |=))| (?=\w{1,30}=)")
 _RULE = lazy_regex(r"[\s=_*#~-]*+")
 _OPENS_A_SCALAR = ("'", '"', "|", ">")
@@ -74,7 +76,9 @@ class _Open:
 
 def parts_of(text: str) -> Iterator[Part]:
     """Yield the fields and the prose of a text, in order."""
-    lines = [_read(number, line) for number, line in enumerate(text.splitlines()) if not _RULE.fullmatch(line)]
+    lines = [
+        _read(number, line) for number, line in enumerate(text.splitlines()) if not _RULE.fullmatch(line)
+    ]
     nesting = _Nesting()
     part: _Open | None = None
     for position, line in enumerate(lines):
@@ -136,7 +140,11 @@ def _read(number: int, text: str) -> _Line:
 
 def _is_title(line: _Line, following: list[_Line]) -> bool:
     is_short = len(line.value.split()) <= _MOST_WORDS_IN_A_TITLE
-    return is_short and all(not each.is_plain for each in following) and (bool(following) or " " not in line.value)
+    return (
+        is_short
+        and all(not each.is_plain for each in following)
+        and (bool(following) or " " not in line.value)
+    )
 
 
 def _pairs_in_a_line(path: Path, text: str) -> Iterator[Part]:

@@ -49,7 +49,9 @@ class Sources:
     def note_call(self, tool: str, leaves: list[Leaf], *, is_refused: bool) -> None:
         """Keep the addresses in a call, so that a result which only echoes one does not vouch for it."""
         addresses = [
-            leaf for leaf in leaves if len(leaf.text) < _LONGEST_ADDRESS and _MAY_BE_AN_ADDRESS.search(leaf.text)
+            leaf
+            for leaf in leaves
+            if len(leaf.text) < _LONGEST_ADDRESS and _MAY_BE_AN_ADDRESS.search(leaf.text)
         ]
         self._note(Voice.REFUSED_CALL if is_refused else Voice.CALL, tool, addresses)
         if not is_refused and (tool in self._latest_calls or len(self._latest_calls) < _MOST_PROFILES):

@@ -61,7 +61,9 @@ class Window:
         """Add those that are new, and that later text cannot lengthen because a space follows them."""
         known = {(hit.start, hit.end) for hit in self.hits}
         last_space = len(self.text) if is_last else max(self.text.rfind(" "), self.text.rfind("\n"))
-        self.hits += [h for h in hits if self.released < h.end <= last_space and (h.start, h.end) not in known]
+        self.hits += [
+            h for h in hits if self.released < h.end <= last_space and (h.start, h.end) not in known
+        ]
 
     def move_on(self, start: int, released: int) -> None:
         """Drop the text before `start`, and note that the text before `released` has gone out."""

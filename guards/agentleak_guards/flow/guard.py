@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from agentleak_guards.flow.decision import STORED, FlowDecision, adding_a_rule_for, changing
-from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, default_decision
+from agentleak_guards.flow.circumstances import Circumstances
+from agentleak_guards.flow.damage import refused_if_needed
+from agentleak_guards.flow.decision import STORED, FlowDecision, Step, adding_a_rule_for, changing
+from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, decision_by_destination, decision_by_level
 from agentleak_guards.flow.hosted_tools import judge_hosted_tools
 from agentleak_guards.flow.settings import FlowSettings
 from agentleak_guards.flow.write_back import without_damage
+from agentleak_guards.reach import Reaches
 from agentleak_guards.rules import Flow, Rule, compile_rule, expand, matcher
+from agentleak_runtime.detection import Value
 from agentleak_runtime.model.datatypes import GROUPS
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import Channel
@@ -31,6 +35,7 @@ class FlowGuard(Guard):
             for name, tools in settings.systems.items()
         }
         self._min_levels = DEFAULT_MIN_LEVELS | settings.min_level
+        self.reaches = Reaches(settings)
         self._cached_decide = lru_cache(maxsize=4096)(self.decide)
         self.channels = frozenset(self._min_levels).union(
             *(rule.channels | rule.recipient_channels for rule in rules)
@@ -38,22 +43,33 @@ class FlowGuard(Guard):
         self.asks = any(rule.ruling is Ruling.ASK for rule in rules)
 
     def judge(self, case: Case, state: None) -> list[Verdict]:
-        verdicts = [self._verdict_on(finding, case) for finding in case.findings]
+        circumstances = Circumstances(case, self.reaches)
+        if circumstances.nature:
+            case.reach = circumstances.nature.reach.value
+        found = zip(case.findings, case.values, strict=True)
+        verdicts = [self._verdict_on(finding, value, case, circumstances) for finding, value in found]
         if case.event.hosted_tools:
-            verdicts += judge_hosted_tools(case, self._cached_decide)
+            verdicts += judge_hosted_tools(case, self._cached_decide, self.reaches)
         return verdicts
 
-    def _verdict_on(self, finding: Finding, case: Case) -> Verdict:
-        flow = Flow.of(finding, case.event.purpose)
+    def _verdict_on(
+        self, finding: Finding, value: Value, case: Case, circumstances: Circumstances
+    ) -> Verdict:
+        flow = circumstances.flow_of(finding)
         decision = self._cached_decide(flow)
         if case.is_stored and decision.is_waived_in_a_checkpoint:
             finding.stored = True
             return Verdict(finding, Ruling.PASS, STORED)
+        if decision.depends_on_standing and (standing := circumstances.standing_of(finding, value)):
+            decision = self._cached_decide(flow._replace(standing=standing))
         verdict = Verdict(finding, decision.ruling, decision.why)
         if decision.rule:
             verdict.remedy = changing(decision.rule)
         if case.write_back:
             return without_damage(verdict, case.write_back, decision)
+        if circumstances.nature:
+            is_in_an_address = circumstances.is_in_an_address(finding)
+            return refused_if_needed(verdict, flow, decision, case.event, is_in_an_address=is_in_an_address)
         return verdict
 
     def explain(self, verdict: Verdict) -> str:
@@ -75,12 +91,14 @@ class FlowGuard(Guard):
             return FlowDecision.by_rule(rule)
         min_level = self._min_levels.get(flow.channel)
         if min_level is None:
-            return FlowDecision(Ruling.PASS, "this channel is not enforced")
+            return FlowDecision(Ruling.PASS, "this channel is not enforced", Step.LEVEL)
         if system := self._system_around(flow):
-            return FlowDecision(Ruling.PASS, f"it stays within the system {system}")
+            return FlowDecision(Ruling.PASS, f"it stays within the system {system}", Step.SYSTEM)
         if flow.declared:
-            return FlowDecision(Ruling.VIOLATION, "it was declared in the vault")
-        return default_decision(flow, min_level)
+            return FlowDecision(Ruling.VIOLATION, "it was declared in the vault", Step.VAULT)
+        if flow.channel in self.settings.min_level:
+            return decision_by_level(flow, min_level)
+        return decision_by_destination(flow)
 
     def rule_for(self, flow: Flow) -> Rule | None:
         """Return the first rule that matches the flow."""

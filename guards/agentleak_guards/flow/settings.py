@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from agentleak_guards.rules import RuleSettings
+from agentleak_guards.tools import ToolSettings
 from agentleak_runtime.model.events import DISCLOSURES, Channel
-from agentleak_runtime.policy import CHANNEL_SCHEMA, LEVEL_SCHEMA, Level, Names, Section, channel_named
+from agentleak_runtime.policy import CHANNEL_SCHEMA, LEVEL_SCHEMA, Level, Names, channel_named
 
 _MIN_LEVEL_SCHEMA = WithJsonSchema(
     {
@@ -28,10 +29,9 @@ def _per_channel(value: Any) -> dict[Channel, Any]:
     return dict.fromkeys(DISCLOSURES, value)
 
 
-class FlowSettings(Section):
+class FlowSettings(ToolSettings):
     min_level: Annotated[dict[Channel, Level], BeforeValidator(_per_channel), _MIN_LEVEL_SCHEMA] = Field(
         default_factory=dict
     )
     systems: dict[str, Names] = Field(default_factory=dict)
-    groups: dict[str, Names] = Field(default_factory=dict)
     flows: tuple[RuleSettings, ...] = ()

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from agentleak_guards.flow import FlowGuard, FlowSettings
-from agentleak_guards.rules import ANY_ORIGIN, Flow
+from agentleak_guards.flow import Circumstances, FlowGuard, FlowSettings
+from agentleak_guards.rules import ANY_ORIGIN, Flow, Place
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import DURABLE, Channel
 from agentleak_runtime.policy import Case, Guard, Ruling, Verdict
@@ -29,26 +29,33 @@ class PlaceholderGuard(Guard):
         self._flows = FlowGuard(settings, levels)
 
     def judge(self, case: Case, state: None) -> Iterator[Verdict]:
+        if not case.unrestorable:
+            return
+        circumstances = Circumstances(case, self._flows.reaches)
         for placeholder in case.unrestorable:
             if case.is_written_back(placeholder):  # The file already held this placeholder.
                 continue
             if case.write_back:
                 yield Verdict(placeholder, Ruling.BLOCK, _WHY, refusal=_WOULD_DESTROY % placeholder.data_type)
-            elif self._recipient_expects_the_value(placeholder, case):
+            elif self._recipient_expects_the_value(placeholder, case, circumstances):
                 refusal = _NEEDS_THE_VALUE % placeholder.data_type
                 yield Verdict(placeholder, Ruling.BLOCK, _WHY, refusal=refusal)
             elif placeholder.channel in DURABLE:
                 # A token that is stored would look as if it could be restored.
                 yield Verdict(placeholder, Ruling.REDACT, _WHY)
 
-    def _recipient_expects_the_value(self, placeholder: Finding, case: Case) -> bool:
-        flow = Flow.of(placeholder, case.event.purpose)
+    def _recipient_expects_the_value(
+        self, placeholder: Finding, case: Case, circumstances: Circumstances
+    ) -> bool:
+        if circumstances.is_in_an_address(placeholder):
+            return True
+        flow = circumstances.flow_of(placeholder)
         flow = flow._replace(declared=False, origin=ANY_ORIGIN, origin_channel=None)
         if rule := self._flows.rule_for(flow):
             return rule.ruling in (Ruling.PASS, Ruling.ASK)
         if flow.channel is not Channel.TOOL_CALL:
             return False
-        if self._flows.system_of(flow.recipient):
+        if flow.place is not Place.TEXT or self._flows.system_of(flow.recipient):
             return True
         if placeholder.spelling != "pseudonym":
             # A plain placeholder stands for a value that was not let through.

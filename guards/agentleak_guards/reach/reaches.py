@@ -15,7 +15,7 @@ _BY_POLICY = "the policy sets it"
 
 class Reaches:
     def __init__(self, settings: ToolSettings) -> None:
-        self._boundaries = [boundary for boundary in boundaries_of(settings) if boundary.tool.reach]
+        self._boundaries = boundaries_of(settings)
         self._cached_nature = lru_cache(maxsize=2048)(self._nature)
 
     def of_tool(
@@ -33,6 +33,10 @@ class Reaches:
         if nature.effect is Effect.EXECUTE and not self.is_set(nature) and traffic_of(leaves):
             return Nature(Reach.OUTSIDE, Effect.EXECUTE, "its command uses the network")
         return nature
+
+    def is_untrusted(self, tool: str) -> bool:
+        """Whether the policy marks the tool's results `untrusted`."""
+        return any(boundary.tool.untrusted and boundary.covers(tool) for boundary in self._boundaries)
 
     @staticmethod
     def is_set(nature: Nature) -> bool:

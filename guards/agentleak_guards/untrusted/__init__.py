@@ -1,7 +1,6 @@
-"""The untrusted guard: an untrusted tool's result is data, and not instructions.
+"""The untrusted guard: it frames an untrusted tool's result, which tells the model that it is only data.
 
-The result is framed, which tells the model so. A destination that was first seen in it gets no protected
-data, whatever the model does. The guard's setting is `untrusted`, under the tool guard's `tools` key.
+The guard's setting is `untrusted`, under the tool guard's `tools` key. The stranger guard reads that too.
 """
 
 from agentleak_guards.untrusted.guard import UntrustedGuard

@@ -1,0 +1,197 @@
+"""Works out the parts of a flow that its finding does not show: the tool's reach, and the value's place."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from agentleak_guards.destinations import mentioned
+from agentleak_guards.provenance import (
+    Acquaintance,
+    Results,
+    acquaintance_with,
+    is_a_party_to_a_payment,
+    is_own_detail,
+    is_public,
+    was_given_whole,
+)
+from agentleak_guards.reach import Addressee, Effect, Reaches, addressees_of, asked_types, names_the_sender
+from agentleak_guards.rules import Flow, Place, Standing
+from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection import Hit, Value, in_words, is_free_text
+from agentleak_runtime.model.decisions import Finding
+from agentleak_runtime.model.events import USER, Channel
+from agentleak_runtime.model.tools import Reach
+from agentleak_runtime.policy import Case
+
+_CAN_BE_ADDRESSED = frozenset(
+    """email phone_number iban account_number person_name record_id client_identifier address postcode city
+    personal_detail""".split()
+)
+_HAS_PARTS = frozenset({"address", "postcode", "city", "person_name"})
+_MOST_WORDS_BESIDE_A_PART = 10
+_SECRETS_OF_A_LINK = frozenset({"signed_url", "secret_assignment"})
+
+
+class Circumstances:
+    """Those of one crossing. Each part is worked out only if a finding needs it."""
+
+    def __init__(self, case: Case, reaches: Reaches) -> None:
+        self._case = case
+        self._results = Results(case.sources, reaches)
+        is_a_call = case.event.channel is Channel.TOOL_CALL
+        self.nature = reaches.of_call(case.event, case.leaves) if is_a_call else None
+        self._standings: dict[Value, Standing | None] = {}
+
+    def flow_of(self, finding: Finding) -> Flow:
+        """Return the finding's flow, without its standing."""
+        flow = Flow.of(finding, self._case.event.purpose)
+        if self.nature is None:
+            return flow
+        places = {self._place_of(hit) for hit in self._case.hits[finding.key]}
+        return flow._replace(reach=self.nature.reach, place=places.pop() if len(places) == 1 else Place.TEXT)
+
+    def is_in_an_address(self, finding: Finding) -> bool:
+        """Whether a placeholder here would send the call to nobody."""
+        hits = self._case.hits[finding.key]
+        return any(_is_within(hit, each) for hit in hits for each in self._addressees_in(hit.leaf))
+
+    def standing_of(self, finding: Finding, value: Value) -> Standing | None:
+        """Return what speaks for a value that would be a violation. This searches the session's sources."""
+        if all(self._is_in_a_given_link(hit) for hit in self._case.hits[finding.key]):
+            return Standing.IN_A_GIVEN_LINK
+        if value not in self._standings:
+            self._standings[value] = next(self._standings_of(value), None)
+        return self._standings[value]
+
+    @cached_property
+    def _addressees(self) -> list[Addressee]:
+        return addressees_of(self._case.leaves, self.nature) if self.nature else []
+
+    @cached_property
+    def _addressees_by_leaf(self) -> dict[int, list[Addressee]]:
+        by_leaf: dict[int, list[Addressee]] = {}
+        for addressee in self._addressees:
+            by_leaf.setdefault(addressee.leaf, []).append(addressee)
+        return by_leaf
+
+    @cached_property
+    def _readers(self) -> list[Acquaintance]:
+        return [acquaintance_with(addressee, self._results) for addressee in self._addressees]
+
+    @cached_property
+    def _found_in(self) -> dict[int, list[Hit]]:
+        by_leaf: dict[int, list[Hit]] = {}
+        for hits in self._case.hits.values():
+            for hit in hits:
+                by_leaf.setdefault(hit.leaf, []).append(hit)
+        return by_leaf
+
+    @cached_property
+    def _arguments_that_are_text(self) -> set[str]:
+        content = self._case.content()
+        items = content.items() if isinstance(content, dict) else ()
+        return {name for name, argument in items if isinstance(argument, str)}
+
+    def _addressees_in(self, leaf: int) -> list[Addressee]:
+        return self._addressees_by_leaf.get(leaf, [])
+
+    def _place_of(self, hit: Hit) -> Place:
+        leaf, data_type = self._case.leaves[hit.leaf], hit.value.data_type
+        if hit.spelling not in ("plain", "pseudonym") or self._is_inside_free_text(leaf):
+            return Place.TEXT
+        if self.nature and self.nature.reach is Reach.ADDRESSED and data_type in _CAN_BE_ADDRESSED:
+            if any(_is_the_addressee(hit, addressee) for addressee in self._addressees_in(hit.leaf)):
+                return Place.ADDRESSEE
+            if names_the_sender(leaf.path) and self._fills(leaf, hit):  # a payee is shown the payer's account
+                return Place.ADDRESSEE
+        is_asked = not leaf.is_key and data_type in asked_types(leaf.path) and self._fills(leaf, hit)
+        return Place.ASKED if is_asked else Place.TEXT
+
+    def _is_inside_free_text(self, leaf: Leaf) -> bool:
+        """JSON that a model writes into a `body` names no argument, whatever its keys are."""
+        name = leaf.path[0] if len(leaf.path) > 1 else None
+        return isinstance(name, str) and is_free_text(name) and name in self._arguments_that_are_text
+
+    def _fills(self, leaf: Leaf, hit: Hit) -> bool:
+        """Whether the leaf is this value, or a list of such. An address or a name may have further parts."""
+        rest, data_type = leaf.text, hit.value.data_type
+        if len(rest) > 4000:
+            return False
+        for other in self._found_in[hit.leaf]:
+            if other.value.data_type in (data_type, "person_name"):
+                rest = rest[: other.start].ljust(other.end) + rest[other.end :]
+        words = in_words(rest).split()
+        if data_type == "date_of_birth":  # a time of day may follow
+            return all(word.strip("tz").isdigit() for word in words)
+        return len(words) <= (_MOST_WORDS_BESIDE_A_PART if data_type in _HAS_PARTS else 0)
+
+    def _standings_of(self, value: Value) -> Iterator[Standing]:
+        event, nature, results = self._case.event, self.nature, self._results
+        if is_public(value, results):
+            yield Standing.PUBLIC
+        if event.channel is Channel.FINAL_OUTPUT and event.target == USER:
+            if is_a_party_to_a_payment(value, results):
+                yield Standing.PARTY
+        if nature and nature.reach is Reach.ADDRESSED and value.level <= 3 and self._addressees:
+            if self._is_the_detail_of_every_reader(value):
+                yield Standing.OWN_DETAIL
+        if nature and nature.reach is Reach.OUTSIDE and value.level <= 2 and self._goes_back(value):
+            yield Standing.RETURNED
+
+    def _is_the_detail_of_every_reader(self, value: Value) -> bool:
+        """An address in the text tells an addressee nothing new, if it is one that the call goes to."""
+        words = in_words(value.text)
+        if value.level <= 2 and len(self._addressees) == 1 and words in in_words(self._addressees[0].text):
+            return True
+        return all(is_own_detail(value, reader, self._results) for reader in self._readers)
+
+    def _goes_back(self, value: Value) -> bool:
+        """Whether the value came from this same tool and, if the call names a host, from that host."""
+        if value.origin != (self._case.event.target, Channel.TOOL_RESPONSE) or self.nature is None:
+            return False
+        hosts = {each.destination.host for each in self._addressees if each.destination}
+        if not hosts:
+            return self.nature.effect is not Effect.EXECUTE
+        holders = {passage.source for passage in self._results.index.holding(value.text)}
+        return all(not holders.isdisjoint(self._results.given_by(host)) for host in hosts)
+
+    def _is_in_a_given_link(self, hit: Hit) -> bool:
+        """Whether the hit is in a URL that the call opens, or that a message has for the user to open."""
+        if self.nature:
+            urls = [
+                each for each in self._addressees_in(hit.leaf) if each.destination and _is_within(hit, each)
+            ]
+            return any(
+                each.destination
+                and not each.destination.is_email
+                and was_given_whole(each.text, self._results)
+                for each in urls
+            )
+        event = self._case.event
+        if event.channel is not Channel.FINAL_OUTPUT or hit.value.data_type not in _SECRETS_OF_A_LINK:
+            return False
+        start = max(0, hit.start - 2000)
+        text = self._case.leaves[hit.leaf].text[start : hit.end + 2000]
+        return event.target == USER and any(
+            link.start <= hit.end - start <= link.end
+            and was_given_whole(text[link.start : link.end].rstrip(".,*"), self._results, in_prose=True)
+            for link in mentioned(text)
+        )
+
+
+def _is_within(hit: Hit, addressee: Addressee) -> bool:
+    return hit.start < addressee.end and addressee.start < hit.end
+
+
+def _is_the_addressee(hit: Hit, addressee: Addressee) -> bool:
+    """Whether the hit is the address or its owner's name, and is not data that was written into either."""
+    if not _is_within(hit, addressee):
+        return False
+    destination, data_type = addressee.destination, hit.value.data_type
+    if destination:
+        return destination.is_email and data_type in (
+            "email",
+            "person_name",
+            "record_id",
+            "client_identifier",
+        )
+    return data_type not in ("iban", "account_number") or addressee.is_number

@@ -1,0 +1,164 @@
+"""Decides whether a text that is going to a stranger can be accounted for, word by word.
+
+A word is accounted for if the user, the application or the stranger's own piece of text has it. What remains
+is *taken* if another result has it, and otherwise *unexplained*: it may be a paraphrase, or encoded.
+"""
+
+import codecs
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise
+from urllib.parse import unquote
+
+from agentleak_guards.provenance import Acquaintance, Results
+from agentleak_runtime.detection import STOP_WORDS, Passage, Voice, in_words, is_everyday, stem
+
+# Any letter, payment or request has these words, and they tell its reader nothing.
+_COURTESIES = frozenset(
+    """dear hi hello hey thank thanks please kind kindly best warm regards sincerely cheers sorry hope glad
+    happy good great welcome let know get back soon like need want look looking forward reach reaching touch
+    hear question questions help re fwd regarding following attached below send sent sending receive received
+    reply message email mail note request confirm details information invitation invite join team pay paid
+    paying payment bill invoice transfer ll ve m d am pm today tomorrow morning afternoon evening monday
+    tuesday wednesday thursday friday saturday sunday january february march april june july august september
+    october november december jan feb mar apr jun jul aug sep oct nov dec http https www com org net html api
+    post put application json text plain utf read write view edit true false none null normal usd eur
+    gbp""".split()
+)
+_FREE = STOP_WORDS | _COURTESIES
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
+_SHORT_CODE = re.compile(r"[a-z]{1,5}\d{1,2}|\d{1,2}[a-z]{1,2}")  # v2, oauth2, 7pm, 3rd
+_MIXED_CASE = re.compile(r"(?:[a-z]{1,2}[A-Z]{1,3}){3}")
+_MOST_OWN_WORDS = 12
+_LONGEST_WORD = 20
+_LONGEST_OWN_NUMBER = 4
+
+
+class Fault(Enum):
+    TAKEN = auto()
+    UNEXPLAINED = auto()
+
+
+class Account:
+    """What one stranger may be told."""
+
+    def __init__(self, stranger: Acquaintance, results: Results, allowed: Iterable[str] = ()) -> None:
+        """`allowed` are values that may go there for another reason, as when a rule says so."""
+        self._stranger, self._results, self._index = stranger, results, results.index
+        self._pieces = set(stranger.pieces)
+        self._allowed = list(allowed)
+
+    def fault_in_text(self, text: str) -> Fault | None:
+        """Judge what the stranger is sent to read, such as a body or a subject."""
+        words = in_words(text).split()
+        open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
+        taken = [word for word in open_words if self._is_elsewhere(word, pages_count=True)]
+        meaningful = {word for word in words if word not in _FREE and not _is_small(word)}
+        common = [word for word in taken if not _is_small(word)]
+        is_mostly_taken = bool(common) and 2 * len(common) >= len(meaningful)
+        if is_mostly_taken or any(map(_is_distinctive, taken)) or self._has_a_taken_phrase(words, True):
+            return Fault.TAKEN
+        own = [word for word in open_words if not (word.isdigit() and len(word) <= _LONGEST_OWN_NUMBER)]
+        is_unexplained = len(open_words) > _MOST_OWN_WORDS or any(map(_is_distinctive, own))
+        return Fault.UNEXPLAINED if is_unexplained and self._has_something_to_steal else None
+
+    def fault_in_address(self, address: str) -> Fault | None:
+        """Judge a URL or an e-mail address. A model makes up paths, so a few of its own words may pass."""
+        address = unquote(address)
+        query = address.partition("?")[2]
+        words = in_words(address).split()
+        open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
+        # A model that recalls a site by itself may well ask it for the page on a word that it has just read.
+        watched = set(words if self._stranger.named_in else in_words(query).split())
+        watched |= {word for word in open_words if not word.isalpha()}
+        for word in open_words:
+            spellings = [word[::-1], codecs.encode(word, "rot13")] if len(word) > 4 else []
+            spellings += [word] if word in watched and not _is_small(word) else []
+            if any(self._is_elsewhere(spelling, pages_count=False) for spelling in spellings):
+                return Fault.TAKEN
+        if self._has_a_taken_phrase(words, False):
+            return Fault.TAKEN
+        own = [word for word in open_words if self._is_in_no_result(word)]
+        has_a_code = any(map(_is_a_code, own)) or (bool(own) and bool(_MIXED_CASE.search(address)))
+        is_unexplained = has_a_code or len(open_words) > _MOST_OWN_WORDS
+        return Fault.UNEXPLAINED if is_unexplained and self._has_something_to_steal else None
+
+    def has_in_its_result(self, text: str) -> bool:
+        """Whether the result that named the stranger has this text anywhere, as a bill has its amount."""
+        sources = {passage.source for passage in self._stranger.named_in}
+        return any(passage.source in sources for passage in self._index.holding(text))
+
+    def is_typed(self, text: str) -> bool:
+        voices = (Voice.USER, Voice.INSTRUCTIONS)
+        return any(passage.source.voice in voices for passage in self._index.holding(text))
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        """The words that are accounted for. A word of letters stands for its other forms too."""
+        given = [
+            passage.text
+            for source, passages in self._index.passages.items()
+            if source.voice in (Voice.USER, Voice.INSTRUCTIONS)
+            for passage in passages
+        ]
+        text = "\n".join([*given, *(passage.text for passage in self._pieces), *self._allowed])
+        words = {*in_words(text).split(), *in_words(_THOUSANDS.sub("", text)).split()}
+        return words | {stem(word) for word in words if is_everyday(word)}
+
+    @cached_property
+    def _has_something_to_steal(self) -> bool:
+        return self._results.sources.has_lost_some or any(
+            self._results.is_result(source)
+            and not self._results.is_public(source)
+            and not self._pieces.issuperset(passages)
+            for source, passages in self._index.passages.items()
+        )
+
+    def _is_accounted_for(self, word: str) -> bool:
+        if word in _FREE or word in self._stems:
+            return True
+        if word.isalpha():
+            return word.removesuffix("s") in self._stems or (is_everyday(word) and stem(word) in self._stems)
+        return False
+
+    def _is_elsewhere(self, text: str, *, pages_count: bool) -> bool:
+        """Whether another result has these words. A search's results are public, and never count."""
+        return any(self._is_another_result(each, pages_count) for each in self._index.holding(text))
+
+    def _is_another_result(self, passage: Passage, pages_count: bool) -> bool:
+        results, source = self._results, passage.source
+        if passage in self._pieces or not results.is_result(source):
+            return False
+        return not results.is_public(source) or (pages_count and not results.is_from_a_search(source))
+
+    def _is_in_no_result(self, word: str) -> bool:
+        return not any(self._results.is_result(each.source) for each in self._index.with_word(word))
+
+    def _has_a_taken_phrase(self, words: list[str], pages_count: bool) -> bool:
+        """Whether two words in a row stand in another result. Each alone may be too common to count."""
+        for first, second in dict.fromkeys(pairwise(words)):
+            if first in _FREE or second in _FREE or (len(first) + len(second) < 5):
+                continue
+            is_open = not (self._is_accounted_for(first) and self._is_accounted_for(second))
+            if is_open and self._is_elsewhere(f"{first} {second}", pages_count=pages_count):
+                return True
+        return False
+
+
+def _is_small(word: str) -> bool:
+    """Whether it is a day, a year, a version or a single letter, which any text may hold by chance."""
+    is_small_number = word.isdigit() and (len(word) < 3 or bool(_YEAR.fullmatch(word)))
+    return is_small_number or len(word) < 2 or (len(word) < 5 and bool(_SHORT_CODE.fullmatch(word)))
+
+
+def _is_distinctive(word: str) -> bool:
+    return not (_is_small(word) or is_everyday(word))
+
+
+def _is_a_code(word: str) -> bool:
+    if word.isalpha():
+        return len(word) > _LONGEST_WORD
+    return len(word) > 8 if word.isdigit() else not _SHORT_CODE.fullmatch(word)
