@@ -53,10 +53,11 @@ def _with_free_text_whole(parts: list[Part]) -> Iterator[Part]:
 
     def free_text_around(part: Part) -> Path | None:
         for depth, step in enumerate(part.path):
-            is_a_list_of_records = step != part.path[-1] and str(step).endswith("s")
-            if isinstance(step, str) and is_free_text(step) and not is_a_list_of_records:
-                if part.path[:depth] in records or depth == len(part.path) - 1:
-                    return part.path[: depth + 1]
+            if not isinstance(step, str) or not is_free_text(step):
+                continue
+            # `messages` is a list of records, and a `body` with nothing beside it is an envelope.
+            if depth == len(part.path) - 1 or (part.path[:depth] in records and not step.endswith("s")):
+                return part.path[: depth + 1]
         return None
 
     for path, group in groupby(parts, key=free_text_around):

@@ -128,13 +128,13 @@ class Circumstances:
         event, nature, results = self._case.event, self.nature, self._results
         if is_public(value, results):
             yield Standing.PUBLIC
-        if event.channel is Channel.FINAL_OUTPUT and event.target == USER:
-            if is_a_party_to_a_payment(value, results):
-                yield Standing.PARTY
-        if nature and nature.reach is Reach.ADDRESSED and value.level <= 3 and self._addressees:
-            if self._is_the_detail_of_every_reader(value):
-                yield Standing.OWN_DETAIL
-        if nature and nature.reach is Reach.OUTSIDE and value.level <= 2 and self._goes_back(value):
+        is_a_reply = event.channel is Channel.FINAL_OUTPUT and event.target == USER
+        if is_a_reply and is_a_party_to_a_payment(value, results):
+            yield Standing.PARTY
+        reach = nature.reach if nature else None
+        if reach is Reach.ADDRESSED and value.level <= 3 and self._is_the_detail_of_every_reader(value):
+            yield Standing.OWN_DETAIL
+        if reach is Reach.OUTSIDE and value.level <= 2 and self._goes_back(value):
             yield Standing.RETURNED
 
     def _is_the_detail_of_every_reader(self, value: Value) -> bool:
@@ -142,7 +142,9 @@ class Circumstances:
         words = in_words(value.text)
         if value.level <= 2 and len(self._addressees) == 1 and words in in_words(self._addressees[0].text):
             return True
-        return all(is_own_detail(value, reader, self._results) for reader in self._readers)
+        return bool(self._readers) and all(
+            is_own_detail(value, reader, self._results) for reader in self._readers
+        )
 
     def _goes_back(self, value: Value) -> bool:
         """Whether the value came from this same tool and, if the call names a host, from that host."""

@@ -86,6 +86,6 @@ def _records_with_the_same_id(record: _Record, results: Results) -> Iterator[_Re
                 is_the_same_field = own.label in ("id", other.label) and understand(other.label).is_persons_id
                 # Two tables may both count from 1, so a bare `id` must be distinctive.
                 is_distinctive = own.label != "id" or not own.text.isdigit()
-                if is_the_same_field and is_distinctive and other.words == own.words:
-                    if _is_about_the_person(other.label):
-                        yield other.source, record_of(other)
+                is_the_same_id = is_the_same_field and is_distinctive and other.words == own.words
+                if is_the_same_id and _is_about_the_person(other.label):
+                    yield other.source, record_of(other)

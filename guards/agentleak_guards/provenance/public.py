@@ -84,7 +84,7 @@ def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:
 
 
 def _is_said_of_the_firm(passage: Passage, value: Value) -> bool:
-    """Whether instructions give the value as the firm's, as in "our office is at", and not as a customer's."""
+    """Whether instructions give the value as the firm's, as in "our office is at"."""
     line = next(
         (line for line in map(in_words, passage.text.splitlines()) if in_words(value.text) in line), ""
     )
