@@ -27,6 +27,8 @@ _RUNS_IN = {
     "adapters/mcp": ("main", "other"),
     "adapters/metagpt": ("metagpt",),
     "adapters/openai_agents": ("more",),
+    "adapters/origins/test_metagpt_origins.py": ("metagpt",),
+    "adapters/origins/test_more_origins.py": ("more",),
     "adapters/pydantic_ai": ("more",),
     "adapters/semantic_kernel": ("more",),
     "adapters/smolagents": ("more",),

@@ -7,7 +7,7 @@ from typing import Any
 from autogen import GroupChatManager, UserProxyAgent
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
-from agentleak_adapters.kit.payloads import ALL, SKIP, Check, Payloads, Spec, field_of
+from agentleak_adapters.kit.payloads import ALL, SKIP, Check, Payloads, Spec, field_of, texts_in
 from agentleak_adapters.kit.providers.messages import message_spec
 from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.edge import Edge
@@ -36,6 +36,7 @@ MESSAGE = TEXT | {
 WHOLE_MESSAGE = MESSAGE | {"content": message_spec}
 """For a copy that no model or client reads again, such as a log's."""
 _END = "TERMINATE"
+_CARRYOVER = "\nContext: \n"
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -143,12 +144,19 @@ def _checked_for(run: Run, recipient: Any, message: Any, author: str) -> Any:
 
 def _checked_input(chat: Chat, message: Any) -> Any:
     if not chat.is_first:
-        chat.edge.run.learn(Payloads(message, MESSAGE).content, USER, Channel.USER_INPUT)
+        _learn_with_carryover(chat.edge.run, message)
         return message
     if not chat.opens_with_documents:
         message = judged(message, chat.edge.check_input)
     chat.given.add(text_of(message))
     return message
+
+
+def _learn_with_carryover(run: Run, message: Any) -> None:
+    """The summaries of earlier chats follow the application's own text. A model wrote those."""
+    typed, _, summaries = "\n".join(texts_in(Payloads(message, MESSAGE).items)).partition(_CARRYOVER)
+    run.learn(typed, USER, Channel.USER_INPUT)
+    run.learn(summaries, "history")
 
 
 def _will_run_code(recipient: Any, message: Any) -> bool:

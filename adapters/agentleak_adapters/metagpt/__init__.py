@@ -46,6 +46,7 @@ def _open_role(call: Call) -> AbstractContextManager[Run] | None:
 
 
 def _role(run: Run, call: Call) -> Steps:
+    run.learn_instructions((call.instance._get_prefix(),))  # each prompt is logged before it is sent
     reply, started = (yield), run.innermost(RunMark)
     return handed_back(run, reply, _said) if started and started.owner is call.instance else reply
 
