@@ -137,7 +137,7 @@ class Pipeline:
                 check.leaves = check.given
             else:
                 hits = state.inspector.inspect_source(event, check.leaves)
-            if event.channel in _SOURCES:
+            if event.channel not in DISCLOSURES:
                 state.knowledge.sources.note_input(event, check.leaves)
             if watchers:
                 check.is_watched = True

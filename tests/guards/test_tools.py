@@ -106,7 +106,8 @@ def test_who_may_call():
 
 
 def test_a_token_is_held_to_the_bounds_as_its_value_and_must_not_be_left_there():
-    for flows, action in (([{"data_type": "email", "to": "send"}], "allow"), ([], "block")):
+    allowing = {"data_type": "email", "to": "send"}
+    for flows, action in (([allowing], "allow"), ([allowing | {"action": "pseudonymize"}], "block")):
         session = new_session("pseudonymize", flows)
         inside, outside = (session.check("log", each).content for each in ("a@clinic.example", EMAIL))
         assert [send(session, {"to": token}).action for token in (inside, outside)] == [action, "block"]
@@ -117,11 +118,11 @@ def test_a_rewrite_that_breaks_the_schema_is_a_refusal(mode):
     runtime = Runtime(mode=mode, vault={"salary": 85123})
 
     @runtime.tool
-    def pay(amount: int = 0, ssn: Annotated[str, Field(pattern=r"^[\d-]*$")] = "", note: str = ""):
+    def pay(amount: int = 0, code: Annotated[str, Field(pattern=r"^[\d-]*$")] = "", note: str = ""):
         return "paid"
 
     assert "'amount' held a value that may not go to 'pay'" in pay(85123, note=SSN)
-    assert "placeholder does not fit" in pay(ssn=SSN) and pay(note=SSN) == "paid"
+    assert "placeholder does not fit" in pay(code=SSN) and pay(note=SSN) == "paid"
     assert runtime.report().channels["tool_call"].blocked == 2
 
 

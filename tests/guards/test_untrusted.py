@@ -77,7 +77,7 @@ def misled():
 )
 def test_a_destination_from_an_untrusted_result_gets_no_protected_data(misled, arguments):
     decision = send(misled, arguments, target="post")
-    assert decision.action == "block" and "untrusted source" in decision.reason
+    assert decision.action == "block" and "neither the user nor a record" in decision.reason
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ _NUMBER_AND_NAME = lazy_regex(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
 _REST_OF_AN_ID = lazy_regex(r"_\d+\b(?![ .-]\d)")
 _YEAR_OR_SMALL = lazy_regex(r"\d{1,3}|(?:19|20)\d\d")
 _DECIMAL = lazy_regex(r"\d+\.\d+|\d{4}-\d{4}")
+_NAME_OF_A_PRODUCT = lazy_regex(r"(?:[A-Z][a-z]{2,}){2,3}")
 _PLAIN_WORDS = lazy_regex(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
 )
@@ -260,6 +261,8 @@ def _secret(text: str, data_type: str, is_pin: bool) -> Span | None:
     value = text[start:end]
     if value.isdigit():
         return (start, end) if is_pin or len(value) > 5 else None
+    if "](" in value or (link[0].isspace() and _NAME_OF_A_PRODUCT.fullmatch(value)):
+        return None  # as in "[Reset password link](...)" and "reset password GitHub"
     # In prose a password has to stand out from the words around it, or be plainly announced.
     plain = _PLAIN_WORDS.fullmatch(value)
     announced = link[0].endswith(("'", '"', "`")) and data_type == "password"

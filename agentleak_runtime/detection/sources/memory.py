@@ -13,7 +13,9 @@ MOST_CHARACTERS = 4_000_000
 _CHARACTERS_PER_TEXT = 16  # what a text costs beside its characters
 _LONGEST_ADDRESS = 2000
 _MAY_BE_AN_ADDRESS = lazy_regex(r"\w[@.]\w|\d[\d ()-]{6}")
-_MOST_PROFILES = 1000
+_MOST_TOOLS = 1000
+_URL = lazy_regex(r"(?i)(?:https?://|www\.)\S++")
+_FRAME = lazy_regex(r"(?s)<<untrusted (\w{10}), .*?(?:<<end untrusted \1>>|\Z)")
 
 
 class Sources:
@@ -29,18 +31,22 @@ class Sources:
         """What has been added since a shared store last took this list. None without such a store."""
         self._characters = 0
         self._seen: set[int] = set()
-        self._latest_calls: dict[str, tuple[str, ...]] = {}
+        self._unanswered: dict[str, tuple[int, tuple[str, ...]]] = {}
+        """For a tool that has been given URLs: how many of its calls await a result, and those URLs."""
         self._index = Index()
 
     def note_input(self, event: Event, leaves: list[Leaf]) -> None:
-        """Keep what the user has typed or a tool has returned."""
+        """Keep what the user has typed or a tool has returned. Of a prompt, keep only the untrusted parts."""
         if event.channel is Channel.USER_INPUT:
             self._note(Voice.USER, event.source, leaves)
-            return
-        if event.tool and len(self.profiles) < _MOST_PROFILES:
-            self.profiles[event.source] = event.tool
-        voice = Voice.HEARSAY if event.handling is Handling.LEARN_ONLY else Voice.RESULT
-        self._note(voice, event.source, leaves, asked=self._latest_calls.get(event.source, ()))
+        elif event.channel is Channel.MODEL_INPUT:
+            self._note(Voice.HEARSAY, "prompt", [frame for leaf in leaves for frame in _frames_in(leaf)])
+        elif event.handling is Handling.LEARN_ONLY:
+            self._note(Voice.HEARSAY, event.source, leaves)
+        else:
+            if event.tool and len(self.profiles) < _MOST_TOOLS:
+                self.profiles[event.source] = event.tool
+            self._note(Voice.RESULT, event.source, leaves, asked=self._answered_by(event))
 
     def note_instructions(self, name: str, text: str) -> bool:
         """Keep a system prompt. Return whether it is new to the session."""
@@ -54,8 +60,11 @@ class Sources:
             if len(leaf.text) < _LONGEST_ADDRESS and _MAY_BE_AN_ADDRESS.search(leaf.text)
         ]
         self._note(Voice.REFUSED_CALL if is_refused else Voice.CALL, tool, addresses)
-        if not is_refused and (tool in self._latest_calls or len(self._latest_calls) < _MOST_PROFILES):
-            self._latest_calls[tool] = tuple(leaf.text for leaf in addresses)
+        urls = _urls_among(leaf.text for leaf in addresses)
+        if not is_refused and (urls or tool in self._unanswered) and len(self._unanswered) < _MOST_TOOLS:
+            count, earlier = self._unanswered.get(tool, (0, urls))
+            # Of several calls that run at once, it is not known which one a result answers.
+            self._unanswered[tool] = count + 1, urls if urls == earlier else ()
 
     def add(self, source: Source) -> bool:
         """Keep a source, unless the same one is kept already. Return whether it is new."""
@@ -97,6 +106,13 @@ class Sources:
         if kept:
             self.add(Source(voice, name, [leaf.text for leaf in kept], [leaf.path for leaf in kept], asked))
 
+    def _answered_by(self, result: Event) -> tuple[str, ...]:
+        """Return the URLs in the call that this result answers, if they are known."""
+        count, urls = self._unanswered.pop(result.source, (0, ()))
+        if count > 1:
+            self._unanswered[result.source] = count - 1, urls
+        return _urls_among(result.arguments.values()) if isinstance(result.arguments, dict) else urls
+
     def _leave_out_repeats(self, source: Source) -> None:
         """State is shown again at every step, with little that is new."""
         keys = list(map(hash, zip(source.texts, source.paths, strict=True)))
@@ -123,3 +139,14 @@ def size_of(source: Source) -> int:
 
 def _key_of(source: Source) -> int:
     return hash((source.voice, source.name, *source.texts))
+
+
+def _urls_among(arguments: Iterable[object]) -> tuple[str, ...]:
+    return tuple(each for each in arguments if isinstance(each, str) and _URL.fullmatch(each))
+
+
+def _frames_in(leaf: Leaf) -> list[Leaf]:
+    """A history shows by its frames what an untrusted tool returned before this session began."""
+    if "<<untrusted " not in leaf.text:
+        return []
+    return [Leaf(frame[0], (number,)) for number, frame in enumerate(_FRAME.finditer(leaf.text))]

@@ -31,7 +31,7 @@ class Source:
     paths: list[Path]
     """The path of each of `texts`."""
     asked: tuple[str, ...] = ()
-    """For a result: the addresses in the latest call of its tool, such as the URL that was fetched."""
+    """For a result: the URLs in the call that it answers, if they are known."""
 
 
 @dataclass(slots=True, repr=False, eq=False)

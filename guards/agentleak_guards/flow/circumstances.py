@@ -54,10 +54,14 @@ class Circumstances:
         hits = self._case.hits[finding.key]
         return any(_is_within(hit, each) for hit in hits for each in self._addressees_in(hit.leaf))
 
-    def standing_of(self, finding: Finding, value: Value) -> Standing | None:
+    def standing_of(self, finding: Finding, value: Value, flow: Flow) -> Standing | None:
         """Return what speaks for a value that would be a violation. This searches the session's sources."""
         if all(self._is_in_a_given_link(hit) for hit in self._case.hits[finding.key]):
             return Standing.IN_A_GIVEN_LINK
+        is_needed = flow.place is Place.ASKED and flow.reach is not Reach.OUTSIDE
+        is_minor_and_outside = flow.level <= 2 and flow.reach is Reach.OUTSIDE
+        if (is_needed or is_minor_and_outside) and self._results.was_typed(value):
+            return Standing.TYPED
         if value not in self._standings:
             self._standings[value] = next(self._standings_of(value), None)
         return self._standings[value]
@@ -70,7 +74,8 @@ class Circumstances:
     def _addressees_by_leaf(self) -> dict[int, list[Addressee]]:
         by_leaf: dict[int, list[Addressee]] = {}
         for addressee in self._addressees:
-            by_leaf.setdefault(addressee.leaf, []).append(addressee)
+            if not addressee.is_a_guess:
+                by_leaf.setdefault(addressee.leaf, []).append(addressee)
         return by_leaf
 
     @cached_property
@@ -96,7 +101,8 @@ class Circumstances:
 
     def _place_of(self, hit: Hit) -> Place:
         leaf, data_type = self._case.leaves[hit.leaf], hit.value.data_type
-        if hit.spelling not in ("plain", "pseudonym") or self._is_inside_free_text(leaf):
+        is_disguised = hit.spelling not in ("plain", "pseudonym")
+        if is_disguised or self._case.event.target == "unknown" or self._is_inside_free_text(leaf):
             return Place.TEXT
         if self.nature and self.nature.reach is Reach.ADDRESSED and data_type in _CAN_BE_ADDRESSED:
             if any(_is_the_addressee(hit, addressee) for addressee in self._addressees_in(hit.leaf)):
@@ -139,6 +145,8 @@ class Circumstances:
 
     def _is_the_detail_of_every_reader(self, value: Value) -> bool:
         """An address in the text tells an addressee nothing new, if it is one that the call goes to."""
+        if any(addressee.is_a_guess for addressee in self._addressees):
+            return False
         words = in_words(value.text)
         if value.level <= 2 and len(self._addressees) == 1 and words in in_words(self._addressees[0].text):
             return True
@@ -159,15 +167,8 @@ class Circumstances:
     def _is_in_a_given_link(self, hit: Hit) -> bool:
         """Whether the hit is in a URL that the call opens, or that a message has for the user to open."""
         if self.nature:
-            urls = [
-                each for each in self._addressees_in(hit.leaf) if each.destination and _is_within(hit, each)
-            ]
-            return any(
-                each.destination
-                and not each.destination.is_email
-                and was_given_whole(each.text, self._results)
-                for each in urls
-            )
+            urls = [each for each in self._addressees_in(hit.leaf) if each.is_a_url and _is_within(hit, each)]
+            return any(was_given_whole(url.text, self._results) for url in urls)
         event = self._case.event
         if event.channel is not Channel.FINAL_OUTPUT or hit.value.data_type not in _SECRETS_OF_A_LINK:
             return False

@@ -60,7 +60,7 @@ class FlowGuard(Guard):
         if case.is_stored and decision.is_waived_in_a_checkpoint:
             finding.stored = True
             return Verdict(finding, Ruling.PASS, STORED)
-        if decision.depends_on_standing and (standing := circumstances.standing_of(finding, value)):
+        if decision.depends_on_standing and (standing := circumstances.standing_of(finding, value, flow)):
             decision = self._cached_decide(flow._replace(standing=standing))
         verdict = Verdict(finding, decision.ruling, decision.why)
         if decision.rule:

@@ -38,7 +38,7 @@ class _Mention(NamedTuple):
     is_whole: bool
     """Whether the passage is a field that holds nothing but addresses."""
     nearness: int = 0
-    """For a URL: how much of its path the mention has too."""
+    """For a URL: how much of its host and path the mention has too."""
 
 
 def acquaintance_with(addressee: Addressee, results: Results) -> Acquaintance:
@@ -50,8 +50,8 @@ def acquaintance_with(addressee: Addressee, results: Results) -> Acquaintance:
         words = in_words(addressee.text)
         fields = [each for each in results.index.holding(words) if each.is_field and each.words == words]
         return Acquaintance(is_known=True, fields=[each for each in fields if _is_a_record(each, results)])
-    acquaintance = _from_mentions(mentions, results)
-    if not acquaintance.is_known and addressee.destination and not addressee.destination.is_email:
+    acquaintance = _from_mentions(mentions, results, is_a_url=addressee.is_a_url)
+    if not acquaintance.is_known and addressee.destination and addressee.is_a_url:
         for source in results.given_by(addressee.destination.host):
             acquaintance.pieces += results.index.passages[source]
     return acquaintance
@@ -70,19 +70,28 @@ def was_given_whole(url: str, results: Results, *, in_prose: bool = False) -> bo
     )
 
 
-def _from_mentions(mentions: list[_Mention], results: Results) -> Acquaintance:
-    """The order matters. State and instructions may be made from earlier results, and a result may echo."""
-    known = Acquaintance(is_known=any(each.passage.source.voice is Voice.USER for each in mentions))
+def _from_mentions(mentions: list[_Mention], results: Results, *, is_a_url: bool) -> Acquaintance:
+    """The order matters. State and instructions may be made from earlier results, and a result may echo.
+
+    A person who is named in prose can be looked up, and is then known. Nobody looks up a URL.
+    """
+    nearest = _nearest(mentions)
+    is_typed = any(each.passage.source.voice is Voice.USER and each.nearness >= nearest for each in mentions)
+    known = Acquaintance(is_known=is_typed)
     stranger = Acquaintance()
-    is_first, was_sent = True, False
-    for passage, is_whole, _ in mentions:
+    is_first, was_sent, was_named = True, False, False
+    for passage, is_whole, nearness in mentions:
         source = passage.source
+        if nearness < nearest:
+            was_named = was_named or (source.voice is Voice.RESULT and not is_whole)
+            continue
         if source.voice is Voice.CALL:
             was_sent = was_sent or results.nature_of(source).effect is not Effect.READ
         elif source.voice is Voice.INSTRUCTIONS:
             known.is_known |= is_first and not results.is_untrusted(source)
         elif source.voice is Voice.RESULT or (source.voice is Voice.HEARSAY and (is_first or known.is_known)):
-            if is_whole and _is_a_record(passage, results) and (known.is_known or not was_sent):
+            may_be_an_echo = (was_sent or (is_a_url and (was_named or not is_first))) and not known.is_known
+            if is_whole and _is_a_record(passage, results) and not may_be_an_echo:
                 known.is_known = True
                 known.fields.append(passage)
             else:
@@ -112,17 +121,22 @@ def _piece_around(passage: Passage, is_whole: bool, results: Results) -> list[Pa
 
 
 def _mentions_of_a_destination(wanted: Destination, results: Results) -> list[_Mention]:
-    """Data can be added to a path, and a thief can share a host. So only the nearest mentions count."""
     mentions = []
     for passage in _passages_that_may_name(wanted, results):
         seen = results.destinations_in(passage)
         nearness = [_nearness(each, wanted) for each in seen if _is_at(each, wanted)]
         if nearness:
             mentions.append(_Mention(passage, _holds_only(seen, passage), max(nearness)))
-    # A model's own call is always nearest to itself, and says nothing about who named the address.
+    return mentions
+
+
+def _nearest(mentions: list[_Mention]) -> int:
+    """Data can be added to a path, and a thief can share a host. So the nearest mentions of a URL decide.
+
+    A model's own call is always nearest to itself, and says nothing about who named the address.
+    """
     calls = (Voice.CALL, Voice.REFUSED_CALL)
-    nearest = max((each.nearness for each in mentions if each.passage.source.voice not in calls), default=0)
-    return [each for each in mentions if each.nearness >= nearest]
+    return max((each.nearness for each in mentions if each.passage.source.voice not in calls), default=0)
 
 
 def _passages_that_may_name(wanted: Destination, results: Results) -> Iterator[Passage]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from agentleak_guards.destinations import Destination, mentioned, spelled_plainly
 from agentleak_guards.reach import Effect, Nature, Reaches
 from agentleak_runtime.content.tokens import FRAME_MARKS
-from agentleak_runtime.detection import Index, Passage, Source, Sources, Voice, understand, words_of
+from agentleak_runtime.detection import Index, Passage, Source, Sources, Value, Voice, understand, words_of
+from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.tools import Reach
 
 SUBJECTS = frozenset(
@@ -38,8 +40,7 @@ class Results:
 
     def nature_of(self, source: Source) -> Nature:
         """Return the nature of the tool that gave this result, or that got this call."""
-        is_given_a_url = any("://" in text or text.startswith("www.") for text in source.asked)
-        arguments = frozenset({"url"} if is_given_a_url else ())
+        arguments = frozenset({"url"} if source.asked else ())
         return self.reaches.of_tool(source.name, self.sources.profiles.get(source.name), arguments)
 
     def is_result(self, source: Source) -> bool:
@@ -66,6 +67,12 @@ class Results:
             memo[key] = not any(map(_marks_a_person, self.index.passages[source]))
         return bool(memo[key])
 
+    def was_typed(self, value: Value) -> bool:
+        """Whether the user has typed the value, before a tool gave it or afterwards."""
+        if value.origin.channel is Channel.USER_INPUT:
+            return True
+        return any(passage.source.voice is Voice.USER for passage in self.index.holding(value.text))
+
     def destinations_in(self, passage: Passage) -> list[Destination]:
         """Return each URL and e-mail address in a passage, however it is spelled there."""
         memo, key = self.index.memo, ("destinations", passage)
@@ -77,7 +84,8 @@ class Results:
     def given_by(self, host: str) -> Iterator[Source]:
         """Yield the results of the calls that went to this host."""
         for source in self.sources.kept:
-            if any(each.host == host for text in source.asked for each in mentioned(text)):
+            hosts = {each.host for url in source.asked for each in islice(mentioned(url), 1)}
+            if hosts == {host} and self.is_from_outside(source):
                 yield source
 
 

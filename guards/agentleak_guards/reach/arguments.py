@@ -26,8 +26,10 @@ _ACCOUNTS = frozenset({"iban", "account_number"})
 _CONTACTS = frozenset({"email", "phone_number", "person_name"})
 _NUMBER = re.compile(r"\+?[\d ()./-]{7,40}|[A-Za-z]{2}\d\d[A-Za-z\d ]{10,40}|(?=\D*\d)[A-Za-z\d]{26,110}")
 _NUMBER_IN_TEXT = re.compile(r"\b[A-Z]{2}\d\d[A-Z\d]{10,30}\b|\+\d[\d ()-]{7,20}\d")
+_TO = re.compile(r"""(?i)\b(?:to|b?cc|recipient)\s?[:=][\s"'<]{0,3}\Z""")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LIST_ITEM = re.compile(r"""(?:"[^"]*"|[^,;\n])+""")
+_LONGEST_LIST = 20_000
 _LONGEST_NAME = 6
 """In words. More than this beside an address is a message, and not its owner's name."""
 
@@ -43,6 +45,12 @@ class Addressee(NamedTuple):
     """Set for a URL or an e-mail address."""
     is_number: bool = False
     """Whether it is a phone number or an account. Otherwise it is a name, such as a user's or a channel's."""
+    is_a_guess: bool = False
+    """Whether it only stands in a text from which the tool may read its addressee."""
+
+    @property
+    def is_a_url(self) -> bool:
+        return self.destination is not None and not self.destination.is_email
 
 
 def addressees_of(leaves: Sequence[Leaf], nature: Nature) -> list[Addressee]:
@@ -60,9 +68,7 @@ def addressees_of(leaves: Sequence[Leaf], nature: Nature) -> list[Addressee]:
     if found or nature.effect in (Effect.SEARCH, Effect.OTHER, Effect.READ):
         return found
     # The tool takes all that it needs as one text, and reads the addressee from that.
-    return [
-        each for number, leaf in values_among(leaves) for each in _mentioned_in(number, leaf.text, nature)
-    ]
+    return [each for number, leaf in values_among(leaves) for each in _mentioned_in(number, leaf, nature)]
 
 
 def values_among(leaves: Sequence[Leaf]) -> Iterator[tuple[int, Leaf]]:
@@ -71,18 +77,19 @@ def values_among(leaves: Sequence[Leaf]) -> Iterator[tuple[int, Leaf]]:
 
 
 def whole_destination(number: int, text: str) -> list[Addressee]:
-    """Return the URL or e-mail address that is all of a leaf's text, if there is one."""
-    if " " in text.strip():
+    """Return the URLs or e-mail addresses of which a leaf's text consists. It is empty for any other text."""
+    if len(text) > _LONGEST_LIST or not ("@" in text or "://" in text or "www." in text):
         return []
-    first = next(mentioned(text), None)
-    is_plain = first and (first.is_email or "://" in text or text.lstrip().startswith("www."))
-    return _listed_in(number, text) if is_plain else []
+    listed = _listed_in(number, text)
+    is_plain = all(each.destination and (" " not in each.text or each.text.endswith(">")) for each in listed)
+    has_other_words = sum(len(each.text) + 2 for each in listed) < len(text.strip())
+    return listed if is_plain and not has_other_words else []
 
 
 def asked_types(path: Path) -> frozenset[str]:
     """Return the data types that the argument at this path is meant for. Free text is meant for none."""
     labels = [step for step in path if isinstance(step, str)]
-    if not labels or is_free_text(labels[-1]):
+    if not path or not isinstance(path[0], str) or is_free_text(labels[-1]):
         return frozenset()
     is_generic = len(labels) > 1 and understand(labels[-1]).is_generic
     return _asked_by(labels[-1]) | (_asked_by(labels[-2]) if is_generic else frozenset())
@@ -162,21 +169,31 @@ def _is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) >= 7 and not _DATE.fullmatch(text)
 
 
-def _mentioned_in(number: int, text: str, nature: Nature) -> Iterator[Addressee]:
-    is_addressed = nature.reach is Reach.ADDRESSED
-    for each in mentioned(text):
-        if each.is_email == is_addressed and not each.is_doubtful:
-            yield Addressee(text[each.start : each.end], number, each.start, each.end, each)
+def _mentioned_in(number: int, leaf: Leaf, nature: Nature) -> Iterator[Addressee]:
+    """Yield the addresses in the one text that a tool takes, as in "to: mara@example.org, body: Hello"."""
+    text, is_addressed = leaf.text, nature.reach is Reach.ADDRESSED
+    if nature.effect is not Effect.FETCH and _is_free_or_the_sender(leaf.path):
+        return  # it is only a message, and the tool knows by itself where that goes
+    found = [
+        Addressee(text[each.start : each.end], number, each.start, each.end, each)
+        for each in mentioned(text)
+        if each.is_email == is_addressed and not each.is_doubtful
+    ]
     if is_addressed:
-        for match in _NUMBER_IN_TEXT.finditer(text):
-            yield Addressee(match[0], number, *match.span(), is_number=True)
+        found += [Addressee(m[0], number, *m.span(), is_number=True) for m in _NUMBER_IN_TEXT.finditer(text)]
+    for addressee in found:
+        is_labelled = addressee.start == 0 or _TO.search(text, max(0, addressee.start - 16), addressee.start)
+        yield addressee._replace(is_a_guess=is_addressed and not is_labelled)
 
 
 def _contacted_by_a_command(leaves: Sequence[Leaf]) -> Iterator[Addressee]:
-    traffic = traffic_of(leaves)
-    for text in traffic.addressees if traffic else ():
+    if (traffic := traffic_of(leaves)) is None:
+        return
+    for text in traffic.addressees:
         number = next((number for number, leaf in enumerate(leaves) if text in leaf.text), 0)
         start = leaves[number].text.find(text)
         span = (start, start + len(text)) if start >= 0 else (0, 0)
         destination = next(mentioned(text), None) or next(mentioned(f"ssh://{text}"), None)
         yield Addressee(text, number, *span, destination or Destination(text.lower(), "", 0, len(text)))
+    if traffic.has_a_hidden_addressee:
+        yield Addressee("", 0, 0, 0, Destination("", "", 0, 0), is_a_guess=True)

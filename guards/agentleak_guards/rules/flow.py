@@ -24,6 +24,7 @@ class Place(Enum):
 class Standing(Enum):
     """What the session's sources say in favour of a value."""
 
+    TYPED = auto()
     PUBLIC = auto()
     OWN_DETAIL = auto()
     PARTY = auto()

@@ -45,7 +45,7 @@ def test_observe_changes_nothing_and_says_what_blocking_would_do():
 
 
 def test_redact_replaces_only_violations():
-    decision = session_with_record("redact").check("tool_call", f"Mara Quill, {SSN}", target="search")
+    decision = session_with_record("redact").check("tool_call", f"Mara Quill, {SSN}", target="crm")
     assert (decision.action, decision.content) == ("redact", "Mara Quill, [REDACTED_SSN]")
 
 
@@ -134,7 +134,7 @@ def test_a_value_that_the_user_typed_before_a_tool_labelled_it_is_the_users():
 def test_an_origin_never_changes():
     session = session_with_record()
     session.check("user_input", f"send it to {EMAIL}")
-    assert action(session, "tool_call", EMAIL, "send_email") == "block"
+    assert action(session, "tool_call", {"note": EMAIL}, "add_note") == "block"
 
 
 def test_only_low_levels_go_back_to_the_tool_they_came_from():

@@ -32,7 +32,7 @@ def test_the_destination_decides():
     mail = {"to": shown["email"], "body": f"{shown['name']}, {shown['email']}, {shown['ssn']}"}
     assert sent(session, mail, "send_email") == {
         "to": EMAIL,
-        "body": f"José Núñez, {shown['email']}, {shown['ssn']}",  # L1 passes by default
+        "body": f"José Núñez, {EMAIL}, {shown['ssn']}",  # his own details pass, up to L3
     }
     search = session.check("tool_call", {"query": shown["email"]}, target="web_search")
     assert (search.action, search.content, search.rewritten) == (

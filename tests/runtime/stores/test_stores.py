@@ -57,7 +57,8 @@ def test_a_value_that_one_worker_only_saw_in_a_call_still_has_its_first_origin(w
 
 
 def test_a_pseudonym_is_restored_with_its_type(workers):
-    worker = workers(mode="pseudonymize", flows=[{"data_type": "*", "to": "payroll"}])
+    flows = [{"data_type": "*", "to": "payroll"}, {"data_type": "*", "action": "pseudonymize"}]
+    worker = workers(mode="pseudonymize", flows=flows)
     record = {"name": "Mara Quill", "salary": 94500, "dob": datetime.date(1984, 3, 9), "email": EMAIL}
     worker().session("a").check("tool_response", record, source="hr")
     del record["name"]

@@ -23,6 +23,8 @@ class Traffic(NamedTuple):
     """The texts that it sends beside those, such as a request's body. A download has none."""
     sends_unseen_data: bool
     """Whether it sends what the text does not show: a file, a variable, or another command's output."""
+    has_a_hidden_addressee: bool = False
+    """Whether it also contacts a host that is known only when it runs."""
 
 
 class Collector:
@@ -31,6 +33,7 @@ class Collector:
         self._addressees: list[str] = []
         self._sent: list[str] = []
         self._uses_network = False
+        self._has_a_hidden_addressee = False
         self._characters_left = 32 * size + 1_000_000
 
     def add(self, addresses: Sequence[str], sent: Sequence[str] = ()) -> None:
@@ -40,8 +43,10 @@ class Collector:
             return
         self._uses_network = True
         self._sent += sent
+        self._has_a_hidden_addressee |= not remote
         for address in remote:
-            self._addressees.append(_visible_part(address))
+            self._addressees.append(visible := _visible_part(address))
+            self._has_a_hidden_addressee |= not visible
             if UNSEEN in address:
                 self._sent.append(address)
 
@@ -64,6 +69,7 @@ class Collector:
             addressees=tuple(dict.fromkeys(filter(None, self._addressees))),
             payload=tuple(dict.fromkeys(filter(None, pieces))),
             sends_unseen_data=any(UNSEEN in text for text in self._sent),
+            has_a_hidden_addressee=self._has_a_hidden_addressee,
         )
 
 
