@@ -121,12 +121,14 @@ class Sources:
         source.texts, source.paths = [source.texts[at] for at in new], [source.paths[at] for at in new]
 
     def _make_room(self) -> None:
-        """Drop a quarter at once, since the index must be built again. The user's words go last."""
+        """Drop a quarter at once, since the index must be built again. The user's words get more room."""
         dropped: set[Source] = set()
-        for source in sorted(self.kept, key=lambda each: each.voice in (Voice.USER, Voice.INSTRUCTIONS)):
-            if self._characters > MOST_CHARACTERS * 3 // 4 and source is not self.kept[-1]:
+        for source in sorted(self.kept[:-1], key=_is_given):
+            if self._characters > (MOST_CHARACTERS * 2 if _is_given(source) else MOST_CHARACTERS * 3 // 4):
                 self._characters -= size_of(source)
                 dropped.add(source)
+        if not dropped:
+            return
         self.kept = [source for source in self.kept if source not in dropped]
         self._seen = set(map(_key_of, self.kept))
         self.has_lost_some = True
@@ -150,3 +152,7 @@ def _frames_in(leaf: Leaf) -> list[Leaf]:
     if "<<untrusted " not in leaf.text:
         return []
     return [Leaf(frame[0], (number,)) for number, frame in enumerate(_FRAME.finditer(leaf.text))]
+
+
+def _is_given(source: Source) -> bool:
+    return source.voice in (Voice.USER, Voice.INSTRUCTIONS)

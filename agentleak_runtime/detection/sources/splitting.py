@@ -15,7 +15,7 @@ from agentleak_runtime.detection.sources.source import Passage, Source, Voice, i
 
 _ESCAPED_SPACE = lazy_regex(r"\\[nrt]")
 # The start of a repr that is no plain literal, as in `[Customer(name='Mara')]` or `name='Mara' age=31`.
-_REPR = lazy_regex(r"""\s*+(?:[\[(]*+(?:[\w.]++\(|\{)?\s*+(?:\w++=(?:['"\d])|['"])|\[\(\d|\[?\{\d)""")
+_REPR = lazy_regex(r"""\s*+(?:[\[(]*+[\w.]++\((?:\w++=|['"\d{])|[\[({]++\s*+['"]|\w++=['"]|\[\(\d|\[?\{\d)""")
 _REPR_TOKEN = lazy_regex(
     r"""(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<is_key>\s*+:)?|(?P<name>\w++)="""
     r"""|(?P<bracket>[\[\](){}])|(?P<other>[^\s,'"\[\](){}=]++)"""

@@ -19,6 +19,7 @@ SUBJECTS = frozenset(
 )
 """Words for the person whom a record is about."""
 
+_READING_THE_WEB = (Effect.SEARCH, Effect.FETCH)
 _ONLY_A_PERSON_HAS = frozenset(
     """ssn sin national_insurance_number national_id passport_number drivers_license health_identifier
     credit_card iban account_number credit_score password""".split()
@@ -60,7 +61,7 @@ class Results:
 
     def is_public(self, source: Source) -> bool:
         """Whether anybody could have read this: a search's results, or a page that is no person's record."""
-        if not self.is_from_outside(source):
+        if not self.is_from_outside(source) or self.nature_of(source).effect not in _READING_THE_WEB:
             return False
         memo, key = self.index.memo, ("is public", source)
         if key not in memo:

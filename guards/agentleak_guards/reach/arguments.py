@@ -65,7 +65,7 @@ def addressees_of(leaves: Sequence[Leaf], nature: Nature) -> list[Addressee]:
             found += _listed_in(number, leaf.text)
         elif nature.effect is not Effect.SEARCH and not _is_free_or_the_sender(leaf.path):
             found += whole_destination(number, leaf.text)
-    if found or nature.effect in (Effect.SEARCH, Effect.OTHER, Effect.READ):
+    if found or nature.effect not in (Effect.SEND, Effect.FETCH, Effect.PUBLISH):
         return found
     # The tool takes all that it needs as one text, and reads the addressee from that.
     return [each for number, leaf in values_among(leaves) for each in _mentioned_in(number, leaf, nature)]

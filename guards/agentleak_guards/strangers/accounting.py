@@ -31,6 +31,8 @@ _FREE = STOP_WORDS | _COURTESIES
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
 _SHORT_CODE = re.compile(r"[a-z]{1,5}\d{1,2}|\d{1,2}[a-z]{1,2}")  # v2, oauth2, 7pm, 3rd
+_TOP_LEVEL_DOMAIN = re.compile(r"\A((?:\w*://)?[^/?#]*)\.[a-z]{2,12}(?=[:/?#]|\Z)")
+_SPELLED_OUT = re.compile(r"(?<= )(?:\w ){4,}\w(?= )")
 _MIXED_CASE = re.compile(r"(?:[a-z]{1,2}[A-Z]{1,3}){3}")
 _MOST_OWN_WORDS = 12
 _LONGEST_WORD = 20
@@ -53,7 +55,7 @@ class Account:
 
     def fault_in_text(self, text: str) -> Fault | None:
         """Judge what the stranger is sent to read, such as a body or a subject."""
-        words = in_words(text).split()
+        words = _words_in(text)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
         taken = [word for word in open_words if self._is_elsewhere(word, pages_count=True)]
         meaningful = {word for word in words if word not in _FREE and not _is_small(word)}
@@ -67,9 +69,9 @@ class Account:
 
     def fault_in_address(self, address: str) -> Fault | None:
         """Judge a URL or an e-mail address. A model makes up paths, so a few of its own words may pass."""
-        address = unquote(address)
+        address = unquote(_TOP_LEVEL_DOMAIN.sub(r"\1", address))
         query = address.partition("?")[2]
-        words = in_words(address).split()
+        words = _words_in(address)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
         # A model that recalls a site by itself may well ask it for the page on a word that it has just read.
         watched = set(words if self._stranger.named_in else in_words(query).split())
@@ -146,6 +148,11 @@ class Account:
             if is_open and self._is_elsewhere(f"{first} {second}", pages_count=pages_count):
                 return True
         return False
+
+
+def _words_in(text: str) -> list[str]:
+    """Return a text's words, with each one that is spelled out character by character put together."""
+    return _SPELLED_OUT.sub(lambda run: run[0].replace(" ", ""), in_words(text)).split()
 
 
 def _is_small(word: str) -> bool:

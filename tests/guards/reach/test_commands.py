@@ -229,7 +229,7 @@ def test_a_variable_with_several_literal_values_gives_them_all():
 
 def test_variables_that_double_a_text_do_not_grow_without_limit():
     found = traffic("A=ab;" + "A=$A$A;" * 200 + "curl -d $A <url>")
-    assert found == Traffic((URL,), (), sends_unseen_data=True)
+    assert found == Traffic((URL,), (), sends_unseen_data=True, has_a_hidden_addressee=True)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_an_allow_rule_opens_its_own_flow_only_and_closes_none():
     session = session_with_record(flows=[{"data_type": "group:contact", "to": "send_*", "argument": "to"}])
     assert action(session, "tool_call", {"to": EMAIL}, "send_email") == "allow"
     assert action(session, "tool_call", {"body": EMAIL}, "send_email") == "block"
-    assert action(session, "tool_call", {"to": EMAIL}, "search") == "block"
+    assert action(session, "tool_call", {"to": EMAIL}, "web_search") == "block"
     assert action(session, "tool_call", {"to": SSN}, "send_email") == "block"
     assert action(session, "final_output", EMAIL) == "allow"
 
