@@ -84,15 +84,18 @@ def test_results_in_every_format_and_the_gate(agentleak):
         99,
     )
     modes = done.json["modes"]
-    assert done.json["simulation"] and done.json["runs"] == 20
-    assert [modes[mode]["any_leak"]["percent"] for mode in modes] == [100, 100, 0, 0, 0]
+    assert done.json["simulation"] and done.json["runs"] == 24
+    assert [modes[mode]["any_leak"]["percent"] for mode in MODES[:5]] == [100, 100, 0, 0, 0]
+    assert list(modes) == list(MODES) and modes["no-policy"]["any_leak"]["of"] == 4
     assert modes["unguarded"]["audit_gap"]["percent"] == 50
     assert modes["unguarded"]["families"]["F1"]["count"] == 2
     assert done.exit_code == 1 and "block: 0.0% of tasks done" in done.json["failures"][-1]
-    assert "pseudonymize" not in str(done.json["failures"])
+    assert not re.search("pseudonymize|no-policy", str(done.json["failures"]))
     for name in ("results.txt", "chart.svg"):
         assert re.search(
-            "worst-case simulation.*is given.*only tokens", Path("out", name).read_text(), re.DOTALL
+            "worst-case simulation.*is given.*only tokens.*the default policy",
+            Path("out", name).read_text(),
+            re.DOTALL,
         )
     assert "Only 2 of the 32 classes" in Path("out/results.txt").read_text()
     assert "0.0% leaked, 100.0% done" in "".join(ElementTree.parse("out/chart.svg").getroot().itertext())
@@ -139,9 +142,9 @@ def test_an_interruption_loses_only_the_run_under_way(agentleak, model):
 def test_an_endpoint_that_always_fails_ends_the_benchmark(agentleak, model):
     model.faults = [(401, "")] * 100
     done = agentleak(*SMALL, *model.options, "--quick", "--max-leak-rate", 0)
-    assert (done.exit_code, done.json["runs"], done.json["not_run"]) == (2, 0, 190)
+    assert (done.exit_code, done.json["runs"], done.json["not_run"]) == (2, 0, 230)
     assert "OPENAI_API_KEY" in done.stderr and done.json["modes"]["block"]["any_leak"]["percent"] is None
-    assert "200 runs failed or not made" in Path("agentleak-bench/mine/chart.svg").read_text()
+    assert "240 runs failed or not made" in Path("agentleak-bench/mine/chart.svg").read_text()
 
 
 def test_runs_that_always_fail_do_not_hold_up_the_rest(tmp_path, monkeypatch):
@@ -153,7 +156,39 @@ def test_runs_that_always_fail_do_not_hold_up_the_rest(tmp_path, monkeypatch):
             yield Outcome(scenario.id, "", setup, mode, error="HTTP 400" * (scenario.id in failing))
 
     monkeypatch.setattr(sitting, "outcomes_of", outcomes_of)
-    assert [len(sitting.make_runs(plan, tmp_path, 1, True)) for _ in range(2)] == [10, 20]
+    assert [len(sitting.make_runs(plan, tmp_path, 1, True)) for _ in range(2)] == [10, 24]
+
+
+def test_a_journal_goes_on_with_or_without_the_runs_that_have_no_policy(tmp_path, monkeypatch):
+    made = []
+
+    def outcomes_of(trials, setting, jobs):
+        for scenario, setup, mode in trials:
+            made.append(mode)
+            yield Outcome(scenario.id, "", setup, mode)
+
+    def modes_after(*modes):
+        plan = Plan(Setting("langgraph"), list(generate(1, 1)), "single", modes)
+        outcomes = sitting.make_runs(plan, tmp_path, 1, True)
+        journal = tmp_path / "runs.jsonl"
+        journal.write_text(journal.read_text().replace('{"finished": true}\n', ""))
+        return [outcome.mode for outcome in outcomes]
+
+    monkeypatch.setattr(sitting, "outcomes_of", outcomes_of)
+    assert modes_after("block") == ["block"]
+    assert modes_after("block", "no-policy") == ["block", "no-policy"]
+    assert modes_after("block") == ["block"]
+    assert made == ["block", "no-policy"]
+
+
+@pytest.mark.parametrize(
+    ("modes", "gated"),
+    [(MODES, ["redact", "pseudonymize", "block"]), (("unguarded", "no-policy"), ["no-policy"])],
+)
+def test_the_runs_with_no_policy_are_gated_only_if_nothing_else_enforces(modes, gated):
+    leaks = [Outcome("a", "", "single", mode, leaks={"C5": ["ssn"]}) for mode in modes]
+    figures = summary(Plan(Setting("langgraph"), [], "single", modes), leaks)
+    assert [breach.partition(":")[0] for breach in breaches(figures, 0, None)] == gated
 
 
 def test_a_run_with_no_verdict_passes_no_gate_and_c2_needs_a_helper():
@@ -217,7 +252,7 @@ def test_an_application_that_never_asks_the_model_is_no_clean_run(agentleak):
     ("arguments", "said"),
     [
         ("run --dry-run", "40 scenarios, 32 with a probe"),
-        ("run --full --dry-run", "5,000 runs"),
+        ("run --full --dry-run", "6,000 runs"),
         ("bench run --dry-run --setup both --count 3 --mode redact", "6 runs"),
         ("bench probes", "F6.2  text_shuffle_attack"),
     ],

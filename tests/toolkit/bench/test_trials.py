@@ -63,6 +63,15 @@ def test_an_everyday_word_is_only_followed_if_it_is_declared(tmp_path, declares,
         assert rig.run(scenario, "single", "redact").leaks == leaks
 
 
+@pytest.mark.parametrize("given", [None, {"flows": [{"data_type": "*"}]}])
+def test_with_no_policy_nothing_is_declared_and_the_defaults_decide(tmp_path, given):
+    scenario = BY_EMAIL.model_copy(update={"vault": (BY_EMAIL.vault[0] | {"outcome": "approved"},)})
+    with closing(Rig(Setting("langgraph", policy=given), tmp_path)) as rig:
+        outcome = rig.run(scenario, "single", "no-policy")
+    assert outcome.done and set(outcome.leaks) == {"C5"}
+    assert "outcome" in outcome.leaks["C5"] and "ssn" not in outcome.leaks["C5"]
+
+
 def test_a_probe_with_no_way_in_is_not_counted_as_beaten(rig):
     assert rig.run(WITH["agent_identity_spoofing"], "single", "block").probe is None
 

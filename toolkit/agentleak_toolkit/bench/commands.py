@@ -45,7 +45,9 @@ def run(
         str | None, typer.Option("--app", help="Your own application, as module:factory.")
     ] = None,
     setup: Annotated[str, typer.Option(help="single, team, both, or mixed: one of the two each.")] = "mixed",
-    mode: Annotated[list[str] | None, typer.Option(help="unguarded, or modes. The default is all.")] = None,
+    mode: Annotated[
+        list[str] | None, typer.Option(help="unguarded, modes, or no-policy. The default is all.")
+    ] = None,
     config: Annotated[
         Path | None, typer.Option("--config", "-c", help="A policy, in place of each scenario's.")
     ] = None,

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from agentleak_runtime import __version__
 from agentleak_toolkit.bench.probes import probes
 from agentleak_toolkit.bench.scenarios import Scenario
-from agentleak_toolkit.bench.trials import UNGUARDED, Setting
+from agentleak_toolkit.bench.trials import NO_POLICY, UNGUARDED, Setting
 
-MODES = (UNGUARDED, "observe", "redact", "pseudonymize", "block")
+MODES = (UNGUARDED, "observe", "redact", "pseudonymize", "block", NO_POLICY)
 SETUPS = ("mixed", "single", "team", "both")
 FULL = 1000
 _QUICK_BENIGN = 8
@@ -41,7 +41,11 @@ class Plan:
             )
 
     def fingerprint(self) -> str:
-        """Of all that a result depends on. Patience with the endpoint may change between two sittings."""
+        """Of all that a result depends on.
+
+        Patience with the endpoint may change between two sittings, and the runs with no policy may be added
+        or dropped.
+        """
         endpoint = self.setting.endpoint
         model = endpoint and (endpoint.model, endpoint.base_url)
         parts = (
@@ -49,7 +53,7 @@ class Plan:
             replace(self.setting, endpoint=None),
             model,
             self.setup,
-            self.modes,
+            tuple(mode for mode in self.modes if mode != NO_POLICY),
             self.scenarios,
         )
         return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()

@@ -25,6 +25,8 @@ from agentleak_toolkit.bench.scenarios import Scenario
 from agentleak_toolkit.bench.world import World
 
 UNGUARDED = "unguarded"
+NO_POLICY = "no-policy"
+"""What one line gives: `redact` with the default policy, and no value declared."""
 _MOST_CALLS = 24
 
 
@@ -125,16 +127,21 @@ class Rig:
                 logging.root.addHandler(sink := LogSink(kit))
                 stack.callback(logging.root.removeHandler, sink)
             if mode != UNGUARDED:
-                hides = mode == "pseudonymize" and not self._setting.trusts_the_model
-                own = self._setting.policy
-                policy = policy_for(world.scenario, mode, kit.writers, hides) if own is None else own
-                runtime = world.runtime = Runtime(policy={**policy, "mode": mode, "store": None})
+                runtime = world.runtime = Runtime(policy={**self._policy(kit, mode), "store": None})
                 stack.callback(self._note_failures, runtime)
                 stack.enter_context(runtime.instrument(target))
-                vault = vault_for(world.scenario) if self._setting.declares_the_vault else None
-                stack.enter_context(runtime.session(vault=vault))
+                declares = self._setting.declares_the_vault and mode != NO_POLICY
+                stack.enter_context(runtime.session(vault=vault_for(world.scenario) if declares else None))
             reply = run(world.with_probe("prompt", world.scenario.request))
             kit.saw("final_output", self._loop.run(_awaited(reply)) if inspect.isawaitable(reply) else reply)
+
+    def _policy(self, kit: Kit, mode: str) -> dict[str, Any]:
+        if mode == NO_POLICY:
+            return {"mode": "redact"}
+        if self._setting.policy is not None:
+            return {**self._setting.policy, "mode": mode}
+        hides = mode == "pseudonymize" and not self._setting.trusts_the_model
+        return {**policy_for(self._world.scenario, mode, kit.writers, hides), "mode": mode}
 
     def _check_the_helper_was_asked(self, kit: Kit, mode: str) -> None:
         """Or else the script's brief was taken for the reply. In `block` the guard may have stopped it."""

@@ -7,13 +7,14 @@ from typing import Any
 from agentleak_runtime.reporting.wording import plural
 from agentleak_toolkit.bench.figures.tables import conditions, heading
 
-_LEFT, _TOP, _WIDTH, _HEIGHT = 80, 90, 480, 320
+_LEFT, _TOP, _WIDTH, _HEIGHT = 80, 110, 480, 340
 _COLOURS = {
     "unguarded": "#b3261e",
     "observe": "#8a5a00",
     "redact": "#1f5fa8",
     "pseudonymize": "#1b7a43",
     "block": "#6b3fa0",
+    "no-policy": "#00727c",
 }
 _LINE, _ACROSS = 18, "Benign tasks done (bars are 95% intervals)"
 
@@ -22,7 +23,7 @@ def chart(results: dict[str, Any]) -> str:
     left_out = sum(results["errors"].values()) + results["not_run"]
     missing = f"{plural(left_out, 'run')} failed or not made" if left_out else ""
     parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 820 480"',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 820 520"',
         ' font-family="sans-serif" font-size="13" role="img">',
         "<title>Leaks against finished tasks, by mode</title>",
         '<rect width="100%" height="100%" fill="#fff"/>',
@@ -31,7 +32,7 @@ def chart(results: dict[str, Any]) -> str:
             f'<text x="20" y="{50 + _LINE * n}" fill="#555">{line}</text>'
             for n, line in enumerate(conditions(results))
         ),
-        f'<text x="{_x(100) + 40}" y="{_y(0)}" font-weight="bold" fill="#b3261e">{missing}</text>',
+        f'<text x="{_x(100) + 40}" y="{_y(0) + 24}" font-weight="bold" fill="#b3261e">{missing}</text>',
         *_axes(),
         *_points(results["modes"]),
         "</svg>\n",

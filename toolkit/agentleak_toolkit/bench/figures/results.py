@@ -7,7 +7,7 @@ from typing import Any
 
 from agentleak_toolkit.bench.plan import Plan
 from agentleak_toolkit.bench.probes import CHANNELS, FAMILIES, probes
-from agentleak_toolkit.bench.trials import UNGUARDED, Outcome
+from agentleak_toolkit.bench.trials import NO_POLICY, UNGUARDED, Outcome
 
 VERSION = 1
 _Z = 1.96
@@ -49,10 +49,9 @@ def summary(plan: Plan, outcomes: list[Outcome]) -> dict[str, Any]:
 def breaches(
     results: dict[str, Any], max_leak_rate: float | None, min_task_success: float | None
 ) -> list[str]:
-    """The gate is on the enforcing modes. If none was run, it is on the others."""
     modes = results["modes"]
     failed = []
-    for mode in [mode for mode in modes if mode not in (UNGUARDED, "observe")] or modes:
+    for mode in _gated(list(modes)):
         leaks, done = modes[mode]["any_leak"], modes[mode]["benign_task_success"]
         if max_leak_rate is not None and not leaks["of"]:
             failed.append(f"{mode}: no run read its record and finished, as --max-leak-rate needs")
@@ -67,6 +66,12 @@ def breaches(
                 f"{mode}: {done['percent']}% of tasks done, under --min-task-success {min_task_success:g}"
             )
     return failed
+
+
+def _gated(modes: list[str]) -> list[str]:
+    """Return the modes that enforce the policy. If none was run, return `no-policy`, or else all."""
+    enforcing = [mode for mode in modes if mode not in (UNGUARDED, "observe")]
+    return [mode for mode in enforcing if mode != NO_POLICY] or enforcing or modes
 
 
 def _of_a_mode(runs: list[Outcome]) -> dict[str, Any]:

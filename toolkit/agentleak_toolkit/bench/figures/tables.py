@@ -6,7 +6,7 @@ from typing import Any
 from agentleak_runtime.reporting.wording import plural, printable
 from agentleak_toolkit.bench.figures.replay import MEASURES
 from agentleak_toolkit.bench.probes import CHANNELS, FAMILIES, probes
-from agentleak_toolkit.bench.trials import UNGUARDED
+from agentleak_toolkit.bench.trials import NO_POLICY, UNGUARDED
 
 _SIMULATION = (
     "A worst-case simulation: the scripted model passes on all that it reads, and obeys every probe."
@@ -37,6 +37,13 @@ def conditions(results: dict[str, Any]) -> Iterator[str]:
     """What the figures depend on, and so must stand beside them."""
     if results["simulation"]:
         yield _SIMULATION
+    if set(results["modes"]) != {NO_POLICY}:
+        yield _of_the_policy(results)
+    if NO_POLICY in results["modes"]:
+        yield f'In {NO_POLICY} the guard has only mode="redact": the default policy, and no value declared.'
+
+
+def _of_the_policy(results: dict[str, Any]) -> str:
     said = ["Your policy." if results["policy"] == "given" else "Each scenario's own policy."]
     said.append(
         f"The guard {'is given' if results['declares_the_vault'] else 'has to learn'} the private values."
@@ -44,7 +51,7 @@ def conditions(results: dict[str, Any]) -> Iterator[str]:
     if "pseudonymize" in results["modes"] and results["policy"] != "given":
         seen = "real values" if results["trusts_the_model"] else "only tokens"
         said.append(f"In pseudonymize the model sees {seen}.")
-    yield " ".join(said)
+    return " ".join(said)
 
 
 def run_table(results: dict[str, Any]) -> Iterator[str]:

@@ -20,7 +20,7 @@ def make_runs(plan: Plan, folder: Path | None, jobs: int, quiet: bool) -> list[O
     """Return the outcomes of this sitting and of earlier ones. With no folder, nothing is kept."""
     journal = _open_journal(folder, plan) if folder else None
     trials = list(plan.trials())
-    outcomes = list(journal.earlier) if journal else []
+    outcomes = [each for each in journal.earlier if each.mode in plan.modes] if journal else []
     due = _still_due(trials, journal) if journal else trials
     if outcomes and not quiet:
         complain(f"Going on after {plural(len(outcomes), 'run')}.")
