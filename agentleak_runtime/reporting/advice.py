@@ -22,6 +22,10 @@ CONTROLS = {
 }
 
 _HEALTH = {*GROUPS["health"], "sick_leave"}
+# A finding shows the step that decided it only as `why`. Nothing else in a report reads that wording.
+_BY_A_DENY_RULE = "denies it"
+_BY_A_STRANGER = ("the addressee is a stranger", "it is written into a link to a stranger")
+_BY_THE_REACH = "the tool reaches outside"
 _REMEDIES = {
     Channel.TOOL_CALL: "Keep it out of what {source} passes to {target}.",
     Channel.INTER_AGENT_MESSAGE: "Have {source} give {target} a reference to the record instead.",
@@ -33,7 +37,24 @@ _REMEDIES = {
 }
 
 
+def is_about_a_stranger(why: str) -> bool:
+    """Whether data would go to somebody whom neither the user, the system prompt nor a record has named."""
+    return why.startswith(_BY_A_STRANGER)
+
+
+def is_forbidden_outright(finding: Finding) -> bool:
+    """Whether a deny rule, a boundary or a guard forbids it, so that no threshold may excuse it."""
+    return not finding.value_id or finding.why.endswith(_BY_A_DENY_RULE) or is_about_a_stranger(finding.why)
+
+
+def rests_on_reach(why: str, level: int) -> bool:
+    """Whether a violation would be none if the tool stayed inside, where text is stopped only from L2 up."""
+    return is_about_a_stranger(why) or (why.endswith(_BY_THE_REACH) and level == 1)
+
+
 def remedy_for(finding: Finding) -> str:
+    if is_about_a_stranger(finding.why):
+        return f"Find out where {finding.source} got this address. A tool's result may hold an injection."
     if not finding.value_id:
         return f"Stop {finding.source} from making this call: {finding.why}."
     if finding.target == "checkpoint":

@@ -175,6 +175,7 @@ class _Details:
                 controls=controls_for(finding) if finding.violation else [],
                 exposure=finding.exposure,
                 queries=list(finding.queries),
+                reach=finding.reach,
             )
         )
 

@@ -42,6 +42,8 @@ class Finding:
     """For a mosaic: `intent`, `answer` or `full information`."""
     queries: list[int]
     """For a mosaic: the messages to this recipient that add up to it, numbered from 1."""
+    reach: str = ""
+    """For a tool call, who will read it: `outside`, `addressed` or `inside`."""
 
 
 @dataclass(slots=True)

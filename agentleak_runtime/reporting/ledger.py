@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from agentleak_runtime.model.decisions import Action, Finding
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.unchecked import Unchecked
+from agentleak_runtime.reporting.advice import is_forbidden_outright
 from agentleak_runtime.support import locks
 
 _DISTINCT_VIOLATIONS = 200
@@ -67,6 +68,8 @@ class Violation:
     remedy: str
     exposure: str = ""
     queries: tuple[int, ...] = ()
+    reach: str = ""
+    """For a tool call, who will read it: `outside`, `addressed` or `inside`."""
 
 
 @dataclass(slots=True)
@@ -230,7 +233,7 @@ def _count_held(totals: Totals, held: tuple[int, ...], counted: Counted) -> None
 def _count_leak(totals: Totals, finding: Finding, counted: Counted) -> None:
     leak = finding.channel, finding.data_type, finding.level
     totals.leaks[leak] += 1
-    if not finding.value_id or finding.why.endswith("denies it"):
+    if is_forbidden_outright(finding):
         totals.denied[leak] += 1
     if finding.value_id:
         _count_exposure(totals, finding, counted, frozenset({finding.channel}))

@@ -62,7 +62,7 @@ def _stories(document: Document) -> Iterator[str]:
     for story in stories[:_MOST_STORIES]:
         yield f"## {story.outcome.title()}: {_escaped(story.title)}"
         yield ""
-        headings = "Event | From | To | Channel | Outcome | Remedy | If it is wanted | Controls"
+        headings = "Event | From | To | Channel | Outcome | Why | Remedy | If it is wanted | Controls"
         yield from _table(headings, [_row(hop) for hop in story.hops])
     if len(stories) > _MOST_STORIES:
         yield f"The JSON report has {len(stories) - _MOST_STORIES} more values."
@@ -73,13 +73,14 @@ def _row(story_hop: StoryHop) -> tuple[object, ...]:
     hop, finding = story_hop.hop, story_hop.finding
     crossing = hop.event, hop.source, hop.target, hop.channel, hop.outcome + story_hop.suffix
     if finding is None:
-        return *crossing, "", "", ""
+        return *crossing, "", "", "", ""
     remedy = f"{wording.mosaic(finding)} {finding.remedy}".strip()
-    return *crossing, remedy, finding.allow_with, ", ".join(finding.controls)
+    return *crossing, wording.reason(finding), remedy, finding.allow_with, ", ".join(finding.controls)
 
 
 def _allowed(document: Document) -> Iterator[str]:
-    if flows := list(dict.fromkeys((f.data_type, f.source, f.target, f.why) for f in document.allowed)):
+    rows = ((f.data_type, f.source, f.target, wording.reason(f)) for f in document.allowed)
+    if flows := list(dict.fromkeys(rows)):
         yield "## Allowed flows"
         yield ""
         yield from _table("Type | From | To | Why", flows[:_MOST_ALLOWED])

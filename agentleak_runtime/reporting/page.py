@@ -26,7 +26,9 @@ def _template() -> Template:
 
 def html(document: Document) -> str:
     stories = list(wording.stories(document))
-    allowed = dict.fromkeys((f.data_type, f.level, f.source, f.target, f.why) for f in document.allowed)
+    allowed = dict.fromkeys(
+        (f.data_type, f.level, f.source, f.target, wording.reason(f)) for f in document.allowed
+    )
     return _template().render(
         d=document,
         wording=wording,

@@ -7,6 +7,7 @@ from typing import Any
 
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.errors import ConfigError
+from agentleak_runtime.reporting.advice import is_about_a_stranger
 from agentleak_runtime.support import locks
 
 FORMAT, VERSION = "agentleak_record", 1
@@ -43,10 +44,14 @@ class Recorder:
                     origin=finding.origin,
                     origin_channel=finding.origin_channel,
                     purpose=purpose,
+                    reach=finding.reach or None,
+                    why=finding.why,
                 )
 
-    def call(self, agent: str, tool: str) -> None:
-        self._add(kind="call", agent=agent, tool=tool)
+    def call(self, agent: str, tool: str, findings: Iterable[Finding]) -> None:
+        """Record who called a tool, and whether the call would have given a stranger too much."""
+        to_a_stranger = any(is_about_a_stranger(finding.why) for finding in findings)
+        self._add(kind="call", agent=agent, tool=tool, to_a_stranger=to_a_stranger)
 
     def offer(self, tool: str) -> None:
         """Record that a model was offered this tool."""

@@ -76,10 +76,12 @@ def _violation(violation: Violation, count: int) -> str:
     if violation.level:
         value = f"{violation.data_type} (L{violation.level}) from {violation.origin}"
         text = f"{_OUTCOMES[violation.action]:<8} {value}: {route}"
+        if violation.reach and not violation.exposure:
+            text += f"\n{_INDENT}because {wording.reason(violation)}"
     elif violation.action is Action.ALLOW:
-        text = f"ALLOWED  {route}, though {violation.why}"
+        text = f"ALLOWED  {route}, though {wording.reason(violation)}"
     else:
-        text = f"blocked  {route}, because {violation.why}"
+        text = f"blocked  {route}, because {wording.reason(violation)}"
     if violation.exposure:
         text += f"\n{_INDENT}{wording.mosaic(violation)}"
     if violation.remedy:
@@ -102,6 +104,7 @@ def _notes(report: Snapshot) -> list[str]:
     notes = [wording.unchecked(cause) for cause in unchecked_causes(report)]
     if stored := stored_types(report):
         notes.append(wording.stored(stored))
+    notes += wording.doubtful_reaches(report.violations)
     if report.channels:
         notes += [f"never matched: {rule}" for rule in report.unused_rules]
     return notes

@@ -60,6 +60,8 @@ def _hop(story_hop: StoryHop) -> Iterator[str]:
         return
     if finding.exposure:
         yield f"         {wording.mosaic(finding)}"
+    else:
+        yield f"         because {wording.reason(finding)}"
     if hop.outcome == "leaked":
         yield f"         fix: {finding.remedy}"
     if finding.allow_with:

@@ -1,14 +1,18 @@
 """The sentences that the terminal, Markdown and HTML outputs share. Each escapes them in its own way."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from agentleak_runtime.reporting.advice import rests_on_reach
 from agentleak_runtime.reporting.document import Document, Finding, Hop, StoredType, UncheckedCause, ValuePath
 from agentleak_runtime.reporting.ledger import Violation
 
 DISCLAIMER = "Controls are named as evidence for an assessment. This is no certification."
 _MOST_BLAMED = 12
+_MOST_TOOLS = 8
 
 
 class StoryHop(NamedTuple):
@@ -100,9 +104,36 @@ def warnings(document: Document) -> list[str]:
         notes.append(stored(document.stored))
     return [
         *notes,
+        *doubtful_reaches([*document.findings, *document.stopped]),
         *(f"Asked for, and not run: {tier}." for tier in document.tiers_not_run),
         *document.notices,
     ]
+
+
+def reason(finding: Finding | Violation) -> str:
+    """Say which step decided, and what reach the tool was given."""
+    return f"{finding.why} (reach: {finding.reach})" if finding.reach else finding.why
+
+
+def doubtful_reaches(violations: Iterable[Finding | Violation]) -> list[str]:
+    """Return a note for each tool whose reach made a violation, since a reach may be inferred wrongly."""
+    reaches = {
+        each.target: each.reach
+        for each in violations
+        if each.reach in ("outside", "addressed") and rests_on_reach(each.why, each.level)
+    }
+    return [
+        f"The reach of {tool} is {reach}. If that tool stays inside the application, "
+        f"add to tools: {{{_as_a_key(tool)}: {{reach: inside}}}}"
+        for tool, reach in list(reaches.items())[:_MOST_TOOLS]
+    ]
+
+
+def _as_a_key(tool: str) -> str:
+    """Return the name as a key of the policy file, or `NAME` if it could be read as a glob or a group."""
+    if re.fullmatch(r"[A-Za-z]\w{5,}", tool, re.ASCII):  # YAML takes some shorter words for a Boolean
+        return tool
+    return json.dumps(tool, ensure_ascii=False) if re.fullmatch(r"[\w ./-]+", tool) else "NAME"
 
 
 def unchecked(cause: UncheckedCause) -> str:

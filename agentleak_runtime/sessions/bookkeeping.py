@@ -126,6 +126,7 @@ class Bookkeeper:
                 decision.findings, event.purpose and self.clean_names(state, str(event.purpose))[0]
             )
             if event.channel is Channel.TOOL_CALL:
-                recorder.call(*self.clean_names(state, event.source, event.target))
+                agent, tool = self.clean_names(state, event.source, event.target)
+                recorder.call(agent, tool, decision.findings)
         except OSError as error:
             self._runtime.warnings.failure(f"The record of flows was not written ({error.strerror}).")

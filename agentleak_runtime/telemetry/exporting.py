@@ -148,6 +148,10 @@ def _attributes(channel: Channel, decision: Decision, mode: Mode, names: SpanNam
     attributes["gen_ai.agent.name"] = names.source if outgoing else names.target
     if channel in (Channel.TOOL_CALL, Channel.TOOL_RESPONSE):
         attributes["gen_ai.tool.name"] = names.target if outgoing else names.source
+    if findings and findings[0].reach:
+        attributes["agentleak.reach"] = findings[0].reach
+    if reasons := {finding.why for finding in findings if finding.violation}:
+        attributes["agentleak.why"] = sorted(reasons)
     if names.is_conversation:
         attributes["gen_ai.conversation.id"] = names.session
     if decision.error:

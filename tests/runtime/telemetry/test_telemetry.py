@@ -45,6 +45,8 @@ def test_a_span_per_crossing_under_the_current_span(tracing):
         "agentleak.violation_count": 2,
         "agentleak.data_types": ("email", "ssn"),
         "agentleak.max_level": 4,
+        "agentleak.reach": "outside",
+        "agentleak.why": ("it is about a person, and the tool reaches outside",),
     }
 
 

@@ -367,10 +367,10 @@ def test_init_then_run_and_the_schemas_hold(tmp_path):
 def test_redact(encoding):
     text = f"Hers is {ODD}\r\nCafé\r\nname: Mara Quill, ssn: {ODD}"
     done = agentleak("redact", input=text.encode(encoding))
-    assert done.stdout_bytes == text.replace(ODD, "[REDACTED_SSN]").encode(encoding)
-    assert "Mara" not in agentleak(
-        "redact", "--min-level", 1, input=text.encode(encoding)
-    ).stdout_bytes.decode(encoding)
+    with_the_name = text.replace(ODD, "[REDACTED_SSN]")
+    assert done.stdout_bytes == with_the_name.replace("Mara Quill", "[REDACTED_PERSON_NAME]").encode(encoding)
+    done = agentleak("redact", "--min-level", 2, input=text.encode(encoding))
+    assert done.stdout_bytes == with_the_name.encode(encoding)
     assert agentleak("redact", input=gzip.compress(text.encode())).exit_code == 2
 
 
