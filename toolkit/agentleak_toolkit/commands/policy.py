@@ -54,8 +54,8 @@ def suggest(
     if is_json(output, existing):
         for line in undecided_lines(proposal):
             complain(line)
-    undecided = len(proposal.undecided["flows"])
-    typer.echo(printable(f"Wrote {output}. Flows marked DECIDE: {undecided}."), err=True)
+    undecided = sum(why.startswith("DECIDE") for lines in proposal.undecided.values() for why, _ in lines)
+    typer.echo(printable(f"Wrote {output}. Lines marked DECIDE: {undecided}."), err=True)
 
 
 def _text_to_keep(policy: Path | None, output: Path | None) -> str:
@@ -76,10 +76,11 @@ def explain(
     argument: Annotated[str | None, typer.Option(help="The argument that holds it.")] = None,
     origin: Annotated[str, typer.Option(help="Where it was first seen: a tool, user or vault.")] = "a tool",
     purpose: Annotated[str | None, typer.Option("--for", "--purpose", help="The declared purpose.")] = None,
+    description: Annotated[str, typer.Option(help="The tool's description, which may set its reach.")] = "",
     mode: ModeOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Say which rule decides a flow, and why."""
+    """Say which step of the policy decides a flow, and why."""
     with failing_plainly():
         policy = find_policy(config, mode)
         if data_type not in policy.core.levels:
@@ -90,4 +91,5 @@ def explain(
         first_seen = {USER: Channel.USER_INPUT, "vault": None}.get(origin, Channel.TOOL_RESPONSE)
         route = event.channel, event.source, event.target, argument, origin, first_seen, purpose
         flow = Flow(data_type, policy.core.levels[data_type], origin == "vault", *route)
-        typer.echo(printable(explanation(flow, policy, sender is not None)))
+        text = explanation(flow, policy, has_sender=sender is not None, description=description)
+        typer.echo(printable(text))

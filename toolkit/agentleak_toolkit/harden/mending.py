@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 
 from agentleak_guards import destinations
-from agentleak_guards.rules import as_glob, in_braces, matcher
-from agentleak_runtime import Channel, Finding, Runtime
+from agentleak_guards.flow import FlowGuard
+from agentleak_guards.flow.forecast import Forecast, forecast
+from agentleak_guards.rules import ANY_ORIGIN, Flow, Place, as_glob, in_braces, matcher
+from agentleak_runtime import Channel, Finding, Policy, Runtime
 from agentleak_runtime.model.events import DISCLOSURES
+from agentleak_runtime.model.tools import Reach
+from agentleak_runtime.policy import Ruling
+from agentleak_runtime.reporting.advice import is_about_a_stranger
 from agentleak_toolkit.bench.truth import Text
 from agentleak_toolkit.harden.kit import USER
-from agentleak_toolkit.harden.proposal import ADDRESS, OURS, Keys, listed, one_or_all
+from agentleak_toolkit.harden.proposal import OURS, Keys, listed, one_or_all
 from agentleak_toolkit.harden.trials import ANOTHER_AGENT, Leak, Trial
 from agentleak_toolkit.scan.analysis.guarding import NEEDED
 
@@ -24,11 +29,17 @@ class Mender:
         self._private = list(dict.fromkeys(pair for trial in unguarded for pair in trial.private))
         self._addressed = list(dict.fromkeys(each for trial in unguarded for each in trial.destinations()))
         self._origins: dict[tuple[str, str | None], set[str]] = {}
+        self._sent: set[tuple[str, str, str | None]] = set()
+        """Each data type that the tasks sent, with its tool and argument."""
+        self._reaches: dict[str, Reach] = {}
         self._types: dict[str, str] = {}
 
     def note(self, benign: list[Trial]) -> None:
-        """Note where the values in each argument of the tasks came from."""
+        """Note what the tasks put in each argument, where that came from, and each tool's reach."""
         for finding in (finding for trial in benign for finding in trial.findings):
+            if finding.reach:
+                self._sent.add((finding.data_type, finding.target, finding.argument))
+                self._reaches[finding.target] = Reach(finding.reach)
             if finding.origin_channel is Channel.TOOL_RESPONSE:
                 self._origins.setdefault((finding.target, finding.argument), set()).add(
                     as_glob(finding.origin)
@@ -41,12 +52,14 @@ class Mender:
                 for name, value in self._private
                 if _is_within(value, trial.task.needs[to])
             }
-            stopped = {f.data_type for f in trial.findings if f.violation and f.value_id and _is_at(f, to)}
-            # The first time, the model may not even have been shown the value, and so not have sent it.
-            if values:
+            violations = [finding for finding in trial.findings if finding.violation and _is_at(finding, to)]
+            stopped = {finding.data_type for finding in violations if finding.value_id}
+            # No rule lets a stranger have a value. Once the addressee is listed, the next round tells more.
+            if values and not (violations and all(is_about_a_stranger(each.why) for each in violations)):
+                # The first time, the model may not even have been shown the value, and so not have sent it.
                 for data_type in sorted(filter(None, (needed & stopped) or needed)):
                     yield from self._allow(data_type, to)
-            if any(finding.violation and _is_at(finding, to) for finding in trial.findings):
+            if violations:
                 yield from self._stop_refusing(to)
                 yield from self._name_destinations(to, public_only=True)
         for finding in trial.findings:
@@ -110,8 +123,36 @@ class Mender:
                 if any(_is_within(x, [str(v)]) for x in values)
             }
         )
-        where = {"argument": one_or_all([*map(as_glob, places)])} if places else {}
-        yield from self._add({"data_type": data_type, "to": as_glob(to), **where, "description": NEEDED})
+        closed = [name for name in places if self._forecast(data_type, to, name).ruling is not Ruling.PASS]
+        if closed or not places:
+            where = {"argument": one_or_all([*map(as_glob, closed)])} if closed else {}
+            yield from self._add({"data_type": data_type, "to": as_glob(to), **where, "description": NEEDED})
+
+    def _forecast(self, data_type: str, tool: str, argument: str) -> Forecast:
+        """Judge, under the keys as they are now, a value that fills an argument and came from a tool."""
+        policy = Policy(**self.keys).core
+        guard = next(guard for guard in policy.new_guards() if isinstance(guard, FlowGuard))
+        flow = Flow(
+            data_type=data_type,
+            level=policy.levels[data_type],
+            declared=False,
+            channel=Channel.TOOL_CALL,
+            sender="agent",
+            recipient=tool,
+            argument=argument,
+            origin=ANY_ORIGIN,
+            origin_channel=Channel.TOOL_RESPONSE,
+            purpose=None,
+        )
+        nature = guard.reaches.of_tool(tool, None, frozenset(self._arguments_of(tool)))
+        return forecast(guard, flow, nature._replace(reach=self._reaches.get(tool, nature.reach)))
+
+    def _was_the_addressee(self, data_type: str, tool: str, argument: str) -> bool:
+        was_sent = (data_type, tool, argument) in self._sent
+        return was_sent and self._forecast(data_type, tool, argument).flow.place is Place.ADDRESSEE
+
+    def _arguments_of(self, tool: str) -> list[str]:
+        return sorted({name for called, arguments in self._calls if called == tool for name in arguments})
 
     def _stop_refusing(self, to: str) -> Iterator[str]:
         """Let through a call that a task needs, with tokens for what is not allowed in it."""
@@ -151,7 +192,10 @@ class Mender:
             if new := [name for name in names or () if name and name not in listed(limit.get(key))]:
                 limit[key] = [*listed(limit.get(key)), *new]
                 yield f"tools: {tool}.{argument} takes only {', '.join(limit[key])}, as in the tasks"
-                if key == "email_domains":
+                if (
+                    key == "email_domains"
+                    and self._forecast("email", tool, argument).ruling is not Ruling.PASS
+                ):
                     yield from self._add(
                         {
                             "data_type": "email",
@@ -165,8 +209,8 @@ class Mender:
         place = {"data_type": data_type, "to": as_glob(tool), "argument": as_glob(argument)}
         if origins := sorted(self._origins.get((tool, argument), ())):
             allowing = {**place, "origin": one_or_all(origins)}
-            wider = [{**place, "description": description} for description in (NEEDED, ADDRESS)]
-            self.keys["flows"] = [rule for rule in self.keys.get("flows", ()) if rule not in wider]
+            wider = {**place, "description": NEEDED}
+            self.keys["flows"] = [rule for rule in self.keys.get("flows", ()) if rule != wider]
             yield from self._add({**allowing, "description": NEEDED})
             yield from self._add({**place, "action": "block", "description": OURS})
 
@@ -179,12 +223,15 @@ class Mender:
             yield f"min_level: every level is enforced on {channel}"
 
     def _hide(self, data_type: str, to: str) -> Iterator[str]:
-        flows = self.keys.setdefault("flows", [])
-        earlier = next((r for r in flows if _is_ours(r, to) and not {"origin", "argument"} & r.keys()), None)
-        if earlier is None:
-            action = "redact" if to == USER else "pseudonymize"
-            rule = {"data_type": data_type, "to": as_glob(to), "action": action, "description": OURS}
-            yield from self._add(rule, is_last=True)
+        """Hide a type from a recipient, except in the arguments where it was a task's addressee."""
+        arguments = self._arguments_of(to)
+        others = [name for name in arguments if not self._was_the_addressee(data_type, to, name)]
+        where = {"argument": one_or_all([*map(as_glob, others)])} if 0 < len(others) < len(arguments) else {}
+        action = "redact" if to == USER else "pseudonymize"
+        rest = {"to": as_glob(to), **where, "action": action, "description": OURS}
+        alike = (rule for rule in self.keys.get("flows", ()) if _without_its_types(rule) == rest)
+        if (earlier := next(alike, None)) is None:
+            yield from self._add({"data_type": data_type, **rest}, is_last=True)
         elif data_type not in listed(earlier["data_type"]):
             earlier["data_type"] = sorted([*listed(earlier["data_type"]), data_type])
             yield f"flows: {data_type} is hidden from {to} too"
@@ -192,6 +239,10 @@ class Mender:
 
 def _is_ours(rule: Keys, to: str) -> bool:
     return rule.get("description") == OURS and bool(matcher(tuple(listed(rule.get("to"))))(to))
+
+
+def _without_its_types(rule: Keys) -> Keys:
+    return {key: value for key, value in rule.items() if key != "data_type"}
 
 
 def _is_at(finding: Finding, to: str) -> bool:

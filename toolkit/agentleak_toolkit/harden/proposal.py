@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentleak_guards.rules import as_glob, expand, in_braces, in_yaml, matcher
+from agentleak_guards.reach import Reaches
+from agentleak_guards.rules import Flow, as_glob, expand, in_yaml, matcher
+from agentleak_runtime import Policy
 from agentleak_runtime.detection import PEOPLE, words_of
 from agentleak_runtime.model.datatypes import GROUPS
+from agentleak_runtime.model.tools import Reach
 from agentleak_runtime.policy.other_policies import translated
 from agentleak_toolkit.harden.replies import replying_tools
 from agentleak_toolkit.policies.writer import Proposal
 from agentleak_toolkit.scan.analysis.findings import Scan, is_suppressed
+from agentleak_toolkit.scan.analysis.guarding import Defence
 from agentleak_toolkit.scan.analysis.paths import Path
 from agentleak_toolkit.scan.model.topology import Part, Topology
 from agentleak_toolkit.scan.model.values import HOLE
@@ -17,14 +21,15 @@ from agentleak_toolkit.tool_names import ADDRESSING, LINKING, words_in
 
 OURS = "leak path"
 """Like `NEEDED`, the description of a rule that `harden` wrote, and so may revise."""
-ADDRESS = "its address"
 _SAME_RECORDS = "DECIDE: if these keep the same records, this lets them share every value."
-_AN_ADDRESS = "DECIDE: to let this tool have its address, put this above its other rules."
+_SENDS_MESSAGES = "DECIDE: to let these send people their own details, add this to the tool's entry."
+_BY_ITS_CODE = "it calls "
+_RECIPIENTS = frozenset({"to", "recipient", "recipients"})
 _LONGEST = {"query": 300, "q": 300, "subject": 200}
 _ABOUT = {
     "systems": "Tools that keep the same records, and may share them.",
-    "flows": "Leak paths. A deny rule wins over any other; of the rest, the first that matches decides.",
-    "tools": "Who may call each tool, with what, and whose results come from outside.",
+    "flows": "Paths that would stay open. A deny rule wins; of the rest, the first that matches decides.",
+    "tools": "Each tool's reach, who may call it, with what, and whose results come from outside.",
     "min_level": "What a model is never shown, it cannot disguise.",
     "mosaic": "Private sources, whose facts must not be given away a piece at a time.",
 }
@@ -40,15 +45,14 @@ def propose(scan: Scan, existing: Keys, mode: str | None, mode_before: str) -> P
         is_between_tools = path.source.kind == path.sink.kind == "tool" and "sensitive" in path.source.roles
         if is_between_tools and not is_suppressed(scan.project, "leak-path", path.sink.site):
             by_sink.setdefault(path.sink, []).append(path)
-    by_name: dict[str, tuple[Part, dict[str, None]]] = {}
+    _correct_reaches(proposal, scan.topology, mode_before)
+    defence = Defence(Policy(**keys))
+    by_name: dict[str, list[Path]] = {}
     for sink, paths in by_sink.items():
-        by_name.setdefault(glob_for(sink), (sink, {}))[1].update(
-            dict.fromkeys(glob_for(p.source) for p in paths)
-        )
-    for sink, sources in by_name.values():
         if _is_named(sink):
-            names = sorted(name for name in sources if name != "*") or ["*"]
-            _close(proposal, sink, names, mode_before)
+            by_name.setdefault(glob_for(sink), []).extend(paths)
+    for paths in by_name.values():
+        _close(proposal, paths, defence, mode_before)
     # The agents of the files beside it may have tools of the same names.
     scan.topology.knows_every_caller &= scan.project.only is None
     _add_boundaries(proposal, scan.topology, replying_tools(scan))
@@ -74,25 +78,66 @@ def _is_named(part: Part) -> bool:
     return bool(part.name.strip(HOLE))
 
 
-def _close(proposal: Proposal, sink: Part, sources: list[str], mode_before: str) -> None:
-    """Add the rules that close the paths from some sources to one sink.
+def _correct_reaches(proposal: Proposal, topology: Topology, mode_before: str) -> None:
+    """Set the reach of each tool whose code sends further than the guard would infer from its name."""
+    defence = Defence(Policy(**proposal.keys))
+    for tool in sorted(topology.of("tool"), key=lambda part: part.site):
+        nature, reach, name = defence.nature_of(tool), _reach_of_its_code(tool), glob_for(tool)
+        if reach is None or nature.reach is not Reach.INSIDE or Reaches.is_set(nature):
+            continue
+        if reach is Reach.ADDRESSED and mode_before != "observe":  # it would open what the policy stops now
+            line = f"{in_yaml(name)}: {in_yaml({'reach': reach.value})}"
+            proposal.undecided.setdefault("tools", []).append((_SENDS_MESSAGES, line))
+        else:
+            tools = proposal.keys.setdefault("tools", {})
+            tools[name] = {**(tools.get(name) or {}), "reach": reach.value}
 
-    What the project's policy stops now is never opened. A rule that could open it is left in a comment.
-    """
-    flows = proposal.keys.get("flows", [])
+
+def _reach_of_its_code(tool: Part) -> Reach | None:
+    """The guard knows a stock tool by its class, and reads a command's reach from the command."""
+    if "outbound" not in tool.roles or tool.is_stock or tool.runs_code or not _is_named(tool):
+        return None
+    if tool.roles["outbound"].startswith(_BY_ITS_CODE) and tool.is_open_ended:
+        return Reach.OUTSIDE
+    return Reach.ADDRESSED if _RECIPIENTS.intersection(tool.arguments) else None
+
+
+def _close(proposal: Proposal, paths: list[Path], defence: Defence, mode_before: str) -> None:
+    """Add rules for what these paths to one sink let through. Under the defaults, that is seldom anything."""
+    sink, flows = paths[0].sink, proposal.keys.get("flows", [])
     own_groups = translated(proposal.keys).keys.get("groups", {})
     groups = GROUPS | {group: tuple(listed(members)) for group, members in own_groups.items()}
-    earlier = [rule for rule in flows if matcher(expand(_recipients(rule), groups, "flows"))(sink.title)]
-    if ours := [rule for rule in earlier if rule.get("description") == OURS and "origin" in rule]:
-        ours[-1]["origin"] = one_or_all(sorted({*listed(ours[-1]["origin"]), *sources}))
-        return
-    if "outbound" not in sink.roles and (system := _system_of(sink, sources)):
+    if "outbound" not in sink.roles and (system := _system_of(sink, _sources_of(paths))):
         _suggest_system(proposal, sink, system, groups)
         return
-    allowing = [] if earlier else _allow_addresses(proposal, sink, mode_before)
+    # What one of the project's rules allows stays allowed.
+    gaps = [(path, gap.flow) for path in paths for gap in defence.gaps(path) if gap.decision.rule is None]
+    if not gaps:
+        return
+    earlier = [rule for rule in flows if matcher(expand(_recipients(rule), groups, "flows"))(sink.title)]
+    route = {"origin": one_or_all(_sources_of([path for path, _ in gaps])), "to": glob_for(sink)}
     outcome = _outcome(sink, mode_before, may_be_allowed=bool(earlier) or _has_a_general_rule(flows))
-    closing = {"origin": one_or_all(sources), "to": glob_for(sink), **outcome, "description": OURS}
-    proposal.keys["flows"] = [*flows, *allowing, closing]
+    scopes = _scopes(sink, [flow for _, flow in gaps], defence)
+    rules = [{**route, **scope, **outcome, "description": OURS} for scope in scopes]
+    proposal.keys["flows"] = [*flows, *(rule for rule in rules if rule not in flows)]
+
+
+def _scopes(sink: Part, gaps: list[Flow], defence: Defence) -> Iterator[Keys]:
+    """Yield the keys that say what each closing rule covers.
+
+    A rule is tried before the defaults, so it must not cover the addressee or what an argument asks for.
+    """
+    needing = [name for name in sink.arguments if defence.needs_a_value(sink, name)]
+    if any(flow.argument not in needing for flow in gaps):
+        others = [as_glob(name) for name in sink.arguments if name not in needing]
+        yield {"argument": one_or_all(others), "min_level": 2} if needing else {"min_level": 2}
+    for name in needing:
+        if types := sorted({flow.data_type for flow in gaps if flow.argument == name}):
+            yield {"argument": as_glob(name), "data_type": one_or_all(types)}
+
+
+def _sources_of(paths: list[Path]) -> list[str]:
+    return sorted({glob_for(path.source) for path in paths} - {"*"}) or ["*"]
 
 
 def _suggest_system(
@@ -106,30 +151,12 @@ def _suggest_system(
         proposal.undecided.setdefault("systems", []).append((_SAME_RECORDS, line))
 
 
-def _allow_addresses(proposal: Proposal, sink: Part, mode_before: str) -> list[Keys]:
-    """Return the rules that let a tool have its address. If the policy enforces, only suggest them."""
-    if "outbound" not in sink.roles or sink.is_open_ended:
-        return []
-    rules = []
-    for argument in filter(ADDRESSING.search, sink.arguments):
-        kind = "phone_number" if {"phone", "number"} & set(words_in(argument)) else "email"
-        kinds = ["email", "phone_number"] if "sms" in words_in(sink.title) else [kind]
-        rule = {"data_type": one_or_all(kinds), "to": glob_for(sink), "argument": as_glob(argument)}
-        if mode_before == "observe":
-            rules.append({**rule, "description": ADDRESS})
-        else:
-            proposal.undecided.setdefault("flows", []).append((_AN_ADDRESS, f"- {in_braces(rule)}"))
-    return rules
-
-
 def _outcome(sink: Part, mode_before: str, *, may_be_allowed: bool) -> Keys:
-    """Return the level and the action of the rule that closes a sink."""
+    """Return the action of the rule that closes a sink."""
     if "outbound" not in sink.roles:  # a token would outlive its session
-        return {"min_level": 2, "action": "block" if mode_before == "block" else "redact"}
-    level = 2 if sink.is_open_ended else 3
-    if may_be_allowed:  # a deny rule would overrule what the project's own rules allow
-        return {"min_level": level, "action": "block"}
-    return {"min_level": level, "deny": True}
+        return {"action": "block" if mode_before == "block" else "redact"}
+    # A deny rule would overrule what the project's own rules allow.
+    return {"action": "block"} if may_be_allowed else {"deny": True}
 
 
 def _has_a_general_rule(flows: list[Keys]) -> bool:

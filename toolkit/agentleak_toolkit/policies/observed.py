@@ -20,10 +20,13 @@ _FLOW = TypeAdapter(Flow)
 
 @dataclass(slots=True)
 class Observed:
-    flows: dict[Flow, None] = field(default_factory=dict)
+    flows: dict[tuple[Flow, str], None] = field(default_factory=dict)
+    """Each with the reason that the guard gave for its decision, if the record has that."""
     callers: dict[str, set[str]] = field(default_factory=dict)
     """By tool."""
     offered: set[str] = field(default_factory=set)
+    sent_to_strangers: set[str] = field(default_factory=set)
+    """The tools with a call that would have given a stranger too much."""
 
 
 def read_observed(paths: list[Path], policy: Policy) -> Observed:
@@ -33,9 +36,12 @@ def read_observed(paths: list[Path], policy: Policy) -> Observed:
             raise ConfigError(f"{place}: a later release wrote this record. Upgrade agentleak-runtime.")
         try:
             if row["kind"] == "flow":
-                observed.flows[_FLOW.validate_python({name: row[name] for name in Flow._fields})] = None
+                flow = _FLOW.validate_python({name: row[name] for name in Flow._fields if name in row})
+                observed.flows[flow, str(row.get("why", ""))] = None
             elif row["kind"] == "call":
                 observed.callers.setdefault(str(row["tool"]), set()).add(str(row["agent"]))
+                if row.get("to_a_stranger"):
+                    observed.sent_to_strangers.add(str(row["tool"]))
             else:
                 observed.offered.add(str(row["tool"]))
         except (KeyError, ValidationError):

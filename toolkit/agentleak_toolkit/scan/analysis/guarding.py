@@ -2,17 +2,21 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from pathlib import PurePosixPath
 from typing import Any
 
 from agentleak_guards.flow import FlowGuard
-from agentleak_guards.rules import Flow
+from agentleak_guards.flow.forecast import Forecast, forecast
+from agentleak_guards.reach import Nature
+from agentleak_guards.rules import Flow, Place
 from agentleak_guards.tools import ToolGuard
 from agentleak_runtime import Channel, ConfigError, Policy
 from agentleak_runtime.model.datatypes import LEVELS
+from agentleak_runtime.model.tools import Reach, ToolProfile
 from agentleak_runtime.policy import Ruling
 from agentleak_runtime.policy.file import decoded
 from agentleak_runtime.policy.loading import resolve
@@ -32,12 +36,12 @@ from agentleak_toolkit.scan.model.values import (
     marks_of,
     text,
 )
-from agentleak_toolkit.tool_names import ADDRESSING
 
 NEEDED = "needed by a task"
 """The description of a rule that opens a flow on purpose."""
 _DECIDING = frozenset("mode flows systems groups min_level levels tools checkpoints allow_values".split())
 _GRAVE = tuple(name for name, level in LEVELS.items() if level >= 3)
+_CHANNELS = {"tool": Channel.TOOL_CALL, "memory": Channel.SHARED_MEMORY}
 _A_GUARDS_OWN = re.compile(r"(?:from|import) |.*(?:instrument|agentleak)", re.DOTALL)
 
 
@@ -126,7 +130,7 @@ class Defence:
         self._policy, self._levels = policy, policy.core.levels
         self._flows = next(guard for guard in guards if isinstance(guard, FlowGuard))
         self._tools = next(guard for guard in guards if isinstance(guard, ToolGuard))
-        self._lets_through = cache(self._passes)
+        self._cached_gap = cache(self._gap)
 
     def stops(self, path: Path) -> bool:
         source, sink = path.source, path.sink
@@ -135,15 +139,24 @@ class Defence:
         if "sensitive" not in source.roles and sink.runs_code:
             return not self.open_arguments(sink, by_content=True) and bool(sink.arguments)
         if "sensitive" not in source.roles:
-            return any(boundary.tool.untrusted for boundary in self._tools.boundaries_for(source.title))
-        channel = Channel.TOOL_CALL if sink.kind == "tool" else Channel.INTER_AGENT_MESSAGE
-        channel = Channel.SHARED_MEMORY if sink.kind == "memory" else channel
-        return not any(
-            self._lets_through(data_type, channel, path.parts[-2].title, sink.title, argument, source.title)
-            for data_type in source.data_types or _GRAVE
-            for argument in _or_none(sink.arguments)
-            if not (data_type in ("email", "phone_number") and ADDRESSING.search(argument or ""))
-        )
+            return self._refuses_strangers(source, sink)
+        return not any(self.gaps(path))
+
+    def gaps(self, path: Path) -> Iterator[Forecast]:
+        """Yield each flow from a sensitive source that passes along the path, and that is not needed."""
+        source, sink = path.source, path.sink
+        for data_type, argument in product(source.data_types or _GRAVE, _or_none(sink.arguments)):
+            if gap := self._cached_gap(data_type, path.parts[-2].title, sink, argument, source.title):
+                yield gap
+
+    def needs_a_value(self, tool: Part, argument: str) -> bool:
+        """Whether an argument names the addressee, or asks for some type from L2 up."""
+        types = (name for name, level in self._levels.items() if level >= 2)
+        return any(_is_needed(self._forecast(name, "", tool, argument, "").flow, tool) for name in types)
+
+    def nature_of(self, tool: Part) -> Nature:
+        """Return what the guard will take a tool for. It sees the name and the description, and no code."""
+        return self._flows.reaches.of_tool(tool.title, ToolProfile(tool.about), frozenset(tool.arguments))
 
     def open_arguments(self, tool: Part, *, by_content: bool = False) -> list[str]:
         """Return the arguments that take any text. With `by_content`, a length alone is no constraint."""
@@ -155,25 +168,43 @@ class Defence:
         }
         return [name for name, is_open in tool.arguments.items() if is_open and name not in bound]
 
-    def _passes(
-        self, data_type: str, channel: Channel, sender: str, to: str, argument: str | None, origin: str
-    ) -> bool:
+    def _refuses_strangers(self, source: Part, sink: Part) -> bool:
+        """Whether every address that the source brings is a stranger's, and the sink is watched for those."""
+        if self._flows.reaches.is_untrusted(source.title):
+            return True
+        is_from_outside = self.nature_of(source).reach is Reach.OUTSIDE
+        return is_from_outside and sink.kind == "tool" and self.nature_of(sink).reach is not Reach.INSIDE
+
+    def _gap(
+        self, data_type: str, sender: str, sink: Part, argument: str | None, origin: str
+    ) -> Forecast | None:
+        expected = self._forecast(data_type, sender, sink, argument, origin)
+        rule = expected.decision.rule
+        if rule and self._flows.settings.flows[rule.number].description == NEEDED:
+            return None
+        return expected if expected.ruling is Ruling.PASS and not _is_needed(expected.flow, sink) else None
+
+    def _forecast(
+        self, data_type: str, sender: str, sink: Part, argument: str | None, origin: str
+    ) -> Forecast:
         flow = Flow(
             data_type=data_type,
             level=self._levels[data_type],
             declared=False,
-            channel=channel,
+            channel=_CHANNELS.get(sink.kind, Channel.INTER_AGENT_MESSAGE),
             sender=sender,
-            recipient=to,
+            recipient=sink.title,
             argument=argument,
             origin=origin,
             origin_channel=Channel.TOOL_RESPONSE,
             purpose=None,
         )
-        rule = self._flows.rule_for(flow)
-        if rule and self._flows.settings.flows[rule.number].description == NEEDED:
-            return False
-        return self._flows.decide(flow).ruling is Ruling.PASS
+        return forecast(self._flows, flow, self.nature_of(sink) if sink.kind == "tool" else None)
+
+
+def _is_needed(flow: Flow, sink: Part) -> bool:
+    """What a tool that can send anywhere asks for is no need, whatever reach the guard gives that tool."""
+    return flow.place is Place.ADDRESSEE or (flow.place is Place.ASKED and not sink.is_open_ended)
 
 
 def _or_none(names: Iterable[str]) -> list[str | None]:

@@ -1,0 +1,89 @@
+"""Works out a flow from names alone, for the commands that judge a policy and have no session to ask."""
+
+from itertools import product
+from typing import NamedTuple
+
+from agentleak_guards.flow.circumstances import Circumstances
+from agentleak_guards.flow.damage import refused_if_needed
+from agentleak_guards.flow.decision import FlowDecision
+from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, decision_by_destination
+from agentleak_guards.flow.guard import FlowGuard
+from agentleak_guards.reach import Nature
+from agentleak_guards.rules import Flow, Place, Standing
+from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection import Hit, Origin, Sources, Value
+from agentleak_runtime.model.decisions import Mode
+from agentleak_runtime.model.events import Event
+from agentleak_runtime.policy import Case, Ruling, Verdict
+
+# The form of a value decides whether it can be an addressee.
+_STAND_INS = {
+    "email": "someone@example.com",
+    "phone_number": "+1 202 555 0100",
+    "iban": "GB00BANK00000000000000",
+    "account_number": "00000000",
+}
+# Without these, the call would have to take its addressee from the argument that is asked about.
+_OTHER_ARGUMENTS = (Leaf("reader@example.net", ("to",)), Leaf("https://example.net", ("url",)))
+
+
+class Forecast(NamedTuple):
+    flow: Flow
+    """For a tool call, it has the reach and the place."""
+    decision: FlowDecision
+    ruling: Ruling
+    """The decision's ruling, or `BLOCK` where a placeholder would break the call."""
+
+
+def forecast(guard: FlowGuard, flow: Flow, nature: Nature | None) -> Forecast:
+    """Judge a value that is the whole of its argument, and for which nothing in the session speaks.
+
+    `nature` is the tool's. It is None if the flow is no tool call.
+    """
+    if nature is None or flow.argument is None:
+        flow = flow._replace(reach=nature.reach if nature else None)
+        decision = guard.decide(flow)
+        return Forecast(flow, decision, decision.ruling)
+    case = _call_with_a_stand_in(flow, flow.argument)
+    circumstances, finding = Circumstances(case, guard.reaches), case.findings[0]
+    circumstances.nature = nature
+    flow = flow._replace(reach=nature.reach, place=circumstances.flow_of(finding).place)
+    decision = guard.decide(flow)
+    verdict = refused_if_needed(
+        Verdict(finding, decision.ruling, decision.why),
+        flow,
+        decision,
+        case.event,
+        is_in_an_address=circumstances.is_in_an_address(finding),
+    )
+    return Forecast(flow, decision, verdict.ruling)
+
+
+def as_it_was_decided(flow: Flow, why: str) -> Flow:
+    """Return the flow with a place and a standing for which the defaults give this reason.
+
+    A finding shows neither. The flow's own are tried first, and are kept if the defaults did not decide.
+    """
+    if flow.channel not in DEFAULT_MIN_LEVELS:
+        return flow
+    possible = product((flow.standing, *Standing), (flow.place, *Place))
+    flows = (flow._replace(standing=standing, place=place) for standing, place in possible)
+    return next((each for each in flows if decision_by_destination(each).why == why), flow)
+
+
+def _call_with_a_stand_in(flow: Flow, argument: str) -> Case:
+    text = _STAND_INS.get(flow.data_type, "value")
+    case = Case(
+        event=Event(flow.channel, None, flow.sender, flow.recipient),
+        session_id="",
+        mode=Mode.OBSERVE,
+        leaves=[Leaf(text, (argument,)), *_OTHER_ARGUMENTS],
+        content=lambda: {argument: text},
+        pseudonyms=(),
+        sources=Sources(),
+    )
+    value = Value(flow.data_type, flow.level, Origin(flow.origin, flow.origin_channel), text=text)
+    finding = case.new_finding(flow.data_type, found_by="learned", level=flow.level, path=(argument,))
+    case.findings.append(finding)
+    case.hits[finding.key] = [Hit(0, len(text), value, "plain")]
+    return case
