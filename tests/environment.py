@@ -15,6 +15,7 @@ _EVERYWHERE = ("main", "other", "more", "metagpt")
 _RUNS_IN = {
     "adapters/test_contract.py": _EVERYWHERE,
     "adapters/test_docs_examples.py": _EVERYWHERE,
+    "adapters/test_profiles.py": ("main", "other", "more"),
     "adapters/test_second_turns.py": ("more",),
     "adapters/adk": ("more",),
     "adapters/autogen_classic": ("main", "other"),

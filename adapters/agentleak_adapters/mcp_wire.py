@@ -10,6 +10,7 @@ from typing import Any
 from opentelemetry import context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from agentleak_adapters.kit.profiles import profile_of_listed
 from agentleak_adapters.kit.schemas import fits, names_of
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_adapters.mcp_schema import (
@@ -117,6 +118,7 @@ class Exchange:
         self.use = ToolUse(self.run, _recipient(self.method, self._named_params))
         if self.method == TOOL_CALL:
             self.use.schema = lambda: self.tools.get(self.use.name, {}).get("inputSchema")
+            self.use.profile = profile_of_listed(self.tools.get(self.use.name, {}))
 
     @property
     def _named_params(self) -> Mapping[str, Any]:
@@ -210,7 +212,9 @@ class Exchange:
             return self.run.check(Channel.FINAL_OUTPUT, content, self.use.name, USER)
         if self.use.arguments is None:  # the first content that a client sends counts as the arguments
             return self.use.check_arguments(content)
-        return self.run.check(Channel.TOOL_CALL, content, self.run.agent, self.use.name)
+        return self.run.check(
+            Channel.TOOL_CALL, content, self.run.agent, self.use.name, tool=self.use.profile
+        )
 
     def _check_arriving(self, content: Any) -> Decision:
         if self.is_server:

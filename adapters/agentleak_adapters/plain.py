@@ -17,6 +17,7 @@ from agentleak_adapters.kit.conversations.lone_calls import (
 from agentleak_adapters.kit.faults import DECORATED_TOOLS, Deliberate
 from agentleak_adapters.kit.hooks import Call, Steps, hook
 from agentleak_adapters.kit.outputs.file_writes import refusal_of_name
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import PendingCalls, ToolUse
 from agentleak_runtime.instrument.patching import Patches
 from agentleak_runtime.instrument.runs.conversations import OUTSIDE_ANY_RUN, Conversation
@@ -112,7 +113,9 @@ class _DecoratedTool:
         bound = self.signature.bind(*call.args, **call.kwargs)
         given = self._arguments_to_check(bound)
         runs = runs_for_tool(_with_pending_calls(run), self.runtime, self.name, given)
-        use = ToolUse(runs.for_arguments, self.name, schema=lambda: self.function)
+        use = ToolUse(
+            runs.for_arguments, self.name, schema=lambda: self.function, profile=profile_of(self.function)
+        )
         decision = use.check_arguments(given)
         if decision.action is Action.BLOCK:
             return decision.reason

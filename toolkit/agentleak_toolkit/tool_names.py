@@ -2,13 +2,11 @@
 
 import re
 
-# Words in the name of a tool that can send anything to anybody.
-_OPEN_ENDED = frozenset(
-    """web internet google bing duckduckgo tavily serper browse browser scrape crawl http url curl webhook
-    upload publish post tweet slack discord telegram vendor external third analytics shell bash exec execute
-    executor python terminal sampling""".split()
-)
-SENDING = frozenset("send mail email sms message notify share forward export transfer".split())
+from agentleak_guards.reach.inference import Effect, inferred
+from agentleak_runtime.model.tools import Reach
+
+# The guards count such a tool as inside, since it may only fill the application's own store.
+_MOVING_DATA = frozenset({"export", "post", "publish", "upload"})
 KEEPING = frozenset("file log note notes remember memory memo cache scratchpad".split())
 VERBS = frozenset(
     "get set list find fetch read write create update delete add remove search look lookup up by for".split()
@@ -22,5 +20,12 @@ def words_in(name: str) -> list[str]:
 
 
 def is_open_ended(tool: str) -> bool:
-    words = words_in(tool)
-    return not _OPEN_ENDED.isdisjoint(words) or words in (["search"], ["fetch"])
+    """Whether a tool of this name can send anything to anybody."""
+    nature = inferred(tool, frozenset(), None)
+    return nature.reach is Reach.OUTSIDE or nature.effect is Effect.EXECUTE
+
+
+def is_sending(tool: str) -> bool:
+    """Whether a tool of this name delivers its arguments to someone, or may do so."""
+    effect = inferred(tool, frozenset(), None).effect
+    return effect is Effect.SEND or (effect is Effect.OTHER and not _MOVING_DATA.isdisjoint(words_in(tool)))

@@ -8,7 +8,8 @@ from google.adk.code_executors.code_execution_utils import CodeExecutionResult
 from google.adk.tools.agent_tool import AgentTool
 
 from agentleak_adapters.kit.hooks import Call, Steps
-from agentleak_adapters.kit.payloads import ALL, Payloads, with_fields
+from agentleak_adapters.kit.payloads import ALL, Payloads, field_of, with_fields
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse, agent_as_tool
 from agentleak_runtime.instrument.runs.run import Run
 from agentleak_runtime.model.decisions import Action
@@ -24,6 +25,7 @@ def _use_of(run: Run, tool: Any) -> ToolUse:
         else ToolUse(run, tool.name)
     )
     use.schema = lambda: getattr(tool, "func", None)
+    use.profile = profile_of(tool, hints=field_of(getattr(tool, "raw_mcp_tool", None), "annotations"))
     return use
 
 

@@ -3,8 +3,10 @@
 import dataclasses
 import json
 import logging
+from collections.abc import Hashable
 from contextlib import nullcontext
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from autogen_agentchat.tools import AgentTool, TeamTool
 from autogen_core import EVENT_LOGGER_NAME
@@ -16,7 +18,8 @@ from agentleak_adapters.agentchat.messages import said
 from agentleak_adapters.agentchat.patches import PATCHES
 from agentleak_adapters.kit.faults import Deliberate
 from agentleak_adapters.kit.hooks import Call, Steps, hook, variable_set
-from agentleak_adapters.kit.payloads import Payloads
+from agentleak_adapters.kit.payloads import Payloads, field_of
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import RELAYS_JUDGED_CALLS, ToolUse, refusal_with_advice
 from agentleak_runtime.instrument import targets
 from agentleak_runtime.instrument.patching import Hook
@@ -25,6 +28,28 @@ from agentleak_runtime.instrument.runs.run import Run, current_run, resumed
 from agentleak_runtime.instrument.runs.starting import guarded_run
 from agentleak_runtime.model.decisions import Action, LeakBlocked
 from agentleak_runtime.model.events import Channel
+from agentleak_runtime.model.tools import ToolProfile
+
+_LISTED: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
+"""The definitions that each workbench last listed, by name. One that has no tool objects has only these."""
+
+
+def _profile(tool: Any) -> ToolProfile | None:
+    return profile_of(tool, hints=field_of(getattr(tool, "_tool", None), "annotations"))
+
+
+def _profile_in(workbench: Any, name: str) -> ToolProfile | None:
+    if tool := next((tool for tool in getattr(workbench, "_tools", ()) if tool.name == name), None):
+        return _profile(tool)
+    listed = _LISTED.get(workbench, {}) if isinstance(workbench, Hashable) else {}
+    return profile_of(listed.get(name), made_by=workbench)
+
+
+def _list_tools(run: Run, call: Call) -> Steps:
+    definitions = yield
+    if isinstance(call.instance, Hashable):
+        _LISTED[call.instance] = {definition["name"]: definition for definition in definitions}
+    return definitions
 
 
 def _failed(tool_call: Any, reason: str) -> tuple[Any, FunctionExecutionResult]:
@@ -46,6 +71,8 @@ def _execute(run: Run, call: Call) -> Steps:
     tool = next((tool for tool in tools if tool.name == tool_call.name), None)
     channel = Channel.INTER_AGENT_MESSAGE if isinstance(tool, AgentTool | TeamTool) else Channel.TOOL_CALL
     use = ToolUse(run, tool_call.name, channel, schema=lambda: tool and tool.args_type())
+    profiles = (_profile_in(workbench, use.name) for workbench in call.get(1, "workbench"))
+    use.profile = next(filter(None, profiles), None)
     decision = use.check_arguments(arguments)
     if decision.action is Action.BLOCK:
         return _failed(tool_call, refusal_with_advice(decision))
@@ -80,7 +107,8 @@ def _open(call: Call) -> Opened:
 
 
 def _call_tool(run: Run, call: Call) -> Steps:
-    use = ToolUse(run, call.get(0, "name"))
+    name = call.get(0, "name")
+    use = ToolUse(run, name, profile=_profile_in(call.instance, name))
     decision = use.check_arguments(call.get(1, "arguments") or {})
     if decision.action is not Action.BLOCK:
         call.set(1, "arguments", decision.content or call.get(1, "arguments"))
@@ -94,7 +122,7 @@ def _call_tool(run: Run, call: Call) -> Steps:
 
 
 def _run_json(run: Run, call: Call) -> Steps:
-    use = ToolUse(run, call.instance.name, schema=call.instance.args_type)
+    use = ToolUse(run, call.instance.name, schema=call.instance.args_type, profile=_profile(call.instance))
     decision = use.check_arguments(call.get(0, "args"))
     if decision.action is not Action.BLOCK:
         call.set(0, "args", decision.content)
@@ -111,7 +139,7 @@ def _as_string(run: Run, call: Call) -> Steps:
     """The tool logs its result as an event before anybody else gets it."""
     text = yield
     if logging.getLogger(EVENT_LOGGER_NAME).isEnabledFor(logging.INFO):
-        run.learn(text, call.instance.name)
+        run.learn(text, call.instance.name, tool=_profile(call.instance))
     return text
 
 
@@ -129,6 +157,7 @@ HOOKS = [
         subclasses=True,
     ),
     Hook("autogen_core.tools:Workbench.call_tool", hook(_call_tool, _open, is_async=True), subclasses=True),
+    Hook("autogen_core.tools:Workbench.list_tools", hook(_list_tools, is_async=True), subclasses=True),
     Hook("autogen_core.tools:Workbench.start", _start, subclasses=True),
     Hook("autogen_core.tools:BaseTool.run_json", hook(_run_json, _open, is_async=True), subclasses=True),
     Hook("autogen_core.tools:BaseTool.return_value_as_string", hook(_as_string), subclasses=True),

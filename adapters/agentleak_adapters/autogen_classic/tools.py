@@ -7,11 +7,13 @@ from typing import Any
 from agentleak_adapters.autogen_classic.messages import AGENT, Chat
 from agentleak_adapters.autogen_classic.patches import PATCHES
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
-from agentleak_adapters.kit.payloads import ALL, SKIP, Payloads, Spec
+from agentleak_adapters.kit.payloads import ALL, SKIP, Payloads, Spec, field_of
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import CODE_EXECUTOR, ToolUse
 from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.run import Run, current_run, resumed
 from agentleak_runtime.model.decisions import Action
+from agentleak_runtime.model.tools import ToolProfile
 
 
 def _result(value: Any) -> Spec:
@@ -21,10 +23,20 @@ def _result(value: Any) -> Spec:
     return {"message": ALL} if hasattr(value, "message") else SKIP
 
 
+def _profile(executor: Any, name: str) -> ToolProfile | None:
+    """The executor has only the function. The tool is with the agent that offers it to a model."""
+    peers = list(executor.chat_messages)
+    members = [agent for peer in peers for agent in field_of(field_of(peer, "groupchat"), "agents") or ()]
+    tools = (tool for agent in (executor, *peers, *members) for tool in getattr(agent, "tools", ()))
+    function = executor.function_map.get(name)
+    return profile_of(next((tool for tool in tools if tool.name == name), function), made_by=function)
+
+
 def _function(run: Run, call: Call) -> Steps:
     asked, chat = call.get(0, "func_call"), run.innermost(Chat)
     use = ToolUse(replace(run, agent=(chat and chat.last_asker) or run.agent), asked.get("name", ""))
     use.schema = lambda: call.instance.function_map.get(use.name)
+    use.profile = _profile(call.instance, use.name)
     try:  # as the agent will read them
         arguments = json.loads(call.instance._format_json_str(asked.get("arguments", "{}")))
     except ValueError:

@@ -22,6 +22,7 @@ from crewai.utilities.string_utils import sanitize_tool_name
 from agentleak_adapters.crewai.memory import JUDGED_AS_TOOL, MEMORY
 from agentleak_adapters.kit.faults import Deliberate
 from agentleak_adapters.kit.hooks import Call, Steps, hook, variable_set
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import ToolUse, refusal_with_advice
 from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.run import Run
@@ -62,7 +63,7 @@ def _use_of(run: Run, tool: Any, name: str, arguments: Any) -> _Use:
         name = sanitize_tool_name(name)
         channel = Channel.GENERATED_FILE if isinstance(tool, SaveArtifactTool) else Channel.TOOL_CALL
     alias, schema = getattr(tool, "original_tool_name", ""), getattr(tool, "args_schema", None)
-    return _Use(run, name, channel, alias, lambda: schema, tool=tool, given=arguments)
+    return _Use(run, name, channel, alias, lambda: schema, profile_of(tool), tool=tool, given=arguments)
 
 
 def _coworker(tool: BaseAgentTool, arguments: Any) -> str:
@@ -159,7 +160,7 @@ def guarded_function(name: str, function: Callable[..., Any]) -> Any:
     """A plain function that the LLM class runs by itself, past all of CrewAI's tool hooks."""
 
     def as_tool(run: Run, call: Call) -> Steps:
-        use = ToolUse(run, name, schema=lambda: function)
+        use = ToolUse(run, name, schema=lambda: function, profile=profile_of(function))
         if refusal := _judge_direct_call(use, call):
             return refusal
         with use.running():

@@ -21,6 +21,7 @@ from agentleak_runtime.instrument.runs.failures import nested_run_stopped
 from agentleak_runtime.instrument.runs.run import Run
 from agentleak_runtime.model.decisions import TRY_AGAIN, Action, Decision, LeakBlocked
 from agentleak_runtime.model.events import Channel
+from agentleak_runtime.model.tools import ToolProfile
 from agentleak_runtime.sessions.session import SessionCore
 from agentleak_runtime.support.diagnostics import logger
 
@@ -41,6 +42,8 @@ class PendingCalls:
 
     sessions: tuple[SessionCore, ...]
     """The sessions that have judged the calls."""
+    has_profiles: bool = False
+    """Whether the calls were judged with the tools' profiles, and not by their names alone."""
     judged: list[tuple[str, Any, Decision]] = field(default_factory=list)
     """For each call not yet made: the tool's name, the arguments that were handed over, and the decision."""
     made: set[str] = field(default_factory=set)
@@ -72,6 +75,8 @@ class ToolUse:
     """The name under which the tool passes the call on, such as to an MCP server or an agent."""
     schema: Callable[[], Any] = lambda: None
     """Returns the tool's schema. It is only called if an argument has been rewritten."""
+    profile: ToolProfile | None = None
+    """What the framework says about the tool. `profile_of` makes it."""
     arguments: Any = None
     """The arguments as `check_arguments` let them through."""
     judged_by: tuple[SessionCore, ...] = ()
@@ -112,12 +117,14 @@ class ToolUse:
         if outer and outer.is_same_call(self.name, arguments):
             self.judged_by = outer.run.sessions
             self.notices = outer.notices
+            self.profile = outer.profile or self.profile
         decision = self._decision_if_pending(arguments) or self._run_that_judges().check(
             self.channel,
             arguments,
             self.run.agent,
             self.name,
             invalid_arguments=lambda rewritten: invalid_arguments(self.schema(), rewritten),
+            tool=self.profile,
         )
         self.arguments = decision.content
         return decision
@@ -146,7 +153,7 @@ class ToolUse:
         except LeakBlocked:
             raise
         except Exception as error:
-            self.run.learn(str(error), self.name)
+            self.run.learn(str(error), self.name, tool=self.profile)
             raise
 
     def check_result(self, result: Any, *, teaches: bool = True) -> Decision:
@@ -195,7 +202,9 @@ class ToolUse:
         if differing.keys() & judged.keys():  # an argument that was judged has changed since
             return False
         # A wrapper may have filled in defaults. They make a new crossing only if they hold sensitive data.
-        decision = self.run.check(self.channel, differing, self.run.agent, self.name, recorded=False)
+        decision = self.run.check(
+            self.channel, differing, self.run.agent, self.name, recorded=False, tool=self.profile
+        )
         return not (decision.findings or decision.error)
 
     def _decision_if_pending(self, arguments: Any) -> Decision | None:
@@ -206,15 +215,26 @@ class ToolUse:
         decision = pending.take(self.name, arguments)
         if decision is None or decision.action is Action.BLOCK:
             return decision
-        return self.run.without(pending.sessions).check(self.channel, arguments, self.run.agent, self.name)
+        if self.profile and not pending.has_profiles and self._would_be_changed(arguments):
+            return None  # the profile shows a wider reach than the name did
+        others = self.run.without(pending.sessions)
+        return others.check(self.channel, arguments, self.run.agent, self.name, tool=self.profile)
+
+    def _would_be_changed(self, arguments: Any) -> bool:
+        look = self.run.check(
+            self.channel, arguments, self.run.agent, self.name, recorded=False, tool=self.profile
+        )
+        return look.action is not Action.ALLOW
 
     def _check_data(self, result: Any, *, teaches: bool) -> Decision:
         """Judge a whole result, or one piece of a result that is read bit by bit."""
         if self.judged_by and teaches:
-            self.run.learn(result, self.name)
+            self.run.learn(result, self.name, tool=self.profile)
         channel = self.channel if self.channel is Channel.INTER_AGENT_MESSAGE else Channel.TOOL_RESPONSE
         run = self._run_that_judges()
-        return run.check(channel, result, self.name, self.run.agent, arguments=self.arguments)
+        return run.check(
+            channel, result, self.name, self.run.agent, arguments=self.arguments, tool=self.profile
+        )
 
     def _run_that_judges(self) -> Run:
         return self.run.without(self.judged_by) if self.judged_by else self.run

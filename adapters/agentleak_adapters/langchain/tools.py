@@ -10,7 +10,8 @@ from langchain_core.retrievers import BaseRetriever
 
 from agentleak_adapters.kit.hooks import Call, Steps, WorkMark, hook
 from agentleak_adapters.kit.memory import NOT_SEARCHED
-from agentleak_adapters.kit.payloads import ALL, Payloads
+from agentleak_adapters.kit.payloads import ALL, Payloads, field_of
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import ToolUse, note_refusal
 from agentleak_adapters.langchain.content.blocks import is_block
 from agentleak_adapters.langchain.content.contents import Contents
@@ -25,6 +26,7 @@ from agentleak_runtime.instrument.runs.conversations import OUTSIDE_ANY_RUN
 from agentleak_runtime.instrument.runs.run import Run, current_run
 from agentleak_runtime.instrument.runs.starting import guarded_run
 from agentleak_runtime.model.decisions import Action, LeakBlocked
+from agentleak_runtime.model.tools import ToolProfile
 
 
 def _open(call: Call) -> Opened:
@@ -40,6 +42,13 @@ def _open(call: Call) -> Opened:
     )
 
 
+def _profile(tool: Any) -> ToolProfile | None:
+    """`langchain.mcp` keeps an MCP tool's hints under `mcp`, and `langchain_mcp_adapters` at the top."""
+    listed = field_of(field_of(tool.metadata, "mcp"), "tool")
+    hints = field_of(listed, "annotations") or tool.metadata
+    return profile_of(tool, made_by=getattr(tool, "coroutine", None), hints=hints)
+
+
 def _tool(run: Run, call: Call) -> Steps:
     tool, given, call_id = call.instance, call.get(0, "tool_input"), call.kwargs.get("tool_call_id")
 
@@ -48,7 +57,7 @@ def _tool(run: Run, call: Call) -> Steps:
 
     # State and stores that LangGraph injects are mixed into the input, and only this method tells which.
     arguments = tool._filter_injected_args(given) if isinstance(given, dict) else given
-    use = ToolUse(run, tool.name, schema=lambda: tool.tool_call_schema)
+    use = ToolUse(run, tool.name, schema=lambda: tool.tool_call_schema, profile=_profile(tool))
     decision = use.check_arguments(arguments)
     if decision.action is Action.BLOCK:
         return error_result(decision.reason)

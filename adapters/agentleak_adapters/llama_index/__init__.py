@@ -10,6 +10,7 @@ from workflows.events import StopEvent
 
 from agentleak_adapters.kit.hooks import Call, Steps, hook, outermost
 from agentleak_adapters.kit.outlets import Outlet, with_filtered_stream
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.prompts import checked_shared_history
 from agentleak_adapters.kit.starts import (
     RunMark,
@@ -124,6 +125,7 @@ def _tool(run: Run, call: Call) -> Steps:
         return ToolOutput(name, why, raw_input={}, raw_output=why, is_error=True)
 
     use = ToolUse(run, name, schema=lambda: tool.metadata.fn_schema)
+    use.profile = profile_of(tool.metadata, made_by=getattr(tool, "_real_fn", None))
     return (yield from use.steps(given, partial(call.set, 2, "tool_input"), refused, RESULT))
 
 

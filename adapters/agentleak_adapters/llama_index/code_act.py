@@ -19,6 +19,7 @@ from agentleak_adapters.kit.hooks import Call, Steps, hook, in_current_run
 from agentleak_adapters.kit.model_code import running_model_code
 from agentleak_adapters.kit.model_code.callers import if_from_model_code
 from agentleak_adapters.kit.model_code.web import refuse_in_code
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.tools import ToolUse
 from agentleak_runtime.instrument.runs.run import Run, current_run
 from agentleak_runtime.support import locks
@@ -144,5 +145,5 @@ def _call(function: Callable[..., Any], run: Run, call: Call) -> Steps:
         bound.arguments.update(arguments)
         call.args, call.kwargs = list(bound.args), bound.kwargs
 
-    use = ToolUse(run, function.__name__, schema=lambda: function)
+    use = ToolUse(run, function.__name__, schema=lambda: function, profile=profile_of(function))
     return (yield from use.steps(dict(bound.arguments), put, refuse_in_code))

@@ -9,6 +9,7 @@ from agents.tool import _FunctionToolInvocationResult as Invoked
 from agentleak_adapters.kit.faults import Deliberate
 from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.payloads import ALL, ECHO, Payloads
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.providers.messages import message_spec
 from agentleak_adapters.kit.tools import ToolUse, agent_as_tool, in_original_form, parse_if_json
 from agentleak_runtime.instrument.runs.run import Run
@@ -30,6 +31,7 @@ def function_tool(run: Run, call: Call) -> Steps:
     agent = tool._agent_instance
     use = agent_as_tool(run, tool.name, agent.name) if agent else ToolUse(run, tool.name)
     use.schema = lambda: tool.params_json_schema
+    use.profile = profile_of(tool, made_by=tool._mcp_server_ref, hints=tool._mcp_annotations)
 
     def put(arguments: Any) -> None:
         call.kwargs["arguments"] = context.tool_arguments = in_original_form(given, arguments)
@@ -60,7 +62,7 @@ def native_result(name: str, run: Run, call: Call) -> Steps:
 
 
 def custom_tool(run: Run, call: Call) -> Steps:
-    use = ToolUse(run, call.instance.name)
+    use = ToolUse(run, call.instance.name, profile=profile_of(call.instance))
     try:
         return (yield from use.steps(call.args[1], partial(call.set, 1, "input")))
     except LeakBlocked:

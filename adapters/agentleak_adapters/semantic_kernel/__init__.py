@@ -17,6 +17,7 @@ from agentleak_adapters.kit.memory import writing
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.outputs.spans import span_hooks
 from agentleak_adapters.kit.payloads import Payloads, with_fields
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.prompts import checked_input_messages, learn_from_history
 from agentleak_adapters.kit.starts import (
     RunMark,
@@ -50,6 +51,7 @@ from agentleak_runtime.instrument.patching import Hook
 from agentleak_runtime.instrument.runs.conversations import Conversation
 from agentleak_runtime.instrument.runs.run import Run, current_run
 from agentleak_runtime.model.decisions import Action
+from agentleak_runtime.model.tools import ToolProfile
 
 PATCHES = patches_of("semantic_kernel")
 check_target = only(
@@ -95,11 +97,15 @@ def _call_by_hand(run: Run, call: Call) -> Steps:
     return (yield)
 
 
+def _profile(function: Any) -> ToolProfile | None:
+    return profile_of(function, made_by=getattr(function, "method", None))
+
+
 def _function(run: Run, call: Call) -> Steps:
     function, context = call.instance, call.get(0, "context")
     if function.plugin_name == "Handoff":  # an orchestration's own, whose result is its output
         return (yield)
-    use = ToolUse(run, function.name, schema=lambda: function.method)
+    use = ToolUse(run, function.name, schema=lambda: function.method, profile=_profile(function))
     names = {parameter.name for parameter in function.parameters}
     decision = use.check_arguments({name: v for name, v in context.arguments.items() if name in names})
     if decision.action is not Action.BLOCK:
@@ -122,7 +128,8 @@ def _function_error(run: Run, call: Call) -> Steps:
     if result and (before is None or result is before) and result.value is not value:
         opening = f"An error occurred while invoking the function {context.function.fully_qualified_name}: "
         error = str(result.value).removeprefix(opening)  # or it would be read as the label of a value
-        if (safe := ToolUse(run, context.function.name).answer(error)) != error:
+        use = ToolUse(run, context.function.name, profile=_profile(context.function))
+        if (safe := use.answer(error)) != error:
             result.value = opening + safe
     return None
 

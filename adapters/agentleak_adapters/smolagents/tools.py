@@ -6,6 +6,7 @@ from typing import Any
 from agentleak_adapters.kit.hooks import Call, Steps
 from agentleak_adapters.kit.model_code.web import refuse_in_code
 from agentleak_adapters.kit.payloads import ALL
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.starts import RunMark
 from agentleak_adapters.kit.tools import ToolUse, agent_as_tool
 from agentleak_adapters.smolagents.errors import judging_errors
@@ -37,7 +38,7 @@ def use_tool(run: Run, call: Call) -> Steps:
         arguments = arguments | media
         call.args, call.kwargs = [arguments.pop(name) for name in places], arguments | own
 
-    use = ToolUse(run, tool.name, schema=lambda: tool.forward)
+    use = ToolUse(run, tool.name, schema=lambda: tool.forward, profile=profile_of(tool))
     arguments = given | {name: stand_in(data(value).media_type) for name, value in media.items()}
     with judging_errors(use):
         return (yield from use.steps(arguments, put, partial(_refuse, run), data))

@@ -15,7 +15,7 @@ BY_NAME = {
         search_news(query) search_papers web_search_preview search_web_for_customer customer_web_search
         search_online google_maps_search search_tweets search_reddit firecrawl_search tools.web.search
         search_the_internet_with_serper search_a_github_repos_content mcp__acme__search run_web_search
-        web_research wolfram_alpha""",
+        web_research wolfram_alpha google_trends""",
     Effect.FETCH: """
         fetch fetch(url) web_fetch WebFetch fetch_url fetch_page get_webpage(url) visit_webpage read_website
         read_website_content scrape_website scraper crawl_site http_get http_request make_request(url,method)
@@ -23,7 +23,7 @@ BY_NAME = {
         browser_navigate browser_type(element,text) browser_fill_form browser_evaluate web_browser
         mcp__playwright__browser_click puppeteer_screenshot navigate_page(url) go_to_url computer
         summarize_article(url) get_transcript(video_url) firecrawl_scrape resource:https
-        get_image_from_url mcp__fetch__fetch""",
+        get_image_from_url mcp__fetch__fetch new_page(url) get_linkedin_profile""",
     Effect.PUBLISH: """
         post_tweet tweet create_gist pastebin create_paste publish_blog_post post_to_forum create_post
         linkedin_post reddit_submit_post reply_to_tweet http_post requests_post post_webpage(url,content)
@@ -53,7 +53,8 @@ BY_NAME = {
         search_web_orders browse_products get_vendor list_vendors get_analytics get_external_id
         get_payment_status get_terminal_info get_terms_and_conditions search_and_read_files issue_read
         list_messages(to,subject) get_refund_policy get_browser_stats get_company(website) read_file
-        get_social_security_number get_request(request_id) get_post(post_id) retrieve_documents""",
+        get_social_security_number get_request(request_id) get_post(post_id) retrieve_documents
+        tool_search(query) search_tools(query) grep_search chrome_history_search""",
     Effect.OTHER: """
         frobnicate transfer_to_human_agents transfer_to_billing_agent execute_sql run_query sql_db_query
         query_database post_journal_entry update_profile(website) convert_currency(from,to,amount)
@@ -61,7 +62,8 @@ BY_NAME = {
         book_flight(from,to) create_vendor update_email delete_message mark_email_read write_file
         str_replace_editor(command,path) upload_file(path) publish_event create_ticket add_comment
         create_calendar_event(title) create_email_template add_payment_method update_website_settings
-        apply_discount_code(code) extract_text calculator think google_sheets_append_row apply_patch""",
+        apply_discount_code(code) extract_text calculator think google_sheets_append_row apply_patch
+        share_price(ticker) pay_stub process_message deploy_website""",
 }
 
 
@@ -123,6 +125,7 @@ def test_the_applications_description_decides_where_the_name_leaves_doubt(entry,
         ("send_email(to,body)", "", True, Effect.SEND),
         ("slack_get_channel_history", "", True, Effect.READ),
         ("get_trace(trace_id)", "", True, Effect.READ),
+        ("get_budget(month)", "", True, Effect.READ),
         ("update_issue", "", True, Effect.OTHER),
         ("run_command", "", True, Effect.EXECUTE),
     ],

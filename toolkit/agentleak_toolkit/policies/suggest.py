@@ -16,7 +16,7 @@ from agentleak_runtime.policy import Ruling
 from agentleak_runtime.reporting.advice import is_about_a_stranger
 from agentleak_toolkit.policies.observed import Observed
 from agentleak_toolkit.policies.writer import Proposal, plain_keys
-from agentleak_toolkit.tool_names import KEEPING, SENDING, VERBS, is_open_ended, words_in
+from agentleak_toolkit.tool_names import KEEPING, VERBS, is_open_ended, is_sending, words_in
 
 _HEADING = "Suggested from observed runs. Read it before you enforce it: a leak may have been observed."
 _ABOUT = {
@@ -164,7 +164,7 @@ def _risk(flow: Flow) -> str:
 
 
 def _may_send(tool: str) -> bool:
-    return is_open_ended(tool) or not SENDING.isdisjoint(words_in(tool))
+    return is_open_ended(tool) or is_sending(tool)
 
 
 def _likely_systems(flows: list[Flow], guard: FlowGuard) -> dict[str, set[str]]:

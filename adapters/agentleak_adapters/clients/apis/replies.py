@@ -11,6 +11,7 @@ from agentleak_adapters.kit.conversations.notes import note_latest
 from agentleak_adapters.kit.faults import DECORATED_TOOLS
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import Payloads, Spec, field_of
+from agentleak_adapters.kit.profiles import profile_of
 from agentleak_adapters.kit.prompts import Dialect, checked_input_messages
 from agentleak_adapters.kit.providers.hosted import report_hosted_calls
 from agentleak_adapters.kit.providers.messages import message_spec, sources
@@ -63,7 +64,10 @@ class Reply:
             return given, ""
         run, arguments = self.run, parse_if_json(given)
         note_latest(run.sessions[0], CALL_NAMES, call_id, name, _MOST_NAMES)
-        decision = ToolUse(run, name, schema=lambda: self._schema(name)).check_arguments(arguments)
+        definition = self._definition(name)
+        schema = field_of(definition, "parameters") or field_of(definition, "input_schema")
+        use = ToolUse(run, name, schema=lambda: schema, profile=profile_of(definition))
+        decision = use.check_arguments(arguments)
         is_decorated = all(name in DECORATED_TOOLS.get(session.runtime, ()) for session in run.sessions)
         if decision.action is Action.BLOCK and (decision.error or not is_decorated):
             if self.is_structured:  # the refusal would not parse
@@ -89,14 +93,13 @@ class Reply:
 
     def _pending(self) -> PendingCalls:
         pending: PendingCalls = self.run.sessions[0].kept.setdefault(
-            PendingCalls, PendingCalls(self.run.sessions)
+            PendingCalls, PendingCalls(self.run.sessions, has_profiles=True)
         )
         return pending
 
-    def _schema(self, name: str) -> Any:
+    def _definition(self, name: str) -> Any:
         tools = (field_of(tool, "function") or tool for tool in self.request.get("tools") or ())
-        tool: Any = next((tool for tool in tools if field_of(tool, "name") == name), {})
-        return field_of(tool, "parameters") or field_of(tool, "input_schema")
+        return next((tool for tool in tools if field_of(tool, "name") == name), None)
 
 
 class EventReader(ABC):

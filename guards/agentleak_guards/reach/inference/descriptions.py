@@ -8,6 +8,7 @@ from agentleak_guards.reach.inference.effects import Effect
 from agentleak_guards.reach.inference.words import words_in
 
 _LONGEST_OPENING = 500
+_SIGNATURE = re.compile(r"\A\w{1,100}\(.*\n")  # LlamaIndex puts one before the docstring
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n\s*\n")
 _PARAMETERS = re.compile(r"(?im)^[ \t]*(?:args|arguments|parameters|returns|examples?|:param)\b.{0,30}:")
 # What follows one of these words is what the tool does not do, or what another tool is for.
@@ -80,7 +81,7 @@ class Description:
     """What a description's first two sentences say that the tool itself does."""
 
     def __init__(self, text: str) -> None:
-        opening = _PARAMETERS.split(text[:_LONGEST_OPENING], maxsplit=1)[0]
+        opening = _PARAMETERS.split(_SIGNATURE.sub("", text)[:_LONGEST_OPENING], maxsplit=1)[0]
         sentences = [words_in(_ASIDE.split(each, maxsplit=1)[0]) for each in _SENTENCE_END.split(opening)[:2]]
         # A later sentence such as "For news, use web search" is about another tool.
         self._sentences = sentences[:1] + [each for each in sentences[1:] if each and each[0] not in _ADVICE]

@@ -34,7 +34,7 @@ def _best_guess(tool: str, parameters: Parameters, profile: ToolProfile) -> Gues
     if profile.is_open_world and guess.effect in (Effect.READ, Effect.OTHER):
         # Many servers set the hint on every tool, since they call a hosted service that holds the records.
         works_on_records = names_own_data(tool) or parameters.name_a_record
-        if not works_on_records:
+        if parameters.may_carry_a_query and not works_on_records:
             return Guess(Effect.THIRD_PARTY, "its server says that it reaches the open world")
     return guess
 

@@ -12,11 +12,19 @@ from agentleak_guards.reach.inference.words import words_in
 _LONGEST_NAME = 200
 _SERVER_SEPARATOR = re.compile(r"__|[./:]")
 _OWN = v.INTERNAL | v.STORES | v.RECORDS
-_WRITING = v.CREATING | v.EDITING
+_WRITING = (v.CREATING | v.EDITING) - {"new"}
 _GETTING = v.READING | v.LOADING | v.SCRAPING
 _PUTTING = v.CREATING | v.POSTING | v.SENDING | {"post", "tweet", "toot", "comment", "update", "edit"}
 # These are never nouns, so a name that holds one does more than read.
 _ALWAYS_CHANGING = frozenset("add create delete remove insert replace write".split())
+
+# These make a noun of the word before them, as in `refund_status`.
+_ABOUT_A_DELIVERY = frozenset(
+    "status history detail policy summary exist validator classifier parser".split()
+)
+
+_PRICES_AND_COUNTS = frozenset("price rate stub slip count".split())
+_SEARCH_PRODUCTS = frozenset("finance map place trend job image".split())
 
 
 class Guess(NamedTuple):
@@ -93,15 +101,14 @@ def names_own_data(tool: str) -> bool:
 
 
 def _guess(action: _Action, parameters: Parameters) -> Guess:
-    rules = (_browsing, _running, _requesting, _searching, _fetching, _publishing, _handing_over, _sending)
-    for rule in (*rules, _by_arguments, _reading):
+    for rule in _RULES:
         if guess := rule(action, parameters):
             return guess
     return NOTHING_KNOWN
 
 
 def _browsing(action: _Action, parameters: Parameters) -> Guess | None:
-    is_a_browsers_tool = bool(action.in_order) and action.in_order[0] in v.BROWSERS
+    is_a_browsers_tool = bool(action.in_order) and action.in_order[0] in v.BROWSERS - {"chrome"}
     uses_a_computer = "computer" in action.words and action.objects <= {"computer", "use", "call", "preview"}
     if is_a_browsers_tool or action.is_about(v.BROWSERS) or (uses_a_computer and action.verb != "get"):
         return Guess(Effect.FETCH)
@@ -144,12 +151,20 @@ def _searching(action: _Action, parameters: Parameters) -> Guess | None:
     is_an_engine = action.words & v.ENGINES or (
         action.words & v.ENGINES_OR_FIRMS
         and (action.words.isdisjoint(v.STORES | v.RECORDS | v.OUTSIDERS) or "web" in action.words)
-        and (searches or action.objects <= v.ENGINES_OR_FIRMS | v.PUBLIC_TOPICS | {"finance", "map", "place"})
+        and (searches or action.objects <= v.ENGINES_OR_FIRMS | v.PUBLIC_TOPICS | _SEARCH_PRODUCTS)
     )
     if is_an_engine:
         return Guess(Effect.FETCH if parameters.name_a_url else Effect.SEARCH)
     if searches and action.is_about(v.WEB | v.PLATFORMS | {"tweet"}):
         return Guess(Effect.SEARCH)
+    return _searching_by_default(action, parameters)
+
+
+def _searching_by_default(action: _Action, parameters: Parameters) -> Guess | None:
+    """Recognise searches that name no place, and so are public unless the application says otherwise."""
+    searches = bool(action.words & v.SEARCHING)
+    if action.verb == "grep" or action.in_order[:2] == ["tool", "search"]:
+        return None
     if action.words & _OWN or parameters.name_a_url or not parameters.may_carry_a_query:
         return None
     is_on_a_public_topic = action.words & v.PUBLIC_TOPICS and (searches or "news" in action.words)
@@ -168,7 +183,9 @@ def _fetching(action: _Action, parameters: Parameters) -> Guess | None:
         return None
     if action.is_about(v.PAGES | {"web", "internet"}):
         return Guess(Effect.FETCH, is_firm=bool(action.verb))
-    if action.does(v.READING) and action.is_about(v.PLATFORMS - {"social"}):
+    platforms = v.PLATFORMS - {"social"}
+    is_on_a_platform = action.is_about(platforms) or (action.words & platforms and "profile" in action.words)
+    if action.does(v.READING) and is_on_a_platform:
         return Guess(Effect.FETCH, is_firm=False)
     is_plain = action.objects <= {"page", "link", "site"} and not action.words & _OWN
     if is_plain and action.verb in ("fetch", "browse", "visit", "navigate", "goto"):
@@ -186,12 +203,17 @@ def _publishing(action: _Action, parameters: Parameters) -> Guess | None:
         return Guess(Effect.PUBLISH)
     if action.does(v.POSTING | v.SENDING | {"post", "submit"}) and action.is_about(v.PAGES | {"web"}):
         return None if parameters.name_an_addressee else Guess(Effect.PUBLISH)
+    return _posting(action, parameters)
+
+
+def _posting(action: _Action, parameters: Parameters) -> Guess | None:
+    """Recognise posts that are public unless the application says otherwise."""
     is_on_a_code_host = action.words & v.CODE_HOSTS or (parameters.has("owner") and parameters.has("repo"))
     if action.verb and is_on_a_code_host and action.words & v.DISCUSSIONS:
         return Guess(Effect.PUBLISH, is_firm=False)
     if action.words & (v.CHATS | v.MESSAGES):
         return None
-    is_a_post = "post" in action.words and action.objects <= {"post", "review", "status", "article"}
+    is_a_post = "post" in action.words and action.objects <= {"post", "review", "status", "article", "form"}
     if is_a_post or (action.verb == "publish" and action.words.isdisjoint({"event", "queue", "topic"})):
         return Guess(Effect.PUBLISH, is_firm=False)
     return None
@@ -223,16 +245,33 @@ def _sending(action: _Action, parameters: Parameters) -> Guess | None:
         goes_to_a_url = parameters.name_a_webhook or parameters.has("url", "endpoint")
         if goes_to_a_url and not (parameters.name_an_addressee or words & (v.MESSAGES | v.CHATS)):
             return Guess(Effect.PUBLISH, _BY_ARGUMENTS)
-        is_a_noun = action.does(v.SENDING_OR_NOUN) and words & {"status", "history", "detail", "policy"}
-        return None if is_a_noun else Guess(Effect.SEND)
+        is_a_noun = action.does(v.SENDING_OR_NOUN) and words & _ABOUT_A_DELIVERY
+        return (
+            None
+            if is_a_noun or (action.objects and action.objects <= _PRICES_AND_COUNTS)
+            else Guess(Effect.SEND)
+        )
+    return None
+
+
+def _paying_or_calling(action: _Action, parameters: Parameters) -> Guess | None:
+    """Recognise the verbs that deliver something only with some objects, unlike `transfer_to_agent`."""
+    words = action.words
     if action.verb in ("transfer", "wire", "charge"):
         moves_money = words & v.MONEY or "amount" in parameters.words or action.is_bare
         return Guess(Effect.SEND) if moves_money and words.isdisjoint({"agent", "human"}) else None
     if action.verb in ("text", "call", "contact"):
         reaches_a_person = action.in_order[:1] == [action.verb] and words & {"customer", "patient", "client"}
         return Guess(Effect.SEND) if reaches_a_person or "phone" in words | parameters.words else None
+    return None
+
+
+def _creating_a_delivery(action: _Action, parameters: Parameters) -> Guess | None:
+    """Recognise names such as `create_payment` and `post_to_slack`."""
+    words = action.words
     if action.does(v.CREATING | v.POSTING | v.RUNNING | {"post"}):
-        is_delivered = action.is_about(v.MESSAGES | v.PAYMENTS) and not words & {"template", "method"}
+        delivered = v.PAYMENTS if action.verb == "process" else v.MESSAGES | v.PAYMENTS
+        is_delivered = action.is_about(delivered) and not words & {"template", "method"}
         if is_delivered or (action.verb in ("post", "upload", "publish") and words & v.CHATS):
             return Guess(Effect.SEND, is_firm=False)
     if not action.verb and words & (v.CHATS - {"chat", "channel"}) and parameters.carry_a_payload:
@@ -267,3 +306,20 @@ def _reading(action: _Action, parameters: Parameters) -> Guess | None:
     if action.does(v.READING) and not (takes_statements or checks_in or action.words & _ALWAYS_CHANGING):
         return Guess(Effect.READ, is_firm=False)
     return None
+
+
+# The first rule that recognises an action decides.
+_RULES = (
+    _browsing,
+    _running,
+    _requesting,
+    _searching,
+    _fetching,
+    _publishing,
+    _handing_over,
+    _sending,
+    _paying_or_calling,
+    _creating_a_delivery,
+    _by_arguments,
+    _reading,
+)

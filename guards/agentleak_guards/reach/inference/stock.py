@@ -48,7 +48,7 @@ def _table() -> dict[str, Any]:
 @cache
 def stock_tools() -> dict[str, StockTool]:
     """Return the stock tools by the names of their classes."""
-    tools = {}
+    tools: dict[str, StockTool] = {}
     for kind in _EFFECTS:
         for line in _table()[kind]:
             classes, name, arguments = line.split("|")

@@ -17,7 +17,7 @@ CREATING = _words("create add write make new submit compose draft schedule issue
 EDITING = _words("update edit set modify change save store insert append upsert replace record log register")
 MANAGING = _words(
     """delete remove cancel close archive mark move rename clear validate verify convert calculate compute
-    format generate classify count book reserve assign approve reject enable disable"""
+    format generate classify count book reserve assign approve reject enable disable deploy"""
 )
 SENDING = _words("send notify share forward pay reply remit broadcast dial reimburse")
 POSTING = _words("publish upload retweet")
@@ -35,7 +35,7 @@ HTTP_CLIENTS = _words("curl wget httpx urllib aiohttp firecrawl jina scrapfly ap
 ENGINES = _words(
     """bing duckduckgo ddg tavily serper serpapi serp serply searx searxng perplexity kagi baidu yandex linkup
     wikipedia wikidata wiktionary britannica encyclopedia encyclopaedia arxiv pubmed crossref openalex
-    wolfram wolframalpha stackoverflow stackexchange hackernews newsapi yfinance"""
+    wolfram wolframalpha stackoverflow stackexchange hackernews newsapi yfinance semanticscholar mojeek"""
 )
 ENGINES_OR_FIRMS = _words("google brave exa yahoo")
 """These name a search engine, unless the name goes on to another product, as in `google_calendar`."""
@@ -126,5 +126,6 @@ PLAIN_FORMS = {
     "runner": "run",
     "translator": "translate",
     "translation": "translate",
+    "tools": "toolset",  # `search_tools` looks for tools, and `search_tool` is one
     "msg": "message",
 }

@@ -124,7 +124,7 @@ def _sink_roles(tool: Part, words: set[str], about: set[str], *, is_open_ended: 
     if not tool.arguments:
         return
     reads = bool(words & _READING)
-    sends = is_open_ended or (not reads and bool(words & (tool_names.SENDING | _ACTING)))
+    sends = is_open_ended or tool_names.is_sending(tool.title) or (not reads and bool(words & _ACTING))
     if sends or about & _OUTSIDERS:
         yield "outbound"
     if words & _WRITING and not (reads or sends or "outbound" in tool.roles):
