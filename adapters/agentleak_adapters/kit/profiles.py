@@ -35,6 +35,7 @@ def profile_of(tool: Any, *, made_by: Any = None, hints: Any = None) -> ToolProf
     if tool is None:
         return None
     tool = _unbound(tool)
+    classes: tuple[type, ...]
     if inspect.isroutine(tool):
         description, classes = tool.__doc__, ()
     else:
