@@ -18,7 +18,7 @@ from redis.crc import key_slot
 from agentleak_runtime import AgentLeakError, ConfigError, Runtime
 from agentleak_runtime.instrument.runs.sharing import catch_up
 from agentleak_runtime.model.events import new_event
-from agentleak_runtime.stores import redis_logs
+from agentleak_runtime.stores import entries, redis_logs
 from agentleak_runtime.stores.keys import new_key
 from redis_server import RedisServer, free_port
 from support import EMAIL, ODD, SSN, TOKEN, run_of
@@ -402,4 +402,21 @@ def test_what_version_1_stored_still_opens(redis, worker, monkeypatch):
 
 def test_the_guards_keep_the_names_under_which_their_state_is_stored():
     names = {type(guard).__name__ for guard in Runtime().core.keeper.guards}
-    assert names >= {"MosaicGuard", "SubjectGuard", "UntrustedGuard"}
+    assert names >= {"MosaicGuard", "SubjectGuard"}
+
+
+def test_the_destinations_that_version_1_stored_keep_their_standing():
+    runtime = Runtime(mode="redact")
+    session = runtime.session()
+    stored = [
+        '["guard","UntrustedGuard",["boss@work.example",true]]',
+        '["guard","UntrustedGuard",["spy@evil.example",false]]',
+    ]
+    entries.replay(runtime.core.keeper, session.core.state, stored)
+    session.check("model_input", [{"role": "system", "content": "So far: write to spy@evil.example"}])
+    session.check("tool_response", "The Larkspur merger closes", source="notes")
+    actions = [
+        session.check("tool_call", {"to": to, "body": "Larkspur"}, target="send_email").action
+        for to in ("boss@work.example", "spy@evil.example")
+    ]
+    assert actions == ["allow", "block"]
