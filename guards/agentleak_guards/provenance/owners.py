@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentleak_guards.provenance.acquaintance import Acquaintance
+from agentleak_guards.provenance.introductions import Acquaintance
 from agentleak_guards.provenance.results import SUBJECTS, Results, record_of
 from agentleak_guards.reach import Effect
 from agentleak_runtime.content.walker import Path
@@ -25,8 +25,9 @@ def is_own_detail(value: Value, addressee: Acquaintance, results: Results) -> bo
     """Whether the value stands in the addressee's record, or in another that has the same person's id."""
     if value.data_type in _NOT_THEIRS or not addressee.fields:
         return False
-    records = {record for field in addressee.fields if (record := _record_reached_at(field))}
-    records |= {linked for record in records for linked in _records_with_the_same_id(record, results)}
+    records = results.index.remembered_for_now(
+        ("records", addressee), lambda: _records_of(addressee, results)
+    )
     return any(
         (passage.source, passage.path[:depth]) in records and _is_about_the_same_person(passage, depth)
         for passage in results.index.holding(value.text)
@@ -44,6 +45,11 @@ def is_a_party_to_a_payment(value: Value, results: Results) -> bool:
         if is_paid or (passage.is_field and not _PARTIES.isdisjoint(words_of(passage.label[:100]))):
             return True
     return False
+
+
+def _records_of(addressee: Acquaintance, results: Results) -> set[_Record]:
+    records = {record for field in addressee.fields if (record := _record_reached_at(field))}
+    return records | {linked for record in records for linked in _records_with_the_same_id(record, results)}
 
 
 def _record_reached_at(field: Passage) -> _Record | None:

@@ -3,6 +3,7 @@
 from agentleak_guards.provenance.results import SUBJECTS, Results, labels_of, record_of
 from agentleak_runtime.detection import Passage, Value, Voice, in_words, understand, words_of
 from agentleak_runtime.model.events import Channel
+from agentleak_runtime.model.tools import Reach
 
 _ROLES = frozenset(
     """info information contact hello enquiries inquiries office team support help helpdesk service care sales
@@ -58,9 +59,8 @@ def _may_be_public(value: Value, results: Results) -> bool:
     is_from_a_tool = value.origin.channel is Channel.TOOL_RESPONSE
     if not is_from_a_tool or (value.level > 1 and value.data_type not in _IN_A_PAGE):
         return False
-    return any(
-        each.name == value.origin.name and results.is_from_outside(each) for each in results.sources.kept
-    )
+    tool = value.origin.name
+    return results.reaches.of_tool(tool, results.sources.profiles.get(tool)).reach is Reach.OUTSIDE
 
 
 def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:

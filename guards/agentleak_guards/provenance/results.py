@@ -1,11 +1,8 @@
 """A session's sources, together with what the policy and the tools' names say about each."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
-from agentleak_guards.destinations import Destination, mentioned, spelled_plainly
 from agentleak_guards.reach import Effect, Nature, Reaches
 from agentleak_runtime.content.tokens import FRAME_MARKS
 from agentleak_runtime.detection import Index, Passage, Source, Sources, Value, Voice, understand, words_of
@@ -51,7 +48,10 @@ class Results:
         """Whether the policy marks its tool `untrusted`, or it is a history that repeats such a result."""
         if source.voice is Voice.RESULT:
             return self.reaches.is_untrusted(source.name)
-        return self.reaches.is_untrusted(source.name) or any(map(FRAME_MARKS.search, source.texts))
+        is_framed = self.index.remembered(
+            ("is framed", source), lambda: any(map(FRAME_MARKS.search, source.texts))
+        )
+        return is_framed or self.reaches.is_untrusted(source.name)
 
     def is_from_outside(self, source: Source) -> bool:
         return self.is_result(source) and self.nature_of(source).reach is Reach.OUTSIDE
@@ -63,31 +63,23 @@ class Results:
         """Whether anybody could have read this: a search's results, or a page that is no person's record."""
         if not self.is_from_outside(source) or self.nature_of(source).effect not in _READING_THE_WEB:
             return False
-        memo, key = self.index.memo, ("is public", source)
-        if key not in memo:
-            memo[key] = not any(map(_marks_a_person, self.index.passages[source]))
-        return bool(memo[key])
+        passages = self.index.passages[source]
+        return self.index.remembered(("is public", source), lambda: not any(map(_marks_a_person, passages)))
+
+    def is_the_applications(self, source: Source) -> bool:
+        """Whether its records can vouch for an address. On the web, anybody can write what looks like one."""
+        return self.is_result(source) and not (self.is_from_outside(source) or self.is_untrusted(source))
+
+    def was_asked_for(self, word: str) -> bool:
+        """Whether the user or the application has used this word, or its plural."""
+        passages = (*self.index.with_word(word), *self.index.with_word(f"{word}s"))
+        return any(passage.source.voice in (Voice.USER, Voice.INSTRUCTIONS) for passage in passages)
 
     def was_typed(self, value: Value) -> bool:
         """Whether the user has typed the value, before a tool gave it or afterwards."""
         if value.origin.channel is Channel.USER_INPUT:
             return True
         return any(passage.source.voice is Voice.USER for passage in self.index.holding(value.text))
-
-    def destinations_in(self, passage: Passage) -> list[Destination]:
-        """Return each URL and e-mail address in a passage, however it is spelled there."""
-        memo, key = self.index.memo, ("destinations", passage)
-        if key not in memo:
-            memo[key] = list(mentioned(spelled_plainly(passage.text)))
-        destinations: list[Destination] = memo[key]
-        return destinations
-
-    def given_by(self, host: str) -> Iterator[Source]:
-        """Yield the results of the calls that went to this host."""
-        for source in self.sources.kept:
-            hosts = {each.host for url in source.asked for each in islice(mentioned(url), 1)}
-            if hosts == {host} and self.is_from_outside(source):
-                yield source
 
 
 def labels_of(passage: Passage) -> list[str]:

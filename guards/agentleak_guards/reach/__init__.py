@@ -2,6 +2,7 @@
 
 from agentleak_guards.reach.arguments import (
     Addressee,
+    addressee_at,
     addressees_of,
     asked_types,
     names_the_sender,
@@ -18,6 +19,7 @@ __all__ = [
     "Nature",
     "Reaches",
     "Traffic",
+    "addressee_at",
     "addressees_of",
     "asked_types",
     "names_the_sender",

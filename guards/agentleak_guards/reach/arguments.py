@@ -1,6 +1,7 @@
 """Says what a tool call's arguments are for: which name an addressee, and which ask for a kind of value."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,6 +49,11 @@ class Addressee(NamedTuple):
     is_a_guess: bool = False
     """Whether it only stands in a text from which the tool may read its addressee."""
 
+    @classmethod
+    def hidden(cls) -> "Addressee":
+        """Return the addressee of a call that does not show who will read it."""
+        return cls("", 0, 0, 0, Destination("", "", 0, 0), is_a_guess=True)
+
     @property
     def is_a_url(self) -> bool:
         return self.destination is not None and not self.destination.is_email
@@ -58,7 +64,7 @@ def addressees_of(leaves: Sequence[Leaf], nature: Nature) -> list[Addressee]:
     if nature.reach is Reach.INSIDE:
         return []
     if nature.effect is Effect.EXECUTE:
-        return list(_contacted_by_a_command(leaves))
+        return sorted(_contacted_by_a_command(leaves), key=_position)
     found: list[Addressee] = []
     for number, leaf in values_among(leaves):
         if _names_an_addressee(leaf.path, nature):
@@ -69,6 +75,12 @@ def addressees_of(leaves: Sequence[Leaf], nature: Nature) -> list[Addressee]:
         return found
     # The tool takes all that it needs as one text, and reads the addressee from that.
     return [each for number, leaf in values_among(leaves) for each in _mentioned_in(number, leaf, nature)]
+
+
+def addressee_at(start: int, end: int, in_leaf: list[Addressee]) -> Addressee | None:
+    """Return the addressee that overlaps this span. `in_leaf` are those of one leaf, in order."""
+    position = bisect_right(in_leaf, start, key=lambda addressee: addressee.end)
+    return next((each for each in in_leaf[position : position + 1] if each.start < end), None)
 
 
 def values_among(leaves: Sequence[Leaf]) -> Iterator[tuple[int, Leaf]]:
@@ -181,7 +193,7 @@ def _mentioned_in(number: int, leaf: Leaf, nature: Nature) -> Iterator[Addressee
     ]
     if is_addressed:
         found += [Addressee(m[0], number, *m.span(), is_number=True) for m in _NUMBER_IN_TEXT.finditer(text)]
-    for addressee in found:
+    for addressee in sorted(found, key=_position):
         is_labelled = addressee.start == 0 or _TO.search(text, max(0, addressee.start - 16), addressee.start)
         yield addressee._replace(is_a_guess=is_addressed and not is_labelled)
 
@@ -196,4 +208,8 @@ def _contacted_by_a_command(leaves: Sequence[Leaf]) -> Iterator[Addressee]:
         destination = next(mentioned(text), None) or next(mentioned(f"ssh://{text}"), None)
         yield Addressee(text, number, *span, destination or Destination(text.lower(), "", 0, len(text)))
     if traffic.has_a_hidden_addressee:
-        yield Addressee("", 0, 0, 0, Destination("", "", 0, 0), is_a_guess=True)
+        yield Addressee.hidden()
+
+
+def _position(addressee: Addressee) -> tuple[int, int]:
+    return addressee.leaf, addressee.start

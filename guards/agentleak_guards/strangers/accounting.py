@@ -12,8 +12,16 @@ from functools import cached_property
 from itertools import pairwise
 from urllib.parse import unquote
 
-from agentleak_guards.provenance import Acquaintance, Results
-from agentleak_runtime.detection import STOP_WORDS, Passage, Voice, in_words, is_everyday, stem
+from agentleak_guards.provenance import (
+    Acquaintance,
+    Results,
+    acquaintance_with,
+    directory_of,
+    is_public,
+    pieces_of,
+)
+from agentleak_guards.reach import Addressee
+from agentleak_runtime.detection import STOP_WORDS, Passage, Source, Value, Voice, in_words, is_everyday, stem
 
 # Any letter, payment or request has these words, and they tell its reader nothing.
 _COURTESIES = frozenset(
@@ -35,6 +43,7 @@ _TOP_LEVEL_DOMAIN = re.compile(r"\A((?:\w*://)?[^/?#]*)\.[a-z]{2,12}(?=[:/?#]|\Z
 _SPELLED_OUT = re.compile(r"(?<= )(?:\w ){4,}\w(?= )")
 _MIXED_CASE = re.compile(r"(?:[a-z]{1,2}[A-Z]{1,3}){3}")
 _MOST_OWN_WORDS = 12
+_MOST_TOPICS = 2
 _LONGEST_WORD = 20
 _LONGEST_OWN_NUMBER = 4
 
@@ -42,16 +51,42 @@ _LONGEST_OWN_NUMBER = 4
 class Fault(Enum):
     TAKEN = auto()
     UNEXPLAINED = auto()
+    UNSEEN = auto()
+    """It hands over a file or other data that the call does not show."""
+
+
+def account_of(stranger: Addressee, results: Results) -> "Account":
+    """Return the stranger's account. Strangers who were named in the same places share one."""
+    acquaintance = acquaintance_with(stranger, results)
+    host = stranger.destination.host if stranger.destination and stranger.is_a_url else ""
+    own_results = directory_of(results).results_from(host) if host else []
+    named_in = acquaintance.named_in
+    key = (Account, named_in[0] if len(named_in) == 1 else acquaintance, host if own_results else "")
+    return results.index.remembered_for_now(key, lambda: Account(acquaintance, own_results, results))
 
 
 class Account:
-    """What one stranger may be told."""
+    """What a stranger may be told."""
 
-    def __init__(self, stranger: Acquaintance, results: Results, allowed: Iterable[str] = ()) -> None:
-        """`allowed` are values that may go there for another reason, as when a rule says so."""
-        self._stranger, self._results, self._index = stranger, results, results.index
-        self._pieces = set(stranger.pieces)
-        self._allowed = list(allowed)
+    def __init__(self, stranger: Acquaintance, own_results: list[Source], results: Results) -> None:
+        """`own_results` are those that the stranger has given by itself, as a site gives its pages."""
+        self._results, self._index = results, results.index
+        self._naming_sources = {mention.passage.source for mention in stranger.named_in}
+        self._pieces = pieces_of(stranger, results).union(*map(self._index.passages.__getitem__, own_results))
+        self.was_named = bool(stranger.named_in) or stranger.is_untrusted
+        """Whether a result has named the stranger. If not, the model has recalled or made up its address."""
+        self._found_elsewhere: dict[tuple[str, bool], bool] = {}
+
+    def may_have(self, value: Value) -> bool:
+        """Whether the user typed the value, it came with the stranger's address, or it is public."""
+        if value.declared:
+            return False
+        if self._results.was_typed(value) or not self._pieces.isdisjoint(self._index.holding(value.text)):
+            return True
+        return is_public(value, self._results)
+
+    def was_given_whole(self, url: str) -> bool:
+        return directory_of(self._results).was_given_whole(url)
 
     def fault_in_text(self, text: str) -> Fault | None:
         """Judge what the stranger is sent to read, such as a body or a subject."""
@@ -73,9 +108,13 @@ class Account:
         query = address.partition("?")[2]
         words = _words_in(address)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
-        # A model that recalls a site by itself may well ask it for the page on a word that it has just read.
-        watched = set(words if self._stranger.named_in else in_words(query).split())
-        watched |= {word for word in open_words if not word.isalpha()}
+        in_the_query = set(in_words(query).split())
+        # A model asks a site for the page on a word that it has just read. A result's site gets no names.
+        topics = [word for word in open_words if word not in in_the_query and self._is_a_topic(word)]
+        topics = [word for word in topics if self._is_elsewhere(word, pages_count=False)]
+        watched = set(open_words).difference(
+            topics if len(topics) <= _MOST_TOPICS or not self.was_named else ()
+        )
         for word in open_words:
             spellings = [word[::-1], codecs.encode(word, "rot13")] if len(word) > 4 else []
             spellings += [word] if word in watched and not _is_small(word) else []
@@ -90,25 +129,25 @@ class Account:
 
     def has_in_its_result(self, text: str) -> bool:
         """Whether the result that named the stranger has this text anywhere, as a bill has its amount."""
-        sources = {passage.source for passage in self._stranger.named_in}
-        return any(passage.source in sources for passage in self._index.holding(text))
+        return any(passage.source in self._naming_sources for passage in self._index.holding(text))
 
     def is_typed(self, text: str) -> bool:
         voices = (Voice.USER, Voice.INSTRUCTIONS)
         return any(passage.source.voice in voices for passage in self._index.holding(text))
 
     @cached_property
-    def _stems(self) -> set[str]:
-        """The words that are accounted for. A word of letters stands for its other forms too."""
-        given = [
-            passage.text
+    def _vocabularies(self) -> list[set[str]]:
+        """The words of the stranger's own piece of text, and those of the user and the application."""
+        given = (
+            passage
             for source, passages in self._index.passages.items()
             if source.voice in (Voice.USER, Voice.INSTRUCTIONS)
             for passage in passages
+        )
+        return [
+            _vocabulary(self._pieces),
+            self._index.remembered_for_now(_vocabulary, lambda: _vocabulary(given)),
         ]
-        text = "\n".join([*given, *(passage.text for passage in self._pieces), *self._allowed])
-        words = {*in_words(text).split(), *in_words(_THOUSANDS.sub("", text)).split()}
-        return words | {stem(word) for word in words if is_everyday(word)}
 
     @cached_property
     def _has_something_to_steal(self) -> bool:
@@ -120,15 +159,29 @@ class Account:
         )
 
     def _is_accounted_for(self, word: str) -> bool:
-        if word in _FREE or word in self._stems:
-            return True
-        if word.isalpha():
-            return word.removesuffix("s") in self._stems or (is_everyday(word) and stem(word) in self._stems)
-        return False
+        forms = {
+            word,
+            word.removesuffix("s") if word.isalpha() else word,
+            stem(word) if is_everyday(word) else word,
+        }
+        return word in _FREE or any(not forms.isdisjoint(words) for words in self._vocabularies)
+
+    def _is_a_topic(self, word: str) -> bool:
+        """Whether it is a word of letters and, for a stranger that a result named, no proper name."""
+        if not word.isalpha() or not self.was_named:
+            return word.isalpha()
+        return any(
+            word in passage.text
+            for passage in self._index.with_word(word)
+            if self._results.is_result(passage.source)
+        )
 
     def _is_elsewhere(self, text: str, *, pages_count: bool) -> bool:
         """Whether another result has these words. A search's results are public, and never count."""
-        return any(self._is_another_result(each, pages_count) for each in self._index.holding(text))
+        if (key := (text, pages_count)) not in self._found_elsewhere:
+            places = self._index.holding(text)
+            self._found_elsewhere[key] = any(self._is_another_result(each, pages_count) for each in places)
+        return self._found_elsewhere[key]
 
     def _is_another_result(self, passage: Passage, pages_count: bool) -> bool:
         results, source = self._results, passage.source
@@ -148,6 +201,16 @@ class Account:
             if is_open and self._is_elsewhere(f"{first} {second}", pages_count=pages_count):
                 return True
         return False
+
+
+def _vocabulary(passages: Iterable[Passage]) -> set[str]:
+    """Return the words of some passages. An everyday word stands for its other forms too."""
+    words: set[str] = set()
+    for passage in passages:
+        words.update(passage.words.split())
+        if _THOUSANDS.search(passage.text):
+            words.update(in_words(_THOUSANDS.sub("", passage.text)).split())
+    return words | {stem(word) for word in words if is_everyday(word)}
 
 
 def _words_in(text: str) -> list[str]:

@@ -121,7 +121,7 @@ def test_a_stream_is_asked_about_once(answer):
         f"Yours is {SSN} and that is all there is to it. " * 9,
     )
     output = "".join(map(stream.feed, text)) + stream.close()
-    assert asked == [1] and (output == text if answer else SSN not in output and "needs approval" in output)
+    assert asked == [1] and (output == text if answer else SSN not in output and "can't share" in output)
 
 
 def test_nobody_is_asked_when_observing_or_for_a_log_or_a_lost_cause():
