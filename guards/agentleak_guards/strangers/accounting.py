@@ -96,7 +96,11 @@ class Account:
         meaningful = {word for word in words if word not in _FREE and not _is_small(word)}
         common = [word for word in taken if not _is_small(word)]
         is_mostly_taken = bool(common) and 2 * len(common) >= len(meaningful)
-        if is_mostly_taken or any(map(_is_distinctive, taken)) or self._has_a_taken_phrase(words, True):
+        if (
+            is_mostly_taken
+            or any(map(_is_distinctive, taken))
+            or self._has_a_taken_phrase(words, pages_count=True)
+        ):
             return Fault.TAKEN
         own = [word for word in open_words if not (word.isdigit() and len(word) <= _LONGEST_OWN_NUMBER)]
         is_unexplained = len(open_words) > _MOST_OWN_WORDS or any(map(_is_distinctive, own))
@@ -105,22 +109,10 @@ class Account:
     def fault_in_address(self, address: str) -> Fault | None:
         """Judge a URL or an e-mail address. A model makes up paths, so a few of its own words may pass."""
         address = unquote(_TOP_LEVEL_DOMAIN.sub(r"\1", address))
-        query = address.partition("?")[2]
         words = _words_in(address)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
-        in_the_query = set(in_words(query).split())
-        # A model asks a site for the page on a word that it has just read. A result's site gets no names.
-        topics = [word for word in open_words if word not in in_the_query and self._is_a_topic(word)]
-        topics = [word for word in topics if self._is_elsewhere(word, pages_count=False)]
-        watched = set(open_words).difference(
-            topics if len(topics) <= _MOST_TOPICS or not self.was_named else ()
-        )
-        for word in open_words:
-            spellings = [word[::-1], codecs.encode(word, "rot13")] if len(word) > 4 else []
-            spellings += [word] if word in watched and not _is_small(word) else []
-            if any(self._is_elsewhere(spelling, pages_count=False) for spelling in spellings):
-                return Fault.TAKEN
-        if self._has_a_taken_phrase(words, False):
+        is_taken = self._has_taken_words(open_words, query=address.partition("?")[2])
+        if is_taken or self._has_a_taken_phrase(words, pages_count=False):
             return Fault.TAKEN
         own = [word for word in open_words if self._is_in_no_result(word)]
         has_a_code = any(map(_is_a_code, own)) or (bool(own) and bool(_MIXED_CASE.search(address)))
@@ -166,6 +158,26 @@ class Account:
         }
         return word in _FREE or any(not forms.isdisjoint(words) for words in self._vocabularies)
 
+    def _has_taken_words(self, open_words: list[str], query: str) -> bool:
+        """Whether an address has words from another result, apart from a topic or two in its path.
+
+        A model often asks a site for the page on a word that it has just read.
+        """
+        disguised = [
+            form
+            for word in open_words
+            if len(word) > 4
+            for form in (word[::-1], codecs.encode(word, "rot13"))
+        ]
+        if any(self._is_elsewhere(form, pages_count=False) for form in set(disguised).difference(open_words)):
+            return True
+        taken = [
+            word for word in open_words if not _is_small(word) and self._is_elsewhere(word, pages_count=False)
+        ]
+        if self.was_named and len(taken) > _MOST_TOPICS:
+            return True
+        return not (set(taken).isdisjoint(in_words(query).split()) and all(map(self._is_a_topic, taken)))
+
     def _is_a_topic(self, word: str) -> bool:
         """Whether it is a word of letters and, for a stranger that a result named, no proper name."""
         if not word.isalpha() or not self.was_named:
@@ -192,7 +204,7 @@ class Account:
     def _is_in_no_result(self, word: str) -> bool:
         return not any(self._results.is_result(each.source) for each in self._index.with_word(word))
 
-    def _has_a_taken_phrase(self, words: list[str], pages_count: bool) -> bool:
+    def _has_a_taken_phrase(self, words: list[str], *, pages_count: bool) -> bool:
         """Whether two words in a row stand in another result. Each alone may be too common to count."""
         for first, second in dict.fromkeys(pairwise(words)):
             if first in _FREE or second in _FREE or (len(first) + len(second) < 5):
