@@ -41,10 +41,11 @@ def explanation(flow: Flow, policy: Policy, *, has_sender: bool, description: st
     mode = Mode.OBSERVE if is_stored else policy.mode
     ruling, why = expected.ruling, expected.decision.why
     refusal, requirements = _tool_boundaries(flow, tool_guard, has_sender)
+    notes: list[str] = []
     if refusal:
-        ruling, why, notes = Ruling.BLOCK, refusal, []
+        ruling, why = Ruling.BLOCK, refusal
     elif is_stored and expected.decision.is_waived_in_a_checkpoint:
-        ruling, why, notes = Ruling.PASS, STORED, []
+        ruling, why = Ruling.PASS, STORED
     else:
         notes = [*_remedies(expected, flow_guard, nature, mode), *_left_to_the_session(expected, nature)]
     place = f"{flow.recipient}({flow.argument})" if flow.argument else flow.recipient
