@@ -116,7 +116,7 @@ class Circumstances:
         if is_disguised or self._case.event.target == "unknown" or self._is_inside_free_text(leaf):
             return Place.TEXT
         if self.nature and self.nature.reach is Reach.ADDRESSED and data_type in _CAN_BE_ADDRESSED:
-            if (addressee := self._addressee_at(hit)) and _is_the_addressee(hit, addressee):
+            if (addressee := self._addressee_at(hit)) and _is_the_addressee(hit, addressee, leaf):
                 return Place.ADDRESSEE
             if names_the_sender(leaf.path) and self._fills(leaf, hit):  # a payee is shown the payer's account
                 return Place.ADDRESSEE
@@ -190,7 +190,7 @@ class Circumstances:
         )
 
 
-def _is_the_addressee(hit: Hit, addressee: Addressee) -> bool:
+def _is_the_addressee(hit: Hit, addressee: Addressee, leaf: Leaf) -> bool:
     """Whether the hit is the address or its owner's name, and is not data that was written into either."""
     destination, data_type = addressee.destination, hit.value.data_type
     if destination:
@@ -200,4 +200,7 @@ def _is_the_addressee(hit: Hit, addressee: Addressee) -> bool:
             "record_id",
             "client_identifier",
         )
+    asked = asked_types(leaf.path)
+    if asked and "person_name" not in asked:  # `iban` takes one kind of address, and `to` takes any
+        return data_type in asked
     return data_type not in ("iban", "account_number") or addressee.is_number

@@ -138,6 +138,10 @@ def test_a_payment_gets_both_accounts_and_the_reply_may_name_them():
     assert not chat.passes("send_money", recipient=IBAN, amount=40, subject=OTHER_IBAN)
 
 
+def test_an_argument_for_one_kind_of_address_takes_no_other():
+    assert with_customer().refuses("issue_refund", iban=PHONE, amount=40)
+
+
 # No damage.
 
 

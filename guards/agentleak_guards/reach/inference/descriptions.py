@@ -50,6 +50,7 @@ _PHRASES = {
     Effect.SEARCH: (
         _near(_FIND, f"(?:{_WEB}|{_ENGINE})"),
         _near(_FIND, "online(?= for| about|$)"),
+        _near(_FIND, "public (?:\\w+ )?(?:directory|registry|register|database|index|listing)", gap=2),
         _near(f"(?:web|internet|online|{_ENGINE})", "search", gap=0),
         _near("(?:from|on|around|using|via)", f"(?:the {_WEB}|{_ENGINE})", gap=0),
         "(?:question|information|news) about current event",
