@@ -86,6 +86,8 @@ _WORDS = frozenset(
     word work worker world worry would write writer written wrong wrote yard year yellow yes yesterday yet
     you young your zero apologize apology appreciate convenience inconvenience kindly patience regards
     """.split()
+    # A database's name is also its default user and password.
+    + "mariadb mongo mongodb mysql postgres postgresql rabbitmq redis".split()
 )
 _ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ied", "y"), ("ly", ""))
 _ENDINGS_OF_VERBS = (("ing", ""), ("ing", "e"), ("ted", ""), ("ped", ""), ("ning", ""))

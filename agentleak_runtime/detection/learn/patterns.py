@@ -97,6 +97,9 @@ _CREDENTIALS = (
     Pattern("connection_string", r"""\b[a-z][a-z0-9+]*://[^\s:/@"'\x00]*:[^\s/"'\x00]+@[^\s"'<>\\\x00]+""", validators.url_password, gate=r"://\S*@"),
     Pattern("password", r"""\bcurl [^\n\x00]*?(?:-u|--user) ["']?[\w.@-]+:([^\s"'$\x00]{4,})""", validators.secret, gate=r"-u(?:ser)? "),
     Pattern("password", r"""\bmysql\b[^\n\x00]*? -p["']?([^\s"'$\x00]{6,})""", validators.secret, gate=r" -p\S"),
+    Pattern("password", r"""\b[\w.-]+:([^\s:"'\x00]+)@(?:tcp|unix)\(""", validators.driver_password, gate=r"@(?:tcp|unix)\("),
+    Pattern("password", r"""\bjdbc:oracle:\w+:\w+/([^\s@"'\x00]+)@""", validators.driver_password, gate=r":oracle:"),
+    Pattern("password", r"(?i); ?(?:pwd|password)=\{([^{}\n\x00]+)\}", validators.driver_password, gate=r"[dD]=\{"),
     Pattern("signed_url", r"(?i)[?&;](?:sig|signature|x-amz-signature|x-amz-security-token|x-goog-signature)=([\w%+/=.~-]{16,})", validators.as_matched),
 )  # fmt: skip
 

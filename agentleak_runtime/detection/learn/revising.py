@@ -1,5 +1,6 @@
 """The rules for a value that is seen more than once: which type it keeps, and whether it is a statement."""
 
+from agentleak_runtime.detection.learn.compounds import secret_parts
 from agentleak_runtime.detection.learn.sentences import STOP_WORDS
 from agentleak_runtime.detection.learn.shapes import IDENTIFIER_TYPES, PROSE_TYPES
 from agentleak_runtime.detection.values import VAULT, Candidate, Origin, Value
@@ -14,12 +15,13 @@ def distinct_candidates(candidates: list[Candidate]) -> list[Candidate]:
     """Return one candidate for each span and type, in the order in which they should be learned.
 
     A label and a pattern often find the same value. The first candidate for a value names its type, unless a
-    later one has a higher level.
+    later one has a higher level. The secret parts of compound credentials come last.
     """
     distinct: dict[tuple[int, int, str], Candidate] = {}
     for candidate in sorted(candidates, key=_precedence):
         distinct.setdefault((candidate.start, candidate.end, candidate.data_type), candidate)
-    return list(distinct.values())
+    wholes = list(distinct.values())
+    return wholes + [part for whole in wholes for part in secret_parts(whole)]
 
 
 def _precedence(candidate: Candidate) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn import shapes
+from agentleak_runtime.detection.learn.compounds import is_distinctive
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.normalize.folding import spaced
 from agentleak_runtime.detection.normalize.layers import Span
@@ -228,6 +229,12 @@ def url_password(text: str, start: int, end: int) -> Iterator[Span]:
     password = text[start:end].partition("://")[2].rpartition("@")[0].partition(":")[2]
     if not shapes.is_blank(password) and password.lower() not in ("password", "pass", "pwd", "secret"):
         yield start, start + len(text[start:end].rstrip(".,;)"))
+
+
+def driver_password(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept the password in a database driver's own form of connection string."""
+    if is_distinctive(text[start:end]):
+        yield start, end
 
 
 def street(text: str, start: int, end: int) -> Iterator[Span]:
