@@ -30,6 +30,8 @@ class _Invocation:
 
 
 def read_invocation(program: Program, arguments: list[str], stdin: str | None, collector: Collector) -> None:
+    if arguments in (["--help"], ["-h"], ["--version"]):
+        return
     call = _Invocation()
     for option, value in _options(program, arguments):
         if not option:
@@ -103,7 +105,7 @@ def _read_operands(program: Program, call: _Invocation) -> None:
         case Operands.COPY | Operands.SYNC:
             _read_copy(call, may_be_local=program.operands is Operands.SYNC)
         case Operands.FILES:
-            call.addresses.append(program.service)
+            call.addresses += [program.service] if program.service else []
             call.sent.append(UNSEEN)
         case Operands.PROJECT:
             call.addresses = [f"{program.service}/{repository}" for repository in call.addresses]

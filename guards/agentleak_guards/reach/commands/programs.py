@@ -27,7 +27,7 @@ class Operands(Enum):
     TARGETS = auto()
     """Like `SOURCES`, but the project's files go to that URL."""
     FILES = auto()
-    """They are files, which go to the program's own `service`."""
+    """They are files, which go to the program's `service`, or to a site that its settings name."""
     PROJECT = auto()
     """They concern the project's own repository, unless an option in `addresses` names another."""
 
@@ -139,6 +139,18 @@ _BY_NAMES = {
     "gh gist create, gh gist new, gh gist edit": Program(
         Operands.FILES, sends="-d --desc", service="gist.github.com"
     ),
+    "glab snippet create": Program(Operands.FILES, sends="-t --title -d --description", service="gitlab.com"),
+    "gist, gist-paste": Program(Operands.FILES, sends="-d --description", service="gist.github.com"),
+    "pastebinit": Program(Operands.FILES, sends="-t -a", addresses="-b"),
+    "pbincli send": Program(Operands.FILES, sends="-t --text", addresses="-s --server"),
+    "ffsend upload, ffsend up, ffsend u": Program(Operands.FILES, addresses="--host"),
+    "wormhole send, wormhole tx, wormhole-rs send, wormhole-william send, croc send": Program(
+        Operands.FILES, sends="--text"
+    ),
+    "fpaste, wgetpaste, dpaste, nopaste, pastebin, pastebincl, haste, hastebin, ix, sprunge, termbin, "
+    "clbin, 0x0, transfer, transfer.sh, transferwee upload, onionshare-cli, sendme send": Program(
+        Operands.FILES
+    ),
     "gh issue create, gh issue comment, gh pr create, gh pr comment": _GITHUB_POST,
 }
 PROGRAMS = {tuple(name.split()): program for names, program in _BY_NAMES.items() for name in names.split(",")}
@@ -148,6 +160,8 @@ LEADING_OPTIONS = {
     "aws": "--profile --region",
     "gsutil": "-o -h",
     "npm": "--prefix",
+    "croc": "--relay --pass",
+    "wormhole": "--relay-url --transit-helper",
 }
 """The options with a value that may stand between a program and its subcommand."""
 
