@@ -11,7 +11,9 @@ from agentleak_runtime.policy import Ruling, Verdict, WriteBack
 
 _READ_IT_AGAIN = (
     "{argument} holds protected data, which may only go back to the file that it came from. "
-    "Read that file again by itself, and write to exactly the same path."
+    "Read that file again by itself, and write to exactly the same path, with the value unchanged. "
+    "In a shell, use the absolute path and one plain command for each call: cat FILE, then "
+    "cat > FILE <<'EOF'. Or edit only the text around the value. For any other file, leave the value out."
 )
 
 

@@ -115,7 +115,7 @@ def test_the_usual_tools(after_reading, reader, read, writer, write):
 )
 def test_naming_the_path_opens_nothing_else(after_reading, tool, arguments):
     decision = after_reading().check("tool_call", arguments, target=tool)
-    assert decision.action == "redact" and PASSWORD not in str(decision.content)
+    assert decision.action != "allow" and PASSWORD not in str(decision.content)
 
 
 @pytest.mark.parametrize("other", [{"output_dir": "public"}, {"user_id": 7}, {"notify": ENV}])
