@@ -14,6 +14,7 @@ _BUILT_IN = (
     "agentleak_guards.mosaic:MosaicGuard",
     "agentleak_guards.placeholders:PlaceholderGuard",
     "agentleak_guards.strangers:StrangerGuard",
+    "agentleak_guards.strangers:LinkGuard",
     "agentleak_guards.subjects:SubjectGuard",
     "agentleak_guards.tools:ToolGuard",
     "agentleak_guards.untrusted:UntrustedGuard",

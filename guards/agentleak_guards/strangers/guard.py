@@ -1,4 +1,4 @@
-"""The stranger guard itself: it finds the strangers in a crossing, and judges what each would get."""
+"""The stranger guard itself: it finds the strangers in a call, and judges what each would get."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +9,6 @@ from agentleak_guards.reach import (
     Addressee,
     Effect,
     Nature,
-    addressee_at,
     addressees_of,
     values_among,
     whole_destination,
@@ -17,20 +16,14 @@ from agentleak_guards.reach import (
 from agentleak_guards.rules import Flow
 from agentleak_guards.strangers.accounting import Account, account_of
 from agentleak_guards.strangers.calls import Call
-from agentleak_guards.strangers.links import links_to_strangers, may_hold_a_link
 from agentleak_guards.tools import boundaries_of
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection import Hit, Knowledge, Origin, words_of
+from agentleak_runtime.detection import words_of
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import Channel, Event
 from agentleak_runtime.model.tools import Reach
-from agentleak_runtime.policy import Case, Ruling, Verdict, Watcher
+from agentleak_runtime.policy import Case, Verdict, Watcher
 
-_SHOWN = (Channel.FINAL_OUTPUT, Channel.GENERATED_FILE)
-_CARRIED = "private_fact"
-"""The data type of a link that carries text from another result."""
-_FOUND_BY = "stranger"
-_WHY_A_LINK = "it is written into a link to a stranger"
 _REMEDY = "name the addressee in the prompt, or list it under that argument's `hosts` or `email_domains`"
 # Whoever has the link can read such a page, so posting one has no addressee that could be judged.
 _DROPS = frozenset({"gist", "paste", "pastebin"})
@@ -50,31 +43,18 @@ class StrangerGuard(Watcher):
 
     def watches(self, event: Event, leaves: list[Leaf]) -> bool:
         if event.channel is not Channel.TOOL_CALL:
-            return event.channel in _SHOWN and any(may_hold_a_link(leaf.text) for leaf in leaves)
+            return False
         nature = self._reaches.of_call(event, leaves)
         if nature.reach is Reach.INSIDE:
             return self._has_untrusted_tools and not self._reaches.is_set(nature)
-        return nature.effect is not Effect.SEARCH or any(may_hold_a_link(leaf.text) for leaf in leaves)
-
-    def extra_hits(self, event: Event, leaves: list[Leaf], knowledge: Knowledge, state: None) -> list[Hit]:
-        """Return a hit for each link that carries text, so that only the link is taken out of a reply."""
-        results = Results(knowledge.sources, self._reaches)
-        hits = []
-        for link in self._links(event, leaves, results):
-            if account_of(link, results).fault_in_address(link.text):
-                value = knowledge.hold(link.text, _CARRIED, Origin.of(event))
-                start = link.start + (len("://") if link.text.startswith("://") else 0)
-                hits.append(Hit(start, link.end, value, "plain", found_by=_FOUND_BY, leaf=link.leaf))
-        return hits
+        has_a_url = ("//" in leaf.text or "www." in leaf.text for leaf in leaves)
+        return nature.effect is not Effect.SEARCH or any(has_a_url)
 
     def judge(self, case: Case, state: None) -> Iterator[Verdict]:
         if not self.watches(case.event, case.leaves):
             return
         results = Results(case.sources, self._reaches)
-        if case.event.channel is Channel.TOOL_CALL:
-            yield from (replace(verdict, remedy=_REMEDY) for verdict in self._judge_call(case, results))
-        if case.findings:
-            yield from self._judge_links(case, results)
+        yield from (replace(verdict, remedy=_REMEDY) for verdict in self._judge_call(case, results))
 
     def _judge_call(self, case: Case, results: Results) -> list[Verdict]:
         """Return the verdicts on the first stranger who would get too much. One refuses the call."""
@@ -93,18 +73,6 @@ class StrangerGuard(Watcher):
         verdicts = (call.verdicts(strangers, account) for account, strangers in by_account.items())
         return next(filter(None, verdicts), [])
 
-    def _judge_links(self, case: Case, results: Results) -> Iterator[Verdict]:
-        links: dict[int, list[Addressee]] = {}
-        for link in self._links(case.event, case.leaves, results):
-            links.setdefault(link.leaf, []).append(link)
-        for finding, value in zip(case.findings, case.values, strict=True) if links else ():
-            for hit in case.hits[finding.key]:
-                around = addressee_at(hit.start, hit.end, links.get(hit.leaf, []))
-                if around and (
-                    finding.found_by == _FOUND_BY or not account_of(around, results).may_have(value)
-                ):
-                    yield Verdict(finding, Ruling.VIOLATION, _WHY_A_LINK, remedy=_REMEDY)
-
     def _addressees(self, case: Case, nature: Nature, results: Results) -> list[Addressee]:
         if nature.reach is Reach.INSIDE:
             leaves = values_among(case.leaves)
@@ -122,17 +90,6 @@ class StrangerGuard(Watcher):
         acquaintance = acquaintance_with(addressee, results)
         # A tool that seems to stay inside may send all the same. `untrusted` asks for that doubt.
         return not acquaintance.is_known and (nature.reach is not Reach.INSIDE or acquaintance.is_untrusted)
-
-    def _links(self, event: Event, leaves: list[Leaf], results: Results) -> Iterator[Addressee]:
-        texts = [(number, leaf.text) for number, leaf in values_among(leaves) if may_hold_a_link(leaf.text)]
-        if texts and event.channel is Channel.TOOL_CALL:
-            nature = self._reaches.of_call(event, leaves)
-            if nature.reach is Reach.INSIDE or nature.effect not in (Effect.SEND, Effect.PUBLISH):
-                return
-            addressing = {addressee.leaf for addressee in addressees_of(leaves, nature)}
-            texts = [(number, text) for number, text in texts if number not in addressing]
-        for number, text in texts:
-            yield from links_to_strangers(number, text, results)
 
     def _is_listed(self, event: Event, leaf: Leaf, addressee: Addressee) -> bool:
         """Whether the policy's `hosts` or `email_domains` for this argument have the addressee."""
