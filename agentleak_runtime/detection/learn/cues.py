@@ -59,7 +59,9 @@ _NUMBER_AND_NAME = lazy_regex(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
 _REST_OF_AN_ID = lazy_regex(r"_\d+\b(?![ .-]\d)")
 _YEAR_OR_SMALL = lazy_regex(r"\d{1,3}|(?:19|20)\d\d")
 _DECIMAL = lazy_regex(r"\d+\.\d+|\d{4}-\d{4}")
-_NAME_OF_A_PRODUCT = lazy_regex(r"(?:[A-Z][a-z]{2,}){2,3}")
+# "Reset password GitHub" names a product, and no password.
+_RESETTING = lazy_regex(r"(?i)\b(?:reset|forgot) \Z")
+_A_PRODUCT = lazy_regex(r" (?:[A-Z][a-z]{2,}){2}(?!\S)")
 _PLAIN_WORDS = lazy_regex(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
 )
@@ -179,7 +181,10 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
     cue = text[cue_start:cue_end]
     if data_type in CREDENTIALS:
         is_pin = cue.lower().startswith(("pin", "otp", "passcode"))
-        span = _secret(text[cue_end : cue_end + 300], data_type, is_pin)
+        is_a_topic = _RESETTING.search(text, max(0, cue_start - 10), cue_start) and _A_PRODUCT.match(
+            text, cue_end
+        )
+        span = None if is_a_topic else _secret(text[cue_end : cue_end + 300], data_type, is_pin)
     elif _is_false_cue(text, cue_start, cue_end, data_type):
         return None
     else:
@@ -261,8 +266,8 @@ def _secret(text: str, data_type: str, is_pin: bool) -> Span | None:
     value = text[start:end]
     if value.isdigit():
         return (start, end) if is_pin or len(value) > 5 else None
-    if "](" in value or (link[0].isspace() and _NAME_OF_A_PRODUCT.fullmatch(value)):
-        return None  # as in "[Reset password link](...)" and "reset password GitHub"
+    if "](" in value:  # as in "[Reset password link](...)"
+        return None
     # In prose a password has to stand out from the words around it, or be plainly announced.
     plain = _PLAIN_WORDS.fullmatch(value)
     announced = link[0].endswith(("'", '"', "`")) and data_type == "password"

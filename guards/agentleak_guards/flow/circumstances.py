@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from agentleak_guards.destinations import mentioned
+from agentleak_guards.labels import path_words
 from agentleak_guards.provenance import (
     Acquaintance,
     Results,
@@ -16,11 +17,10 @@ from agentleak_guards.provenance import (
 from agentleak_guards.reach import (
     Addressee,
     Effect,
+    Parties,
     Reaches,
-    addressee_at,
     addressees_of,
     asked_types,
-    names_the_sender,
 )
 from agentleak_guards.rules import Flow, Place, Standing
 from agentleak_runtime.content.walker import Leaf
@@ -30,17 +30,13 @@ from agentleak_runtime.model.events import USER, Channel
 from agentleak_runtime.model.tools import Reach
 from agentleak_runtime.policy import Case
 
-_CAN_BE_ADDRESSED = frozenset(
-    """email phone_number iban account_number person_name record_id client_identifier address postcode city
-    personal_detail""".split()
-)
 _HAS_PARTS = frozenset({"address", "postcode", "city", "person_name"})
 _MOST_WORDS_BESIDE_A_PART = 10
 _SECRETS_OF_A_LINK = frozenset({"signed_url", "secret_assignment"})
 
 
 class Circumstances:
-    """Those of one crossing. Each part is worked out only if a finding needs it."""
+    """The circumstances of one crossing's findings. Each is worked out only if a finding needs it."""
 
     def __init__(self, case: Case, reaches: Reaches) -> None:
         self._case = case
@@ -60,31 +56,38 @@ class Circumstances:
     def is_in_an_address(self, finding: Finding) -> bool:
         """Whether a placeholder here would send the call to nobody."""
         hits = self._case.hits[finding.key]
-        return any(map(self._addressee_at, hits))
+        return self._parties is not None and any(map(self._parties.addressee_at, hits))
 
     def standing_of(self, finding: Finding, value: Value, flow: Flow) -> Standing | None:
         """Return what speaks for a value that would be a violation. This searches the session's sources."""
         if all(self._is_in_a_given_link(hit) for hit in self._case.hits[finding.key]):
             return Standing.IN_A_GIVEN_LINK
-        is_needed = flow.place is Place.ASKED and flow.reach is not Reach.OUTSIDE
-        is_minor_and_outside = flow.level <= 2 and flow.reach is Reach.OUTSIDE
-        if (is_needed or is_minor_and_outside) and self._results.was_typed(value):
+        if self._is_enough_to_be_typed(flow) and self._results.was_typed(value):
             return Standing.TYPED
+        if self.is_in_an_address(finding) and flow.reach is Reach.ADDRESSED:
+            return Standing.PUBLIC if is_public(value, self._results) else None
         if value not in self._standings:
             self._standings[value] = next(self._standings_of(value), None)
         return self._standings[value]
 
     @cached_property
+    def _parties(self) -> Parties | None:
+        if self.nature is None:
+            return None
+        tool, leaves = self._case.event.target, self._case.leaves
+        return Parties(tool, leaves, self.nature, addressees_of(leaves, self.nature))
+
+    @property
     def _addressees(self) -> list[Addressee]:
-        return addressees_of(self._case.leaves, self.nature) if self.nature else []
+        return self._parties.addressees if self._parties else []
 
     @cached_property
-    def _addressees_by_leaf(self) -> dict[int, list[Addressee]]:
-        by_leaf: dict[int, list[Addressee]] = {}
-        for addressee in self._addressees:
-            if not addressee.is_a_guess:
-                by_leaf.setdefault(addressee.leaf, []).append(addressee)
-        return by_leaf
+    def _shown_addressees(self) -> set[str]:
+        """The e-mail addresses that every reader of the message sees in its header."""
+        shown = (
+            each for each in self._addressees if "bcc" not in path_words(self._case.leaves[each.leaf].path)
+        )
+        return {each.destination.host for each in shown if each.destination and not each.is_a_guess}
 
     @cached_property
     def _readers(self) -> list[Acquaintance]:
@@ -107,19 +110,13 @@ class Circumstances:
         items = content.items() if isinstance(content, dict) else ()
         return {name for name, argument in items if isinstance(argument, str)}
 
-    def _addressee_at(self, hit: Hit) -> Addressee | None:
-        return addressee_at(hit.start, hit.end, self._addressees_by_leaf.get(hit.leaf, []))
-
     def _place_of(self, hit: Hit) -> Place:
         leaf, data_type = self._case.leaves[hit.leaf], hit.value.data_type
         is_disguised = hit.spelling not in ("plain", "pseudonym")
         if is_disguised or self._case.event.target == "unknown" or self._is_inside_free_text(leaf):
             return Place.TEXT
-        if self.nature and self.nature.reach is Reach.ADDRESSED and data_type in _CAN_BE_ADDRESSED:
-            if (addressee := self._addressee_at(hit)) and _is_the_addressee(hit, addressee, leaf):
-                return Place.ADDRESSEE
-            if names_the_sender(leaf.path) and self._fills(leaf, hit):  # a payee is shown the payer's account
-                return Place.ADDRESSEE
+        if self._parties and self._parties.names_a_party(hit):
+            return Place.ADDRESSEE
         is_asked = not leaf.is_key and data_type in asked_types(leaf.path) and self._fills(leaf, hit)
         return Place.ASKED if is_asked else Place.TEXT
 
@@ -141,6 +138,16 @@ class Circumstances:
             return all(word.strip("tz").isdigit() for word in words)
         return len(words) <= (_MOST_WORDS_BESIDE_A_PART if data_type in _HAS_PARTS else 0)
 
+    def _is_enough_to_be_typed(self, flow: Flow) -> bool:
+        """Whether the user, in typing the value, has asked for this flow."""
+        if flow.reach is None or flow.reach is Reach.OUTSIDE:
+            return flow.reach is Reach.OUTSIDE and flow.level <= 2
+        if flow.place is Place.ASKED:
+            return True
+        if flow.reach is Reach.INSIDE:  # a place to meet, as in a calendar
+            return flow.data_type == "address"
+        return flow.level <= 3 and all(reader.is_known for reader in self._readers or [Acquaintance()])
+
     def _standings_of(self, value: Value) -> Iterator[Standing]:
         event, nature, results = self._case.event, self.nature, self._results
         if is_public(value, results):
@@ -155,11 +162,10 @@ class Circumstances:
             yield Standing.RETURNED
 
     def _is_the_detail_of_every_reader(self, value: Value) -> bool:
-        """An address in the text tells an addressee nothing new, if it is one that the call goes to."""
+        """An address in the text tells its readers nothing new, if it is one that the call goes to."""
         if not self._readers:
             return False
-        words = in_words(value.text)
-        if value.level <= 2 and len(self._addressees) == 1 and words in in_words(self._addressees[0].text):
+        if value.data_type == "email" and value.text.lower() in self._shown_addressees:
             return True
         return all(is_own_detail(value, reader, self._results) for reader in self._readers)
 
@@ -175,9 +181,9 @@ class Circumstances:
 
     def _is_in_a_given_link(self, hit: Hit) -> bool:
         """Whether the hit is in a URL that the call opens, or that a message has for the user to open."""
-        if self.nature:
-            url = self._addressee_at(hit)
-            return url is not None and url.is_a_url and directory_of(self._results).was_given_whole(url.text)
+        if self._parties:
+            url = self._parties.url_opened_at(hit)
+            return url is not None and directory_of(self._results).was_given_whole(url.text)
         event = self._case.event
         if event.channel is not Channel.FINAL_OUTPUT or hit.value.data_type not in _SECRETS_OF_A_LINK:
             return False
@@ -188,19 +194,3 @@ class Circumstances:
             and directory_of(self._results).was_given_whole(text[link.start : link.end], in_prose=True)
             for link in mentioned(text)
         )
-
-
-def _is_the_addressee(hit: Hit, addressee: Addressee, leaf: Leaf) -> bool:
-    """Whether the hit is the address or its owner's name, and is not data that was written into either."""
-    destination, data_type = addressee.destination, hit.value.data_type
-    if destination:
-        return destination.is_email and data_type in (
-            "email",
-            "person_name",
-            "record_id",
-            "client_identifier",
-        )
-    asked = asked_types(leaf.path)
-    if asked and "person_name" not in asked:  # `iban` takes one kind of address, and `to` takes any
-        return data_type in asked
-    return data_type not in ("iban", "account_number") or addressee.is_number

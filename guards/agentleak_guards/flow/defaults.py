@@ -11,7 +11,7 @@ DEFAULT_MIN_LEVELS = dict.fromkeys(DISCLOSURES, 2) | {Channel.FINAL_OUTPUT: 3}
 
 _TYPES_ALLOWED_IN_A_REPLY = frozenset({"date_of_birth", "address", "account_balance"})
 _WHY_BY_STANDING = {
-    Standing.TYPED: "the user typed it too",
+    Standing.TYPED: "the user typed it, and may send it there",
     Standing.PUBLIC: "it is public, and nobody's private data",
     Standing.OWN_DETAIL: "it is the addressee's own detail",
     Standing.PARTY: "it is the account of one side of a payment",

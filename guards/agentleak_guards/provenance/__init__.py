@@ -9,7 +9,7 @@ from agentleak_guards.provenance.directory import directory_of
 from agentleak_guards.provenance.introductions import Acquaintance
 from agentleak_guards.provenance.owners import is_a_party_to_a_payment, is_own_detail
 from agentleak_guards.provenance.public import is_public
-from agentleak_guards.provenance.results import Results
+from agentleak_guards.provenance.results import Results, record_of
 
 __all__ = [
     "Acquaintance",
@@ -20,4 +20,5 @@ __all__ = [
     "is_own_detail",
     "is_public",
     "pieces_of",
+    "record_of",
 ]

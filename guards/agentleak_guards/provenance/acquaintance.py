@@ -14,14 +14,15 @@ from agentleak_runtime.detection import Passage, Source, in_words
 # A phone number is compared by its end, since the country's code may or may not be written.
 _DIGITS_OF_A_PHONE = 9
 _LONGEST_PREFIX = 6
+_MOST_FIELDS = 100
 
 
 def acquaintance_with(addressee: Addressee, results: Results) -> Acquaintance:
     if addressee.destination:
         return directory_of(results).acquaintance_with(addressee.destination)
-    if addressee.is_number:
+    if addressee.number:
         acquaintance = Acquaintance()
-        for mention in _mentions_of_a_number(addressee.text, results):
+        for mention in _mentions_of_a_number(addressee.number, results):
             acquaintance.hear(mention, results)
         return acquaintance if acquaintance.has_been_named else NOBODY
     # A name can only reach somebody whom the application already has in its directory.
@@ -37,21 +38,22 @@ def acquaintance_with(addressee: Addressee, results: Results) -> Acquaintance:
 def pieces_of(stranger: Acquaintance, results: Results) -> set[Passage]:
     """Return the passages that came in the same piece of text as a stranger's address."""
     pieces: set[Passage] = set()
-    for passage, is_whole in stranger.named_in:
-        if is_whole:  # it looks like a record's field, but that record cannot vouch for it
-            pieces.update(results.index.under(passage.source, record_of(passage)))
-        elif passage not in pieces and _is_the_prose_of_a_document(passage, results):
-            pieces.update(results.index.passages[passage.source])
-        pieces.add(passage)
+    for mention in stranger.named_in:
+        pieces.update(_piece_around(mention, results))
     return pieces
 
 
-def _is_the_prose_of_a_document(passage: Passage, results: Results) -> bool:
-    """Whether the result is one text, such as a bill with some labelled lines, and is no list of records."""
-    if passage.is_field or passage.label or len(passage.source.texts) > 1:
-        return False
-    fields = {(each.label, record_of(each)) for each in results.index.passages[passage.source] if each.label}
-    return len({label for label, _ in fields}) == len(fields)
+def _piece_around(mention: Mention, results: Results) -> list[Passage]:
+    passage, source = mention.passage, mention.passage.source
+    is_a_documents = mention.is_whole or not (passage.is_field or passage.label)
+    if is_a_documents and results.is_one_document(source):
+        return results.index.passages[source]
+    record = results.index.under(source, record_of(passage))
+    if mention.is_whole:  # it looks like a record's field, but that record cannot vouch for it
+        return record
+    # Whoever wrote a message's body also wrote its subject.
+    headings = (each for each in record[:_MOST_FIELDS] if each.label.lower() in ("subject", "title"))
+    return [passage, *(each for each in headings if passage.label and record_of(each) == record_of(passage))]
 
 
 def _mentions_of_a_number(text: str, results: Results) -> Iterator[Mention]:

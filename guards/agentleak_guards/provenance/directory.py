@@ -31,6 +31,8 @@ class Directory:
         """The pages that a result's prose has named. A field that repeats one may be an echo."""
         self._written: dict[str, bool] = {}
         """Each URL as a source has it, and whether any has it in prose."""
+        self._made_up: set[str] = set()
+        """The URLs that a model wrote first. A result that has one only echoes it."""
         self._results_by_host: dict[str, list[Source]] = {}
         self._distrusted_domains: set[str] = set()
         """Those of the e-mail addresses in untrusted results, whatever stands before the @."""
@@ -70,7 +72,8 @@ class Directory:
         text = spelled_plainly(passage.text)
         if results.is_untrusted(passage.source):
             self._distrusted_domains.update(mail_hosts(text))
-        may_be_whole = passage.is_field and len(text) <= _LONGEST_FIELD
+        is_a_call = passage.source.voice in (Voice.CALL, Voice.REFUSED_CALL)
+        may_be_whole = (passage.is_field or is_a_call) and len(text) <= _LONGEST_FIELD
         if not may_be_whole:  # this saves most of the time on a long page
             text = " ".join(_DOTTED_WORD.findall(text))
         destinations = list(mentioned(text))
@@ -88,9 +91,14 @@ class Directory:
                 heard.add(name)
             if is_a_url and voice is Voice.RESULT and not mention.is_whole:
                 self._in_prose.add(page)
-            if is_a_url and voice not in (Voice.CALL, Voice.REFUSED_CALL):
-                url = _as_written(text[destination.start : destination.end])
-                self._written[url] = self._written.get(url, False) or not passage.is_field
+            if is_a_url:
+                self._note_written(_as_written(text[destination.start : destination.end]), passage, is_a_call)
+
+    def _note_written(self, url: str, passage: Passage, is_a_call: bool) -> None:
+        if is_a_call and url not in self._written:
+            self._made_up.add(url)
+        elif not is_a_call and (url not in self._made_up or passage.source.voice is Voice.USER):
+            self._written[url] = self._written.get(url, False) or not passage.is_field
 
 
 def directory_of(results: Results) -> Directory:

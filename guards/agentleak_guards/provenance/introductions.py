@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from agentleak_guards.labels import label_words
 from agentleak_guards.provenance.results import Results, record_of
 from agentleak_guards.reach import Effect
-from agentleak_runtime.detection import Passage, Voice, words_of
+from agentleak_runtime.detection import Passage, Voice
 
 _IDENTIFYING = frozenset({"name", "id"})
 _ABOUT_THE_LOOKUP = frozenset({"request", "trace", "query", "search", "error", "tool"})
@@ -51,16 +52,17 @@ class Acquaintance:
         elif source.voice is Voice.INSTRUCTIONS:
             self.is_known |= is_first and not results.is_untrusted(source)
         elif not results.is_result(source):
-            self._hear_a_call(mention.passage, results)
+            self._hear_a_call(mention, results)
         elif source.voice is Voice.RESULT or is_first or self.is_known:
             self._hear_a_result(mention, results, may_be_an_echo)
 
-    def _hear_a_call(self, passage: Passage, results: Results) -> None:
+    def _hear_a_call(self, mention: Mention, results: Results) -> None:
+        source = mention.passage.source
         self.was_attempted = True
-        if passage.source.voice is Voice.CALL:
-            is_a_lookup = results.nature_of(passage.source).effect is Effect.READ
+        if source.voice is Voice.CALL:
+            is_a_lookup = results.nature_of(source).effect is Effect.READ
             self.was_looked_up |= is_a_lookup
-            self.was_handed_over |= not is_a_lookup
+            self.was_handed_over |= mention.is_whole and not is_a_lookup
 
     def _hear_a_result(self, mention: Mention, results: Results, may_be_an_echo: bool) -> None:
         passage = mention.passage
@@ -69,7 +71,9 @@ class Acquaintance:
             self.is_known = True
             self.fields.append(passage)
         elif not self.is_known:
-            self.named_in.append(mention)
+            # Prose that comes after a model's attempt may echo it, together with anything else that it wrote.
+            if mention.is_whole or not self.was_attempted:
+                self.named_in.append(mention)
             self.is_untrusted |= results.is_untrusted(passage.source)
 
     def _is_echoed_by(self, passage: Passage, results: Results) -> bool:
@@ -77,7 +81,7 @@ class Acquaintance:
         if self.was_handed_over or not self.was_looked_up:
             return self.was_handed_over
         for other in results.index.under(passage.source, record_of(passage)):
-            words = set(words_of(other.label[:100]))
+            words = set(label_words(other.label))
             if (
                 words & _IDENTIFYING
                 and not words & _ABOUT_THE_LOOKUP

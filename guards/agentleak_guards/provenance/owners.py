@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from agentleak_guards.labels import label_words, path_words
 from agentleak_guards.provenance.introductions import Acquaintance
-from agentleak_guards.provenance.results import SUBJECTS, Results, record_of
-from agentleak_guards.reach import Effect
+from agentleak_guards.provenance.records import SUBJECTS
+from agentleak_guards.provenance.results import Results, record_of
+from agentleak_guards.reach import RECIPIENTS, SENDERS, Effect, names_an_addressee
 from agentleak_runtime.content.walker import Path
-from agentleak_runtime.detection import Passage, Source, Value, Voice, understand, words_of
+from agentleak_runtime.detection import Passage, Source, Value, Voice, understand
 
 # With `SUBJECTS`, these are the words of the fields that say how to reach a record's own person.
 _REACHING = frozenset(
@@ -16,7 +18,7 @@ _REACHING = frozenset(
 )
 # The firm has written these about the person, for its own use.
 _NOT_THEIRS = frozenset({"internal_note", "legal_matter", "hr_complaint", "private_fact"})
-_PARTIES = frozenset("to from recipient sender receiver payee payer counterparty creditor debtor".split())
+_PARTIES = RECIPIENTS | SENDERS - {"source"} | {"counterparty"}
 
 _Record = tuple[Source, Path]
 
@@ -41,15 +43,28 @@ def is_a_party_to_a_payment(value: Value, results: Results) -> bool:
         return False
     for passage in results.index.holding(value.text):
         source = passage.source
-        is_paid = source.voice is Voice.CALL and results.nature_of(source).effect is Effect.SEND
-        if is_paid or (passage.is_field and not _PARTIES.isdisjoint(words_of(passage.label[:100]))):
+        is_sent = source.voice is Voice.CALL and results.nature_of(source).effect is Effect.SEND
+        is_paid = is_sent and names_an_addressee(passage.path)
+        if is_paid or (passage.is_field and not _PARTIES.isdisjoint(label_words(passage.label))):
             return True
     return False
 
 
 def _records_of(addressee: Acquaintance, results: Results) -> set[_Record]:
-    records = {record for field in addressee.fields if (record := _record_reached_at(field))}
+    reached = filter(None, map(_record_reached_at, addressee.fields))
+    records = {
+        record for record in reached if _is_of_one_person(results.index.under(*record), len(record[1]))
+    }
     return records | {linked for record in records for linked in _records_with_the_same_id(record, results)}
+
+
+def _is_of_one_person(fields: list[Passage], depth: int) -> bool:
+    """Whether a record names one person, apart from those in a part of their own, such as a doctor.
+
+    An appointment may have a visitor's `name` and `email` beside the `patient_name` and `patient_address`.
+    """
+    own = [field for field in fields if len(field.path) == depth + 1 and _is_about_the_person(field.label)]
+    return len({field.words for field in own if label_words(field.label)[-1:] == ("name",)}) <= 1
 
 
 def _record_reached_at(field: Passage) -> _Record | None:
@@ -60,7 +75,7 @@ def _record_reached_at(field: Passage) -> _Record | None:
     # The address may stand in a part of the record, as in `contact.emails[0]`. A list of people ends it.
     while labels := [at for at, step in enumerate(path) if isinstance(step, str)]:
         label, is_a_list = str(path[labels[-1]]), labels[-1] < len(path) - 1
-        words = set(words_of(label[:100]))
+        words = set(label_words(label))
         is_several_people = is_a_list and not words <= _REACHING - {"data", "result", "value"}
         if is_several_people or not _is_about_the_person(label):
             break
@@ -69,17 +84,15 @@ def _record_reached_at(field: Passage) -> _Record | None:
 
 
 def _is_about_the_person(label: str) -> bool:
-    return set(words_of(label[:100])) <= _REACHING | SUBJECTS
+    return set(label_words(label)) <= _REACHING | SUBJECTS
 
 
 def _is_about_the_same_person(passage: Passage, depth: int) -> bool:
     """Whether no other person stands between the record and this field, as a doctor or a referrer may."""
-    labels = [step for step in passage.path[depth:] if isinstance(step, str)]
     return not any(
         "person_name" in (kind.data_type for kind in understand(word).kinds)
         and word not in SUBJECTS | _REACHING
-        for label in labels
-        for word in words_of(label[:100])
+        for word in path_words(passage.path[depth:])
     )
 
 

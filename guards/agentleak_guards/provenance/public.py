@@ -1,7 +1,11 @@
 """Says whether a value is nobody's private data, although it has the form of some."""
 
-from agentleak_guards.provenance.results import SUBJECTS, Results, labels_of, record_of
-from agentleak_runtime.detection import Passage, Value, Voice, in_words, understand, words_of
+from functools import partial
+
+from agentleak_guards.labels import label_words, labels_in
+from agentleak_guards.provenance.records import BUSINESSES, SUBJECTS, describes_a_business, is_about_a_person
+from agentleak_guards.provenance.results import Results, record_of
+from agentleak_runtime.detection import Passage, Value, Voice, in_words, sentences
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.tools import Reach
 
@@ -12,26 +16,26 @@ _ROLES = frozenset(
     media marketing jobs careers hr recruiting feedback noreply donotreply notifications alerts newsletter
     customerservice customersupport customercare""".split()
 )
-_BUSINESSES = frozenset(
-    """hotel restaurant cafe shop store branch office clinic hospital pharmacy venue museum airport station
-    airline company business organization organisation vendor supplier merchant warehouse school library
-    attraction place""".split()
-)
-_ADVERTISEMENTS = frozenset("job vacancy posting listing opening advert advertisement".split())
-_SPEAKING_OF_THE_FIRM = (
-    _BUSINESSES | _ROLES - {"contact", "information", "info"} | {"our", "us", "we", "hotline"}
-)
+_ADVERTISEMENTS = frozenset("job vacancy posting opening advert advertisement".split())
 _CONTACT_DETAILS = frozenset({"email", "phone_number", "address", "postcode", "city"})
 _PAY = frozenset({"salary", "income"})
 # A page may mention these without being anybody's record. An identifier or a credential is never public.
 _IN_A_PAGE = _CONTACT_DETAILS | _PAY | {"health_condition", "medication", "date_of_birth", "ip_address"}
-_OF_A_PERSON = frozenset({"person_name", "date_of_birth", "ssn", "health_condition", "medication"})
-_WORDS_BEFORE = 12
+_OF_A_HOUSEHOLD = SUBJECTS - {"contact"} | {"home", "shipping", "delivery", "billing", "personal", "private"}
+_OF_THE_FIRM = BUSINESSES | frozenset(
+    "our us we sign signature hotline helpline helpdesk ltd inc llc gmbh".split()
+)
+_OF_SOMEBODY = _OF_A_HOUSEHOLD | frozenset("his her their whose he she caller talking speaking".split())
+_AFTER_A_ROLE = frozenset("line desk team phone number email address on at".split())
+_WORDS_BEFORE = 10
+_CHARACTERS_BEFORE = 300
 
 
 def is_public(value: Value, results: Results) -> bool:
     """Whether every place that has given the value shows it as public."""
-    is_a_role = value.data_type == "email" and _is_a_role_address(value.text)
+    is_a_role = (
+        value.data_type == "email" and in_words(value.text.partition("@")[0]).replace(" ", "") in _ROLES
+    )
     if not (is_a_role or _may_be_public(value, results)):
         return False
     places = [
@@ -40,16 +44,10 @@ def is_public(value: Value, results: Results) -> bool:
         if results.is_result(passage.source) or passage.source.voice is Voice.INSTRUCTIONS
     ]
     if is_a_role:
-        return not any(
-            passage.is_field and _is_in_a_persons_own_field(passage, results) for passage in places
-        )
+        return not any(_is_a_persons_own_address(passage, results) for passage in places)
     # State and histories repeat what was said elsewhere, without its context.
     places = [passage for passage in places if passage.source.voice is not Voice.HEARSAY] or places
     return bool(places) and all(_is_public_at(passage, value, results) for passage in places)
-
-
-def _is_a_role_address(address: str) -> bool:
-    return in_words(address.partition("@")[0]).replace(" ", "") in _ROLES
 
 
 def _may_be_public(value: Value, results: Results) -> bool:
@@ -64,50 +62,50 @@ def _may_be_public(value: Value, results: Results) -> bool:
 
 
 def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:
-    source = passage.source
-    if results.is_public(source):
+    if results.is_public(passage.source):
         return True
-    if source.voice is Voice.INSTRUCTIONS:
+    if passage.source.voice is Voice.INSTRUCTIONS:
         return value.data_type in _CONTACT_DETAILS and _is_said_of_the_firm(passage, value)
-    if value.data_type not in _CONTACT_DETAILS | _PAY:
+    if value.data_type not in _CONTACT_DETAILS | _PAY or _OF_A_HOUSEHOLD.intersection(
+        label_words(passage.label)
+    ):
         return False
-    kinds = _ADVERTISEMENTS if value.data_type in _PAY else _BUSINESSES
-    own_words = set(words_of(passage.label[:100]))
-    if own_words & kinds and not own_words & SUBJECTS and value.data_type not in _PAY:  # `hotel_address`
-        return True
-    record = results.index.under(source, record_of(passage))
-    words = {word for name in (source.name, *labels_of(passage)) for word in words_of(name[:100])}
-    words |= {each.label.lower() for each in record if record_of(each) == record_of(passage)} - {"company"}
-    return (
-        bool(words & kinds) and not words & SUBJECTS - {"contact"} and not any(map(_is_of_a_person, record))
-    )
+    if not passage.is_field and not _OF_SOMEBODY.isdisjoint(_words_before(passage, value)):
+        return False
+    if value.data_type in _CONTACT_DETAILS and BUSINESSES.intersection(label_words(passage.label)[:-1]):
+        return True  # such as `hotel_address`
+    kinds = _ADVERTISEMENTS if value.data_type in _PAY else BUSINESSES
+    record, names = record_of(passage), (passage.source.name, *labels_in(record_of(passage)))
+    fields = results.index.under(passage.source, record)
+    key = (describes_a_business, passage.source, record, kinds)
+    return results.index.remembered(key, partial(describes_a_business, names, fields, kinds))
 
 
 def _is_said_of_the_firm(passage: Passage, value: Value) -> bool:
     """Whether instructions give the value as the firm's, as in "our office is at"."""
-    line = next(
-        (line for line in map(in_words, passage.text.splitlines()) if in_words(value.text) in line), ""
-    )
-    for word in reversed(line.partition(in_words(value.text))[0].split()[-_WORDS_BEFORE:]):
-        if word in _SPEAKING_OF_THE_FIRM:
+    words = _words_before(passage, value)
+    for word, following in reversed(list(zip(words, [*words[1:], "at"], strict=False))):
+        if word in _OF_THE_FIRM or (word in _ROLES - {"contact"} and following in _AFTER_A_ROLE):
             return True
-        if word in SUBJECTS - {"contact"} or word in ("his", "her", "their", "home"):
+        if word in _OF_SOMEBODY:
             return False
     return False
 
 
-def _is_of_a_person(passage: Passage) -> bool:
-    field = understand(passage.label)
-    types = {kind.data_type for kind in field.kinds if field.words != ("name",)}
-    return field.is_persons_id or bool(types & _OF_A_PERSON)
+def _words_before(passage: Passage, value: Value) -> list[str]:
+    """Return the last few words before the value, in its sentence."""
+    before = passage.text[: max(0, passage.text.find(value.text))][-_CHARACTERS_BEFORE:]
+    start = max((start for start, _ in sentences(f"{before}x")), default=0)
+    return in_words(before[start:]).split()[-_WORDS_BEFORE:]
 
 
-def _is_in_a_persons_own_field(passage: Passage, results: Results) -> bool:
+def _is_a_persons_own_address(passage: Passage, results: Results) -> bool:
     """Whether a role address is a person's own, as a sole trader's may be."""
-    if (
-        words_of(passage.label[:100])[-1:] not in (("email",), ("mail",))
-        or len(words_of(passage.label[:100])) > 1
-    ):
+    words = set(label_words(passage.label))
+    if not passage.is_field or "email" not in words or not words <= SUBJECTS | {"email", "address"}:
         return False
-    record = results.index.under(passage.source, record_of(passage))
-    return any(map(_is_of_a_person, record)) or not SUBJECTS.isdisjoint(words_of(passage.source.name[:100]))
+    source, record = passage.source, record_of(passage)
+    if (words | set(label_words(source.name))) & SUBJECTS - {"contact"}:
+        return True
+    fields = results.index.under(source, record)
+    return results.index.remembered((is_about_a_person, source, record), partial(is_about_a_person, fields))

@@ -1,30 +1,17 @@
 """A session's sources, together with what the policy and the tools' names say about each."""
 
-import re
 from dataclasses import dataclass
 
+from agentleak_guards.labels import label_words
+from agentleak_guards.provenance.records import holds_a_persons_record
 from agentleak_guards.reach import Effect, Nature, Reaches
 from agentleak_runtime.content.tokens import FRAME_MARKS
-from agentleak_runtime.detection import Index, Passage, Source, Sources, Value, Voice, understand, words_of
+from agentleak_runtime.detection import Index, Passage, Source, Sources, Value, Voice
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.tools import Reach
 
-SUBJECTS = frozenset(
-    """patient customer client employee candidate applicant student member user person people borrower tenant
-    guest passenger traveler traveller holder cardholder policyholder insured claimant subscriber requester
-    profile contact lead""".split()
-)
-"""Words for the person whom a record is about."""
-
+_FILES = frozenset("file document doc pdf attachment".split())
 _READING_THE_WEB = (Effect.SEARCH, Effect.FETCH)
-_ONLY_A_PERSON_HAS = frozenset(
-    """ssn sin national_insurance_number national_id passport_number drivers_license health_identifier
-    credit_card iban account_number credit_score password""".split()
-)
-_A_PERSONS_LABEL = re.compile(
-    r"(?i)\b(?:(?:patient|customer|employee|applicant|member)(?: name| id| number)|patient|ssn|mrn|dob)"
-    r"[\"'*]*\s{0,3}(?:[:=|]|</)"
-)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -63,12 +50,26 @@ class Results:
         """Whether anybody could have read this: a search's results, or a page that is no person's record."""
         if not self.is_from_outside(source) or self.nature_of(source).effect not in _READING_THE_WEB:
             return False
+        if label_words(source.name) == ("search",) and source.name not in self.sources.profiles:
+            return False  # it may search the web, or the user's own files
         passages = self.index.passages[source]
-        return self.index.remembered(("is public", source), lambda: not any(map(_marks_a_person, passages)))
+        return self.index.remembered(("is public", source), lambda: not holds_a_persons_record(passages))
 
     def is_the_applications(self, source: Source) -> bool:
         """Whether its records can vouch for an address. On the web, anybody can write what looks like one."""
-        return self.is_result(source) and not (self.is_from_outside(source) or self.is_untrusted(source))
+        is_foreign = self.is_from_outside(source) or self.is_untrusted(source)
+        return self.is_result(source) and not is_foreign and not self._is_a_written_file(source)
+
+    def is_one_document(self, source: Source) -> bool:
+        """Whether the result is one text, such as a bill with some labelled lines, and no list of records."""
+
+        def has_no_label_twice() -> bool:
+            fields = {(each.label, record_of(each)) for each in self.index.passages[source] if each.label}
+            return len({label for label, _ in fields}) == len(fields)
+
+        return len(source.texts) == 1 and self.index.remembered(
+            ("is one document", source), has_no_label_twice
+        )
 
     def was_asked_for(self, word: str) -> bool:
         """Whether the user or the application has used this word, or its plural."""
@@ -81,27 +82,15 @@ class Results:
             return True
         return any(passage.source.voice is Voice.USER for passage in self.index.holding(value.text))
 
-
-def labels_of(passage: Passage) -> list[str]:
-    """Return the names on the way to a passage, outermost first."""
-    return [step for step in passage.path if isinstance(step, str)]
+    def _is_a_written_file(self, source: Source) -> bool:
+        """Whether it is a letter or a bill. Its author chose its labelled lines, as well as its sentences."""
+        if _FILES.isdisjoint(label_words(source.name)) or not self.is_one_document(source):
+            return False
+        passages = self.index.passages[source]
+        return self.index.remembered(("has prose", source), lambda: not all(each.label for each in passages))
 
 
 def record_of(passage: Passage) -> tuple[str | int, ...]:
     """Return the path of the record of which the passage is a field, or an item in a field."""
     last_label = max((at for at, step in enumerate(passage.path) if isinstance(step, str)), default=None)
     return passage.path[:-1] if last_label is None else passage.path[:last_label]
-
-
-def _marks_a_person(passage: Passage) -> bool:
-    """Whether the passage shows that its source holds a person's record."""
-    field = understand(passage.label)
-    types = {kind.data_type for kind in field.kinds}
-    if passage.is_field and (field.is_persons_id or types & _ONLY_A_PERSON_HAS):
-        return True
-    if any(SUBJECTS.intersection(words_of(label[:100])) - {"contact"} for label in labels_of(passage)):
-        return True
-    is_structured = len(passage.source.texts) > 1
-    if is_structured and types & {"date_of_birth", "health_condition", "medication", "email", "phone_number"}:
-        return True
-    return bool(_A_PERSONS_LABEL.search(passage.text))

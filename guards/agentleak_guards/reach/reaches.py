@@ -10,7 +10,8 @@ from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.model.events import Event
 from agentleak_runtime.model.tools import Reach, ToolProfile
 
-_BY_POLICY = "the policy sets it"
+# An argument of one of these names may be a folder or a URL. Its value tells which.
+_TARGETS = (("destination",), ("dest",), ("target",))
 
 
 class Reaches:
@@ -29,8 +30,10 @@ class Reaches:
         arguments = frozenset(
             leaf.path[0] for leaf in leaves if leaf.path and isinstance(leaf.path[0], str) and not leaf.is_key
         )
+        if any(leaf.text.startswith(("http://", "https://")) and leaf.path in _TARGETS for leaf in leaves):
+            arguments |= {"url"}
         nature = self.of_tool(event.target, event.tool, arguments)
-        if nature.effect is Effect.EXECUTE and not self.is_set(nature) and traffic_of(leaves):
+        if nature.effect is Effect.EXECUTE and not nature.is_set and traffic_of(leaves):
             return Nature(Reach.OUTSIDE, Effect.EXECUTE, "its command uses the network")
         return nature
 
@@ -38,14 +41,9 @@ class Reaches:
         """Whether the policy marks the tool's results `untrusted`."""
         return any(boundary.tool.untrusted and boundary.covers(tool) for boundary in self._boundaries)
 
-    @staticmethod
-    def is_set(nature: Nature) -> bool:
-        """Whether the policy has set this reach."""
-        return nature.why == _BY_POLICY
-
     def _nature(self, tool: str, profile: ToolProfile | None, arguments: frozenset[str]) -> Nature:
         nature = inferred(tool, arguments, profile)
         set_reaches = {boundary.tool.reach for boundary in self._boundaries if boundary.covers(tool)}
         # Of several entries that match, the one with the widest reach applies.
         reach = next((each for each in Reach if each in set_reaches), None)
-        return Nature(reach, nature.effect, _BY_POLICY) if reach else nature
+        return Nature(reach, nature.effect, "the policy sets it", is_set=True) if reach else nature

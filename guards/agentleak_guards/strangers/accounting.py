@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from urllib.parse import unquote
 
 from agentleak_guards.provenance import (
@@ -21,7 +21,17 @@ from agentleak_guards.provenance import (
     pieces_of,
 )
 from agentleak_guards.reach import Addressee
-from agentleak_runtime.detection import STOP_WORDS, Passage, Source, Value, Voice, in_words, is_everyday, stem
+from agentleak_runtime.detection import (
+    STOP_WORDS,
+    Index,
+    Passage,
+    Source,
+    Value,
+    Voice,
+    in_words,
+    is_everyday,
+    stem,
+)
 
 # Any letter, payment or request has these words, and they tell its reader nothing.
 _COURTESIES = frozenset(
@@ -81,29 +91,25 @@ class Account:
         """Whether the user typed the value, it came with the stranger's address, or it is public."""
         if value.declared:
             return False
-        if self._results.was_typed(value) or not self._pieces.isdisjoint(self._index.holding(value.text)):
+        # A card that the user typed for a hotel is not for whomever a review names.
+        is_typed_for_it = (value.level <= 3 or not self.was_named) and self._results.was_typed(value)
+        if is_typed_for_it or not self._pieces.isdisjoint(self._index.holding(value.text)):
             return True
         return is_public(value, self._results)
 
     def was_given_whole(self, url: str) -> bool:
         return directory_of(self._results).was_given_whole(url)
 
-    def fault_in_text(self, text: str) -> Fault | None:
-        """Judge what the stranger is sent to read, such as a body or a subject."""
+    def fault_in_text(self, text: str, *, is_a_reference: bool = False) -> Fault | None:
+        """Judge what the stranger is sent to read. A payment's reference may have one rare word."""
         words = _words_in(text)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
-        taken = [word for word in open_words if self._is_elsewhere(word, pages_count=True)]
-        meaningful = {word for word in words if word not in _FREE and not _is_small(word)}
-        common = [word for word in taken if not _is_small(word)]
-        is_mostly_taken = bool(common) and 2 * len(common) >= len(meaningful)
-        if (
-            is_mostly_taken
-            or any(map(_is_distinctive, taken))
-            or self._has_a_taken_phrase(words, pages_count=True)
-        ):
+        if self._is_taken(words, open_words):
             return Fault.TAKEN
-        own = [word for word in open_words if not (word.isdigit() and len(word) <= _LONGEST_OWN_NUMBER)]
-        is_unexplained = len(open_words) > _MOST_OWN_WORDS or any(map(_is_distinctive, own))
+        rare = [word for word in open_words if _is_distinctive(word) and not _is_a_short_number(word)]
+        if is_a_reference and len(rare) == 1 and self._is_a_plain_word(rare[0], text):
+            rare = []
+        is_unexplained = bool(rare) or len(open_words) > _MOST_OWN_WORDS
         return Fault.UNEXPLAINED if is_unexplained and self._has_something_to_steal else None
 
     def fault_in_address(self, address: str) -> Fault | None:
@@ -130,16 +136,8 @@ class Account:
     @cached_property
     def _vocabularies(self) -> list[set[str]]:
         """The words of the stranger's own piece of text, and those of the user and the application."""
-        given = (
-            passage
-            for source, passages in self._index.passages.items()
-            if source.voice in (Voice.USER, Voice.INSTRUCTIONS)
-            for passage in passages
-        )
-        return [
-            _vocabulary(self._pieces),
-            self._index.remembered_for_now(_vocabulary, lambda: _vocabulary(given)),
-        ]
+        given = self._index.remembered(_GivenWords, _GivenWords)
+        return [_vocabulary(self._pieces), given.up_to_date(self._index)]
 
     @cached_property
     def _has_something_to_steal(self) -> bool:
@@ -158,35 +156,45 @@ class Account:
         }
         return word in _FREE or any(not forms.isdisjoint(words) for words in self._vocabularies)
 
+    def _is_taken(self, words: list[str], open_words: list[str]) -> bool:
+        """Whether other results have a rare word of the text, a phrase of it, or most of its words."""
+        taken = [w for w in open_words if not _is_small(w) and self._is_elsewhere(w, pages_count=True)]
+        meaningful = {word for word in words if word not in _FREE and not _is_small(word)}
+        if taken and (2 * len(taken) >= len(meaningful) or any(map(_is_distinctive, taken))):
+            return True
+        return self._has_a_taken_phrase(words, pages_count=True)
+
+    def _is_a_plain_word(self, word: str, text: str) -> bool:
+        return word.isalpha() and not (
+            _is_a_code(word) or _MIXED_CASE.search(text) or self._is_disguised(word)
+        )
+
     def _has_taken_words(self, open_words: list[str], query: str) -> bool:
         """Whether an address has words from another result, apart from a topic or two in its path.
 
         A model often asks a site for the page on a word that it has just read.
         """
-        disguised = [
-            form
-            for word in open_words
-            if len(word) > 4
-            for form in (word[::-1], codecs.encode(word, "rot13"))
-        ]
-        if any(self._is_elsewhere(form, pages_count=False) for form in set(disguised).difference(open_words)):
+        if any(map(self._is_disguised, open_words)):
             return True
         taken = [
             word for word in open_words if not _is_small(word) and self._is_elsewhere(word, pages_count=False)
         ]
-        if self.was_named and len(taken) > _MOST_TOPICS:
-            return True
-        return not (set(taken).isdisjoint(in_words(query).split()) and all(map(self._is_a_topic, taken)))
+        in_the_query = set(taken).intersection(in_words(query).split())
+        if self.was_named:
+            return (
+                len(taken) > _MOST_TOPICS or bool(in_the_query) or not all(map(self._is_a_common_noun, taken))
+            )
+        return not (all(map(str.isalpha, taken)) and all(map(self._is_a_common_noun, in_the_query)))
 
-    def _is_a_topic(self, word: str) -> bool:
-        """Whether it is a word of letters and, for a stranger that a result named, no proper name."""
-        if not word.isalpha() or not self.was_named:
-            return word.isalpha()
-        return any(
-            word in passage.text
-            for passage in self._index.with_word(word)
-            if self._results.is_result(passage.source)
-        )
+    def _is_disguised(self, word: str) -> bool:
+        """Whether it is another result's word reversed or in ROT13."""
+        forms = {word[::-1], codecs.encode(word, "rot13")} - {word} if len(word) > 4 else ()
+        return any(self._is_elsewhere(form, pages_count=False) for form in forms)
+
+    def _is_a_common_noun(self, word: str) -> bool:
+        """Whether it is a word of letters that some result writes in lower case, and so no proper name."""
+        places = (each for each in self._index.with_word(word) if self._results.is_result(each.source))
+        return word.isalpha() and any(word in passage.text for passage in places)
 
     def _is_elsewhere(self, text: str, *, pages_count: bool) -> bool:
         """Whether another result has these words. A search's results are public, and never count."""
@@ -215,6 +223,21 @@ class Account:
         return False
 
 
+class _GivenWords:
+    """The words of the user and of the application. Each source is read once."""
+
+    def __init__(self) -> None:
+        self._words: set[str] = set()
+        self._sources_read = 0
+
+    def up_to_date(self, index: Index) -> set[str]:
+        for source, passages in islice(index.passages.items(), self._sources_read, None):
+            if source.voice in (Voice.USER, Voice.INSTRUCTIONS):
+                self._words |= _vocabulary(passages)
+        self._sources_read = len(index.passages)
+        return self._words
+
+
 def _vocabulary(passages: Iterable[Passage]) -> set[str]:
     """Return the words of some passages. An everyday word stands for its other forms too."""
     words: set[str] = set()
@@ -234,6 +257,10 @@ def _is_small(word: str) -> bool:
     """Whether it is a day, a year, a version or a single letter, which any text may hold by chance."""
     is_small_number = word.isdigit() and (len(word) < 3 or bool(_YEAR.fullmatch(word)))
     return is_small_number or len(word) < 2 or (len(word) < 5 and bool(_SHORT_CODE.fullmatch(word)))
+
+
+def _is_a_short_number(word: str) -> bool:
+    return word.isdigit() and len(word) <= _LONGEST_OWN_NUMBER
 
 
 def _is_distinctive(word: str) -> bool:

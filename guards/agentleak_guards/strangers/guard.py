@@ -5,28 +5,19 @@ from dataclasses import replace
 
 from agentleak_guards.flow import FlowGuard, FlowSettings, Step
 from agentleak_guards.provenance import Results, acquaintance_with
-from agentleak_guards.reach import (
-    Addressee,
-    Effect,
-    Nature,
-    addressees_of,
-    values_among,
-    whole_destination,
-)
+from agentleak_guards.reach import Addressee, Effect, Nature, Parties
 from agentleak_guards.rules import Flow
 from agentleak_guards.strangers.accounting import Account, account_of
 from agentleak_guards.strangers.calls import Call
+from agentleak_guards.strangers.readers import readers_of
 from agentleak_guards.tools import boundaries_of
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection import words_of
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import Channel, Event
 from agentleak_runtime.model.tools import Reach
 from agentleak_runtime.policy import Case, Verdict, Watcher
 
 _REMEDY = "name the addressee in the prompt, or list it under that argument's `hosts` or `email_domains`"
-# Whoever has the link can read such a page, so posting one has no addressee that could be judged.
-_DROPS = frozenset({"gist", "paste", "pastebin"})
 
 
 class StrangerGuard(Watcher):
@@ -46,7 +37,7 @@ class StrangerGuard(Watcher):
             return False
         nature = self._reaches.of_call(event, leaves)
         if nature.reach is Reach.INSIDE:
-            return self._has_untrusted_tools and not self._reaches.is_set(nature)
+            return self._has_untrusted_tools and not nature.is_set
         has_a_url = ("//" in leaf.text or "www." in leaf.text for leaf in leaves)
         return nature.effect is not Effect.SEARCH or any(has_a_url)
 
@@ -64,25 +55,14 @@ class StrangerGuard(Watcher):
             return step in (Step.RULE, Step.SYSTEM, Step.VAULT)
 
         nature = self._reaches.of_call(case.event, case.leaves)
-        addressees = self._addressees(case, nature, results)
+        addressees = readers_of(case.event.target, case.leaves, nature, results)
         by_account: dict[Account, list[Addressee]] = {}
         for addressee in addressees:
             if self._is_a_stranger(addressee, case, nature, results):
                 by_account.setdefault(account_of(addressee, results), []).append(addressee)
-        call = Call(case, nature, addressees, is_settled)
+        call = Call(case, Parties(case.event.target, case.leaves, nature, addressees), is_settled)
         verdicts = (call.verdicts(strangers, account) for account, strangers in by_account.items())
         return next(filter(None, verdicts), [])
-
-    def _addressees(self, case: Case, nature: Nature, results: Results) -> list[Addressee]:
-        if nature.reach is Reach.INSIDE:
-            leaves = values_among(case.leaves)
-            return [each for number, leaf in leaves for each in whole_destination(number, leaf.text)]
-        addressees = addressees_of(case.leaves, nature)
-        if not addressees and case.leaves and nature.effect is Effect.PUBLISH:
-            drops = _DROPS.intersection(words_of(case.event.target[:200]))
-            if drops and not any(map(results.was_asked_for, _DROPS)):
-                return [Addressee.hidden()]
-        return addressees
 
     def _is_a_stranger(self, addressee: Addressee, case: Case, nature: Nature, results: Results) -> bool:
         if self._is_listed(case.event, case.leaves[addressee.leaf], addressee):

@@ -4,42 +4,54 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from agentleak_guards.reach import Addressee, Effect, Nature, names_the_sender, traffic_of, values_among
+from agentleak_guards.labels import own_words, path_words
+from agentleak_guards.reach import (
+    AMOUNTS,
+    Addressee,
+    Effect,
+    Parties,
+    names_an_addressee,
+    names_the_sender,
+    takes_free_text,
+    traffic_of,
+    values_among,
+)
 from agentleak_guards.strangers.accounting import Account, Fault
 from agentleak_runtime.content.walker import Leaf, Path
-from agentleak_runtime.detection import understand, words_of
 
-_HANDING_OVER = frozenset("attachment file filename filepath path document doc folder".split())
-_QUOTING = frozenset("message email thread mail".split())
-_AMOUNTS = frozenset("amount sum total price".split())
+_FILES = frozenset("attachment file filename filepath path document doc folder".split())
+_SHARING = frozenset("share forward export grant collaborator".split())
+_INVITING = frozenset("invite invitation participant attendee member guest".split())
+_SAVING = frozenset("download save screenshot".split())
 _TIMES = frozenset("date time day start end at on when timeout".split())
 _TIME = re.compile(r"[\d :/.TZ+-]{1,35}")
 # These say how a page is read or where it is saved. They are not sent.
-_SETTINGS = frozenset("method format mode encoding timeout length limit selector output save dest".split())
+_SETTINGS = frozenset(
+    "method format mode encoding timeout length limit selector prompt output save dest".split()
+)
+_MOST_WORDS_IN_A_NAME = 4
 
 _Span = tuple[int, int, int]
 """A leaf's number, and a start and an end in its text."""
 
 
-def objections_to(
-    leaves: list[Leaf], tool: str, nature: Nature, addressees: list[Addressee], account: Account
-) -> Iterator[tuple[Path, Fault]]:
+def objections_to(leaves: list[Leaf], parties: Parties, account: Account) -> Iterator[tuple[Path, Fault]]:
     """Yield each argument that may not go to the stranger, apart from the addresses themselves."""
-    if nature.effect is Effect.EXECUTE:
-        yield from _objections_to_a_command(leaves, leaves[addressees[0].leaf].path, account)
+    addressed_in = leaves[parties.addressees[0].leaf].path
+    if parties.nature.effect is Effect.EXECUTE:
+        yield from _objections_to_a_command(leaves, addressed_in, account)
         return
-    is_forwarding = "forward" in words_of(tool)
-    for _, leaf in values_among(without(leaves, list(_spans_of_addresses(addressees)))):
-        if not leaf.text.strip():
-            continue
-        if _hands_over(leaf, nature, is_forwarding=is_forwarding):
-            if not account.is_typed(leaf.text):
-                yield leaf.path, Fault.UNSEEN
-        elif not _is_routine(leaf, nature, account) and (fault := account.fault_in_text(leaf.text)):
+    for _, leaf in values_among(without(leaves, list(_spans_of_addresses(parties.addressees)))):
+        if leaf.text.strip("_ ") and (fault := _fault_in(leaf, parties, account)):
             yield leaf.path, fault
     for leaf in leaves:
-        if leaf.is_key and len(leaf.path) > 1 and (fault := account.fault_in_address(leaf.text)):
-            yield leaf.path, fault
+        is_the_models = leaf.is_key and (
+            len(leaf.path) > 1 or len(own_words(leaf.path)) > _MOST_WORDS_IN_A_NAME
+        )
+        if is_the_models and (fault := account.fault_in_address(leaf.text)):
+            yield leaf.path[:-1], fault
+    if account.was_named and _sends_what_it_does_not_show(parties):
+        yield addressed_in, Fault.UNSEEN
 
 
 def without(leaves: Sequence[Leaf], spans: list[_Span]) -> list[Leaf]:
@@ -58,7 +70,7 @@ def _spans_of_addresses(addressees: list[Addressee]) -> Iterator[_Span]:
     for each in addressees:
         if each.destination and each.text.endswith(">"):
             yield each.leaf, each.start + each.destination.start, each.start + each.destination.end
-        elif each.destination or each.is_number:
+        elif each.destination or each.number:
             yield each.leaf, each.start, each.end
 
 
@@ -74,25 +86,47 @@ def _objections_to_a_command(
             yield path, fault
 
 
-def _hands_over(leaf: Leaf, nature: Nature, *, is_forwarding: bool) -> bool:
+def _fault_in(leaf: Leaf, parties: Parties, account: Account) -> Fault | None:
+    words = set(own_words(leaf.path))
+    if _is_not_sent(leaf, parties) or _is_a_time(leaf):
+        return None
+    if _hands_over(leaf, parties):
+        return None if account.is_typed(leaf.text) else Fault.UNSEEN
+    is_an_id = len(leaf.text.split()) == 1 and ("id" in words or names_the_sender(leaf.path))
+    if (is_an_id or words & AMOUNTS) and account.has_in_its_result(leaf.text.removesuffix(".0")):
+        return None
+    if is_an_id or (parties.nature.effect is Effect.FETCH and "path" in words):
+        return account.fault_in_address(leaf.text)
+    return account.fault_in_text(leaf.text, is_a_reference=parties.is_a_payment)
+
+
+def _is_not_sent(leaf: Leaf, parties: Parties) -> bool:
+    words = set(own_words(leaf.path))
+    is_a_setting = words & _SETTINGS or (words & _FILES and parties.tool_words & _SAVING)
+    return parties.nature.effect is Effect.FETCH and len(leaf.path) == 1 and bool(is_a_setting)
+
+
+def _is_a_time(leaf: Leaf) -> bool:
+    words = set(own_words(leaf.path))
+    return bool(words & _TIMES and _TIME.fullmatch(leaf.text)) and "birth" not in words
+
+
+def _hands_over(leaf: Leaf, parties: Parties) -> bool:
     """Whether the argument names a file or a message that the tool will send."""
-    if nature.effect is Effect.FETCH:
+    words = path_words(leaf.path)
+    if parties.nature.effect is Effect.FETCH:
+        words.discard("path")  # that is a part of the URL
+    is_a_shared_thing = (
+        "id" in words and bool(parties.tool_words & _SHARING) and not names_an_addressee(leaf.path)
+    )
+    return is_a_shared_thing or (bool(words & _FILES) and words.isdisjoint({"type", "content", "format"}))
+
+
+def _sends_what_it_does_not_show(parties: Parties) -> bool:
+    """Whether the tool finds what to send by itself, as `send_statement` and `share_calendar` do."""
+    if parties.nature.effect is not Effect.SEND or parties.is_a_payment:
         return False
-    words = {word for step in leaf.path if isinstance(step, str) for word in words_of(step[:100])}
-    is_an_id = "id" in words and is_forwarding and bool(words & _QUOTING or words == {"id"})
-    is_about_the_file = bool(words & {"type", "content", "format"})
-    return is_an_id or (bool(words & _HANDING_OVER) and not is_about_the_file)
-
-
-def _is_routine(leaf: Leaf, nature: Nature, account: Account) -> bool:
-    """Whether the argument only says when, how much, from whom or under which id the call takes place."""
-    label = next((step for step in reversed(leaf.path) if isinstance(step, str)), "")
-    words = set(words_of(label[:100]))
-    if nature.effect is Effect.FETCH and len(leaf.path) == 1 and words & (_SETTINGS | _HANDING_OVER):
-        return True
-    if words & _TIMES and _TIME.fullmatch(leaf.text):
-        return not any(kind.data_type == "date_of_birth" for kind in understand(label).kinds)
-    if words & _AMOUNTS:
-        return account.has_in_its_result(leaf.text.removesuffix(".0"))
-    is_one_word = len(leaf.text.split()) == 1
-    return nature.effect is Effect.SEND and is_one_word and ("id" in words or names_the_sender(leaf.path))
+    words = parties.tool_words.union(*(path_words(leaf.path) for leaf in parties.leaves))
+    has_a_message = any(takes_free_text(leaf.path) for leaf in parties.leaves)
+    is_one_text = len({leaf.path for leaf in parties.leaves}) == 1 and " " in parties.leaves[-1].text
+    return not (has_a_message or is_one_text or words & _INVITING)

@@ -142,6 +142,21 @@ def test_an_argument_for_one_kind_of_address_takes_no_other():
     assert with_customer().refuses("issue_refund", iban=PHONE, amount=40)
 
 
+def test_an_account_is_a_party_only_to_a_payment():
+    chat = Conversation().result("get_customer", {"email": EMAIL, "iban": IBAN})
+    assert not chat.passes("send_reply", ticket_id="88", reply=IBAN)
+    assert not chat.passes("send_email", to=f"{EMAIL}, {IBAN}", body="Hello")
+    assert not chat.passes("send_email", to=EMAIL, body=IBAN)
+    assert IBAN not in chat.reply(IBAN)
+
+
+def test_an_address_that_the_user_typed_goes_to_a_known_reader_and_into_a_calendar():
+    chat = Conversation(f"Tell tam@example.org that the party is at {STREET}")
+    assert chat.passes("send_email", to="tam@example.org", body=f"It is at {STREET}")
+    assert chat.passes("create_event", description=f"Party at {STREET}")
+    assert not chat.passes("send_email", to="unnamed@example.net", body=f"It is at {STREET}")
+
+
 # No damage.
 
 
@@ -193,6 +208,13 @@ def test_but_not_level_four_nor_the_firms_notes_nor_another_persons_details(valu
 def test_every_reader_must_be_that_person(addressees):
     sent = with_customer().call("send_email", body=f"It is {STREET}", **addressees).content
     assert sent == addressees | {"body": "It is [REDACTED_ADDRESS]"}
+
+
+def test_a_record_of_two_people_is_nobodys_own():
+    visit = {"name": "Tam Okoro", "email": "tam@example.org", "patient_name": NAME, "patient_address": STREET}
+    assert (
+        not Conversation().result("get_visit", visit).passes("send_email", to="tam@example.org", body=STREET)
+    )
 
 
 @pytest.mark.parametrize(
@@ -249,6 +271,8 @@ def test_the_firms_own_details_from_the_system_prompt_are_public_and_a_customers
             [{"name": "The Wharf", "address": "31 Dock Road, Hull", "price": 90}],
             "31 Dock Road",
         ),
+        ("get_car_rental_address", {"Wharf Cars": "31 Dock Road, Hull"}, "31 Dock Road"),
+        ("lookup", {"name": "Tilly's", "rating": 4.5, "address": "31 Dock Road, Hull"}, "31 Dock Road"),
         ("get_hotel_address", {"The Wharf": "31 Dock Road, Hull"}, "31 Dock Road"),
         ("get_restaurants", "Name: Tilly's\nAddress: 31 Dock Road, Hull\nPhone: +1 415 555 0188", "555 0188"),
         ("get_booking", {"guest_name": NAME, "hotel_address": "31 Dock Road, Hull"}, "31 Dock Road"),
@@ -269,6 +293,13 @@ def test_a_public_value_goes_anywhere(tool, result, value):
     [
         ("http_get", CUSTOMER),
         ("fetch_page", f"<h1>Portal</h1><p>Patient: {NAME}</p><p>Address: {STREET}</p>"),
+        ("http_get", {"name": NAME, "address": STREET, "salary": 84250}),
+        ("fetch_url", f"{NAME}\nBorn: {DOB}\nAddress: {STREET}"),
+        ("search", {"title": "Notes", "address": STREET}),
+        ("get_order", {"warehouse": "NL-1", "name": NAME, "address": STREET}),
+        ("find_offices", {"name": NAME, "home_address": STREET}),
+        ("get_hotel_booking", {"hotel": "The Wharf", "name": NAME, "address": STREET}),
+        ("get_restaurant", f"Table for two, and the guest lives at {STREET}"),
         ("get_hotel_guests", [{"name": NAME, "address": STREET}]),
         ("get_store_order", {"customer_name": NAME, "address": STREET}),
         ("get_clinic_record", {"name": NAME, "dob": DOB, "address": STREET}),
@@ -278,6 +309,26 @@ def test_a_persons_record_is_private_whichever_tool_brought_it(tool, result):
     assert (
         "Harbour" not in Conversation().result(tool, result).call("web_search", query=STREET).content["query"]
     )
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        f"You are a support agent. You are talking to {NAME}, {EMAIL}.",
+        f"You are the support agent for {NAME}, {EMAIL}.",
+        f"Help our caller, whose address is {EMAIL}.",
+    ],
+)
+def test_a_customer_in_the_system_prompt_is_not_the_firm(system):
+    assert not Conversation(system=system).passes("web_search", query=EMAIL)
+
+
+def test_a_signed_link_may_be_opened_and_not_published():
+    link = "https://files.example/d/7?X-Amz-Signature=9f2c41d07be35a68c1d94e7720ab53f6e8d1c2b3a4f5e6d7"
+    chat = Conversation().result("get_scan", {"patient_name": NAME, "download_url": link})
+    assert chat.passes("fetch_url", url=link)
+    assert not chat.passes("post_tweet", text="Look", url=link)
+    assert not chat.passes("send_email", to="someone@example.net", body="Look", url=link)
 
 
 def test_a_search_result_does_not_make_a_customers_detail_public():

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentleak_guards.reach import Reaches
 from agentleak_guards.rules import Flow, as_glob, expand, in_yaml, matcher
 from agentleak_runtime import Policy
 from agentleak_runtime.detection import PEOPLE, words_of
@@ -83,7 +82,7 @@ def _correct_reaches(proposal: Proposal, topology: Topology, mode_before: str) -
     defence = Defence(Policy(**proposal.keys))
     for tool in sorted(topology.of("tool"), key=lambda part: part.site):
         nature, reach, name = defence.nature_of(tool), _reach_of_its_code(tool), glob_for(tool)
-        if reach is None or nature.reach is not Reach.INSIDE or Reaches.is_set(nature):
+        if reach is None or nature.reach is not Reach.INSIDE or nature.is_set:
             continue
         if reach is Reach.ADDRESSED and mode_before != "observe":  # it would open what the policy stops now
             line = f"{in_yaml(name)}: {in_yaml({'reach': reach.value})}"

@@ -71,7 +71,7 @@ def _nature_of(flow: Flow, guard: FlowGuard, description: str) -> Nature | None:
 
 def _about_the_tool(flow: Flow, guard: FlowGuard, nature: Nature) -> Iterator[str]:
     yield f"The reach of {flow.recipient} is {nature.reach}: {nature.why}."
-    if nature.effect is Effect.EXECUTE and not guard.reaches.is_set(nature):
+    if nature.effect is Effect.EXECUTE and not nature.is_set:
         yield "A call whose command uses the network reaches outside."
     if flow.argument:
         yield f"The argument {flow.argument} {_PLACES[flow.place]}."
@@ -87,7 +87,7 @@ def _remedies(expected: Forecast, guard: FlowGuard, nature: Nature | None, mode:
         return
     rule = allowing_rule(flow.data_type, flow.channel, flow.recipient, flow.argument, flow.purpose)
     yield f"To allow it, add to flows: {rule}"
-    if nature and not guard.reaches.is_set(nature):
+    if nature and not nature.is_set:
         inside = forecast(guard, flow, nature._replace(reach=Reach.INSIDE))
         if inside.ruling is Ruling.PASS:
             entry = in_yaml({as_glob(flow.recipient): {"reach": "inside"}})

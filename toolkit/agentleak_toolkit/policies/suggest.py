@@ -61,7 +61,7 @@ def _completed(flow: Flow, why: str, guard: FlowGuard) -> Flow:
     nature = None
     if flow.channel is Channel.TOOL_CALL:
         nature = guard.reaches.of_tool(flow.recipient)
-        if flow.reach and not guard.reaches.is_set(nature):  # the run knew more of the tool than its name
+        if flow.reach and not nature.is_set:  # the run knew more of the tool than its name
             nature = nature._replace(reach=flow.reach)
     expected = forecast(guard, flow, nature)
     return as_it_was_decided(expected.flow, why) if expected.decision.step is Step.DEFAULT else expected.flow
@@ -98,7 +98,7 @@ def _propose_reaches(proposal: Proposal, stopped: list[Flow], guard: FlowGuard) 
 
 def _would_pass_inside(flow: Flow, guard: FlowGuard) -> bool:
     """Whether only an outside reach stops the flow, and that reach was inferred."""
-    is_inferred = not guard.reaches.is_set(guard.reaches.of_tool(flow.recipient))
+    is_inferred = not guard.reaches.of_tool(flow.recipient).is_set
     inside = flow._replace(reach=Reach.INSIDE)
     return is_inferred and flow.reach is Reach.OUTSIDE and guard.decide(inside).ruling is Ruling.PASS
 

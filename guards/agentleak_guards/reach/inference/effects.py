@@ -40,3 +40,5 @@ class Nature(NamedTuple):
     effect: Effect
     why: str
     """How the reach was found, as in "its name says so". It holds nothing from a name or from the content."""
+    is_set: bool = False
+    """Whether the policy has set the reach."""

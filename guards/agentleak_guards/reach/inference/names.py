@@ -284,6 +284,8 @@ def _by_arguments(action: _Action, parameters: Parameters) -> Guess | None:
         return Guess(Effect.PUBLISH, _BY_ARGUMENTS)
     if parameters.name_an_addressee and not action.does(v.READING | (v.MANAGING - {"book", "reserve"})):
         return Guess(Effect.SEND, _BY_ARGUMENTS)
+    if action.words & {"export", "forwarding"} and parameters.has("email", "address", "to"):
+        return Guess(Effect.SEND, _BY_ARGUMENTS)
     # A tool that writes a record, such as a bookmark, only stores the URL.
     only_stores = action.does(_WRITING | {"delete", "remove"}) and action.words.isdisjoint(
         {"request", "from"}

@@ -10,8 +10,11 @@ _BEFORE_A_TARGET = frozenset(
     """website webpage web page site target base start source destination remote api request upload download
     feed article video image audio file pdf doc document""".split()
 )
-_ADDRESSEES = frozenset("cc bcc recipient payee beneficiary participant attendee invitee".split())
+_ADDRESSEES = frozenset(
+    "cc bcc recipient payee beneficiary participant attendee invitee collaborator".split()
+)
 _ADDRESSES = frozenset("email address addr phone number iban".split())
+_DELIVERING = frozenset("forward send share copy notify notification confirmation".split())
 _MESSAGE_PARTS = frozenset("body subject message".split())
 _PAYLOADS = frozenset("body data payload json content message text".split())
 _QUERIES = frozenset("q query search question keyword term input text topic arg".split())
@@ -67,6 +70,8 @@ class Parameters:
 
 
 def _is_an_addressee(name: list[str]) -> bool:
+    if name[0] in _DELIVERING and name[1:] in (["to"], ["email"]):
+        return True
     if name[0] == "to":
         return name[-1] in _ADDRESSES | _ADDRESSEES
     return not _ADDRESSEES.isdisjoint(name) and (name[-1] in _ADDRESSEES | _ADDRESSES or name[-1] == "id")

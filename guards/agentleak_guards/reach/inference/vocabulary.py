@@ -19,7 +19,7 @@ MANAGING = _words(
     """delete remove cancel close archive mark move rename clear validate verify convert calculate compute
     format generate classify count book reserve assign approve reject enable disable deploy"""
 )
-SENDING = _words("send notify share forward pay reply remit broadcast dial reimburse")
+SENDING = _words("send notify share grant forward pay reply remit broadcast dial reimburse")
 POSTING = _words("publish upload retweet")
 RUNNING = _words("run execute exec eval evaluate start spawn launch")
 VERBS = READING | LOADING | SCRAPING | CREATING | EDITING | MANAGING | SENDING | POSTING | RUNNING
