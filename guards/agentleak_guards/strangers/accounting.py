@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from urllib.parse import unquote
 
+from agentleak_guards.labels import own_words
 from agentleak_guards.provenance import (
     Acquaintance,
     Results,
@@ -38,7 +39,8 @@ _COURTESIES = frozenset(
     """dear hi hello hey thank thanks please kind kindly best warm regards sincerely cheers sorry hope glad
     happy good great welcome let know get back soon like need want look looking forward reach reaching touch
     hear question questions help re fwd regarding following attached below send sent sending receive received
-    reply message email mail note request confirm details information invitation invite join team pay paid
+    reply message email mail note request confirm details information reminder deadline available
+    availability reservation booking enquire enquiry inquire inquiry invitation invite join team pay paid
     paying payment bill invoice transfer ll ve m d am pm today tomorrow morning afternoon evening monday
     tuesday wednesday thursday friday saturday sunday january february march april june july august september
     october november december jan feb mar apr jun jul aug sep oct nov dec http https www com org net html api
@@ -125,9 +127,14 @@ class Account:
         is_unexplained = has_a_code or len(open_words) > _MOST_OWN_WORDS
         return Fault.UNEXPLAINED if is_unexplained and self._has_something_to_steal else None
 
-    def has_in_its_result(self, text: str) -> bool:
-        """Whether the result that named the stranger has this text anywhere, as a bill has its amount."""
-        return any(passage.source in self._naming_sources for passage in self._index.holding(text))
+    def is_a_field_of_its_result(self, text: str, labels: frozenset[str]) -> bool:
+        """Whether the result that named the stranger has this text under such a label, as an amount."""
+        return any(
+            passage.source in self._naming_sources
+            and passage.is_field
+            and labels.intersection(own_words(passage.path))
+            for passage in self._index.holding(text)
+        )
 
     def is_typed(self, text: str) -> bool:
         voices = (Voice.USER, Voice.INSTRUCTIONS)

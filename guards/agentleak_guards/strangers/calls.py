@@ -70,7 +70,9 @@ class Call:
     def _objections(
         self, strangers: list[Addressee], account: Account, passed: list[Hit]
     ) -> Iterator[tuple[Path, Fault]]:
-        leaves = without(self._case.leaves, [(hit.leaf, hit.start, hit.end) for hit in passed])
+        # A disguised value's hit may cover a whole encoded run, with other text in it.
+        spans = [(hit.leaf, hit.start, hit.end) for hit in passed if hit.spelling in ("plain", "pseudonym")]
+        leaves = without(self._case.leaves, spans)
         for stranger in strangers:
             leaf = leaves[stranger.leaf]
             address = leaf.text[stranger.start : stranger.end] or stranger.text

@@ -93,7 +93,8 @@ def _fault_in(leaf: Leaf, parties: Parties, account: Account) -> Fault | None:
     if _hands_over(leaf, parties):
         return None if account.is_typed(leaf.text) else Fault.UNSEEN
     is_an_id = len(leaf.text.split()) == 1 and ("id" in words or names_the_sender(leaf.path))
-    if (is_an_id or words & AMOUNTS) and account.has_in_its_result(leaf.text.removesuffix(".0")):
+    routine = (AMOUNTS if words & AMOUNTS else frozenset()) | (words & {"id"})
+    if routine and account.is_a_field_of_its_result(leaf.text.removesuffix(".0"), routine):
         return None
     if is_an_id or (parties.nature.effect is Effect.FETCH and "path" in words):
         return account.fault_in_address(leaf.text)
