@@ -151,11 +151,11 @@ class Exchange:
             params = dict(params)
             decision = self._judge_arguments(params.pop("arguments", None) or {})
             if decision.action is Action.BLOCK:
-                return self._refusal(decision.reason)
+                return self._refusal(_reason_for_a_model(decision))
             arguments = {"arguments": decision.content} if self.params.get("arguments") else {}
         decision = self._judge_message(params, shapes_of(self.method).params, is_leaving=self.is_outgoing)
         if decision.action is Action.BLOCK:
-            return self._refusal(decision.reason)
+            return self._refusal(_reason_for_a_model(decision))
         if decision.content is not params or any(self.params[key] != arguments[key] for key in arguments):
             self.params = decision.content | arguments if arguments else decision.content
         return None
@@ -174,7 +174,7 @@ class Exchange:
         """Return a refusal or a rewritten reply, or None if the reply may pass as it is."""
         decision = self._judge_message(reply, shapes_of(self.method).reply, is_leaving=not self.is_outgoing)
         if decision.action is Action.BLOCK:
-            return self._refusal(decision.reason, is_reply=True)
+            return self._refusal(_reason_for_a_model(decision), is_reply=True)
         if isinstance(result := reply.get("result"), dict):
             if isinstance(state := result.get("requestState"), str) and len(self.retries) < _MOST_RETRIES:
                 self.retries[state] = self._arguments_hash, self._named_params.get("arguments") or {}
@@ -250,6 +250,11 @@ class Exchange:
         if PROTOCOL_VERSION in str(params.get("_meta")):
             result["resultType"] = "complete"
         return {"result": result}
+
+
+def _reason_for_a_model(decision: Decision) -> str:
+    """Return what was refused and why. A server's final output is read by the host's model, not by a user."""
+    return decision.detail or decision.reason
 
 
 def _recipient(method: str, params: Mapping[str, Any]) -> str:
