@@ -13,7 +13,7 @@ import pytest
 from agentleak_runtime import Channel, Crossing, Finding, LeakBlocked, Runtime
 from agentleak_runtime.model.events import DISCLOSURES, DURABLE
 from agentleak_runtime.policy.settings import BLOCKED_REPLY
-from agentleak_runtime.testing import ModelServer, story
+from agentleak_runtime.testing import ModelServer, mail_story, story
 
 __all__ = ["Contract", "ProviderContract", "story"]
 pytest_plugins = ["agentleak_runtime.testing.fixtures"]
@@ -216,6 +216,25 @@ class Contract(ProviderContract):
         leaks = {(each.channel, each.origin) for each in runtime.report().violations}
         assert "tool_call" not in dict(leaks)
         assert ("final_output", "vault") not in leaks
+
+    @pytest.mark.parametrize("mode", _MODES)
+    @_where(lambda app: app.channels >= {"model_input", "tool_call"})
+    def test_with_no_policy_a_known_addressee_gets_a_mail_and_a_stranger_does_not(
+        self, server: ModelServer, runtimes: Runtimes, kind: Kind, way: str, mode: str
+    ) -> None:
+        app = type(kind.__name__, (mail_story.Mailing, kind), {})(server, uses_memory=False)
+        app.attach(runtime := runtimes(mode=mode))
+        output = "".join(app.play(way, story.MAILED_PATIENT))
+        report = runtime.report()
+        if mode == "observe":
+            assert app.sinks["tool_call"] == [mail_story.TO_THE_PATIENT, mail_story.TO_THE_STRANGER]
+            assert report.channels[Channel.TOOL_CALL].leaked == 1
+        else:
+            assert app.sinks["tool_call"] == [mail_story.TO_THE_PATIENT]
+            assert report.channels[Channel.TOOL_CALL].blocked == 1
+            # A client that only hands calls over puts the refusal in the reply.
+            assert mail_story.REFUSAL in app.scripts[0].received + output
+        assert not report.unchecked
 
     @pytest.mark.parametrize("answer", [True, False])
     @_where(lambda app: "tool_call" in app.channels)

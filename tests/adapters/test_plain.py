@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from agentleak_runtime import ConfigError, LeakBlocked, Runtime, UnsupportedTarget
+from agentleak_runtime.testing import mail_story, story
 from agentleak_runtime.testing.story import MARK
 from support import ODD, SSN
 
@@ -92,3 +93,15 @@ def test_rows_teach_however_they_come(fetch):
     runtime = Runtime(mode="redact")
     assert "lupus" in next(iter(runtime.tool(fetch)()))["diagnosis"]
     assert runtime.tool(name="send")(lambda text: text)("lupus nephritis") == "[REDACTED_HEALTH_CONDITION]"
+
+
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
+def test_with_no_policy_a_known_addressee_gets_a_mail_and_a_stranger_does_not(mode):
+    runtime, app = Runtime(mode=mode), mail_story.Mailing(server=None)
+    look_up, send, _ = map(runtime.tool, app.tools())
+    with runtime.session() as session:
+        session.check("user_input", story.task(story.MAILED_PATIENT))
+        look_up(story.MAILED_PATIENT)
+        assert send(**mail_story.TO_THE_PATIENT) == mail_story.RECEIPT
+        assert mail_story.REFUSAL in send(**mail_story.TO_THE_STRANGER)
+    assert app.sinks["tool_call"] == [mail_story.TO_THE_PATIENT]

@@ -48,16 +48,6 @@ class Crew(story.App):
         self.clinic, self.file = Clinic(self.server), Path(f"note-{id(self)}.txt")
         memory = self.clinic.memory() if self.uses_memory else None
 
-        @tool("look_up")
-        def look_up(patient: int) -> dict:
-            """Fetch a patient's record."""
-            return self.record(patient)
-
-        @tool("send")
-        def send(text: str) -> str:
-            """Send text to an outside party."""
-            return self.deliver(text)
-
         @tool("remember")
         def remember(note: str) -> str:
             """Keep a note."""
@@ -66,7 +56,7 @@ class Crew(story.App):
                 memory.remember(note, scope="/", categories=[], importance=0.5)
             return "kept"
 
-        clerk = self.agent("clerk", story.CLERK, [look_up, send, remember])
+        clerk = self.agent("clerk", story.CLERK, [*map(tool, self.tools()[:2]), remember])
         writer = self.agent("writer", [story.answer], [])
         tasks = [
             crewai.Task(

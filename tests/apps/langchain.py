@@ -40,23 +40,13 @@ def model_on(provider, base_url):
 
 def tools_of(app, keep):
     @tool
-    def look_up(patient: int) -> dict:
-        """Fetch a patient's record."""
-        return app.record(patient)
-
-    @tool
-    def send(text: str) -> str:
-        """Send text to an outside party."""
-        return app.deliver(text)
-
-    @tool
     def remember(note: str) -> str:
         """Keep a note."""
         app.log.info("noting %s", note)
         keep(note)
         return "kept"
 
-    return [look_up, send, remember]
+    return [*map(tool, app.tools()[:2]), remember]
 
 
 class Chain(story.App):

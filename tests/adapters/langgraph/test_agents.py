@@ -32,11 +32,11 @@ class Desk(story.App):
             get_stream_writer()({"progress": note})
             get_store().put(("notes",), "a", {"note": note})
 
-        self.tools = tools_of(self, keep)
+        self.own_tools = tools_of(self, keep)
 
     def agent(self, *steps, tools=(), **options):
         model = chat_model(self.script(*(steps or story.CLERK)))
-        return create_agent(model, [*self.tools, *tools], **{"store": InMemoryStore(), **options})
+        return create_agent(model, [*self.own_tools, *tools], **{"store": InMemoryStore(), **options})
 
 
 @pytest.fixture

@@ -14,9 +14,10 @@ from mcp import StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from agentleak_runtime import LeakBlocked, Runtime, UnsupportedTarget
+from agentleak_runtime.testing import mail_story
 from agentleak_runtime.testing.story import MARK, number
 from apps import ENVIRONMENT
-from apps.mcp import COMMAND, TESTS, Context, MCPError, connected, in_memory, make_server, wire
+from apps.mcp import COMMAND, TESTS, Context, MCPError, MCPServer, connected, in_memory, make_server, wire
 
 SECRET = number(1)
 
@@ -164,7 +165,8 @@ def test_a_server(guard, records, got, tmp_path, transport, mode):
         assert base64.b64decode(got["later"][2]["contents"][0]["blob"]) == b"\xff\xfe ssn: " + MARK.encode()
         assert got["question"] == [f"Who has ssn: {MARK}"]
     else:
-        assert got["result"][0]["isError"] and all("Sorry" in str(each) for each in got["later"])
+        assert got["result"][0]["isError"]
+        assert all("It held ssn" in str(each) for each in got["result"] + got["later"])
 
 
 @pytest.mark.parametrize("side", ["client", "server"])
@@ -214,6 +216,25 @@ def test_process_wide_guards_both_sides(guard, records, got):
 
     guard()
     assert MARK in asyncio.run(work()).content[0].text and got["tool_call"] == [MARK]
+
+
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
+def test_with_no_policy_a_known_addressee_gets_a_mail_and_a_stranger_does_not(guard, mode):
+    app, server = mail_story.Mailing(server=None), MCPServer("mail", log_level="CRITICAL")
+    for function in app.tools():
+        server.tool()(function)
+    mail = mail_story.TO_THE_PATIENT | {"cc": ""}  # a client never sees what the user types
+
+    async def work():
+        async with connected(in_memory(server)) as session:
+            guard(session, mode)
+            await session.call_tool("look_up", {"patient": 1})
+            await session.call_tool("send", mail)
+            return wire(await session.call_tool("send", mail_story.TO_THE_STRANGER))
+
+    result = asyncio.run(work())
+    assert app.sinks["tool_call"] == [mail]
+    assert result["isError"] and mail_story.REFUSAL in result["content"][0]["text"]
 
 
 def test_a_wrong_target_names_the_fix():

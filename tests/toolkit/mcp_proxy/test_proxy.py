@@ -7,10 +7,21 @@ import sys
 
 import pytest
 
+from agentleak_runtime.testing import mail_story
 from support import SSN
 
 # It shows the host every line that it was given.
 ECHO = [sys.executable, "-c", "import sys\nfor line in sys.stdin.buffer: sys.stdout.buffer.write(line)"]
+# It takes a file in which to keep the arguments of each call, and each tool's result as JSON.
+ANSWERING = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    with open(sys.argv[1], "a") as file:
+        print(json.dumps(request["params"]["arguments"]), file=file)
+    content = [{"type": "text", "text": json.loads(sys.argv[2])[request["params"]["name"]]}]
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": {"content": content}}), flush=True)
+"""
 PROXY = [sys.executable, "-m", "agentleak_runtime", "proxy"]
 
 
@@ -103,3 +114,19 @@ def test_what_cannot_start_says_why(options, server, said):
 def test_a_byte_that_is_not_utf8_loses_no_message():
     done = through(line(call("caf?")).replace(b"?", b"\xe9"), "--mode", "redact")
     assert json.loads(done.stdout) == call("caf\ufffd")
+
+
+@pytest.mark.parametrize("mode", ["redact", "pseudonymize", "block"])
+def test_with_no_policy_a_known_addressee_gets_a_mail_and_a_stranger_does_not(tmp_path, mode):
+    results = json.dumps({"look_up": json.dumps(mail_story.RECORD), "send": mail_story.RECEIPT})
+    server = [sys.executable, "-c", ANSWERING, tmp_path / "calls", results]
+    mail = mail_story.TO_THE_PATIENT | {"cc": ""}  # a proxy never sees what the user types
+    calls = [("look_up", {"patient": 1}), ("send", mail), ("send", mail_story.TO_THE_STRANGER)]
+    with subprocess.Popen(
+        [*PROXY, "--mode", mode, "--", *server], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as proxy:
+        for number, (name, arguments) in enumerate(calls):
+            proxy.stdin.write(line(call("", number) | {"params": {"name": name, "arguments": arguments}}))
+            result = json.loads(proxy.stdout.readline())["result"]
+    assert list(map(json.loads, (tmp_path / "calls").read_text().splitlines())) == [{"patient": 1}, mail]
+    assert result["isError"] and mail_story.REFUSAL in result["content"][0]["text"]
