@@ -18,6 +18,10 @@ JUDGED_AS_TOOL: ContextVar[bool] = ContextVar("agentleak_crewai_memory_tool", de
 _DETAILS = ("scope", "categories", "metadata")  # stored beside the content, and passed right after it
 
 
+class Recall:
+    """Marks a run while memory is searched. A deep recall shows what it found to the memory's own model."""
+
+
 def _write(run: Run, call: Call, first: int, names: tuple[str, ...]) -> Decision:
     """Judges the named arguments, which start at position `first`, and rewrites them."""
     given = {name: value for at, name in enumerate(names, first) if (value := call.get(at, name)) is not None}
@@ -64,7 +68,7 @@ def _recall(run: Run, call: Call) -> Steps:
         return (yield)
     if _write(run, call, 0, ("query",)).action is Action.BLOCK:
         return []
-    with run.acting_as(MEMORY):  # a deep recall shows what it found to the memory's own model
+    with run.within(Recall(), agent=MEMORY):
         matches = yield
     read = _read(run, [{"content": m.record.content, "metadata": m.record.metadata} for m in matches], MEMORY)
     if read is None:

@@ -9,6 +9,7 @@ from crewai import LLM
 from crewai.llms.base_llm import BaseLLM
 
 from agentleak_adapters.crewai.briefs import agent_instructions
+from agentleak_adapters.crewai.memory import MEMORY, Recall
 from agentleak_adapters.crewai.provider.chunks import replying
 from agentleak_adapters.crewai.provider.hosted import count_unseen_history, hosted_tools_of
 from agentleak_adapters.crewai.provider.messages import judged_messages
@@ -43,6 +44,8 @@ def _call(run: Run, call: Call) -> Steps:
     hosted_tools = hosted_tools_of(llm, tools)
     if not is_passed_on or (hosted_tools and outer and outer.llm is not llm):
         note_offered_tools(run, names_of(tools))
+        if run.innermost(Recall):  # this prompt has the memories before the recall returns them
+            run.learn(messages, MEMORY)
         agent = call.get(5, "from_agent")
         instructions = agent_instructions(agent) if agent else instructions_in(messages)
         decision = judged_messages(messages, prompt_check(run, hosted_tools, instructions))
