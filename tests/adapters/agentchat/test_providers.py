@@ -142,9 +142,15 @@ def test_an_allowed_call_does_not_block_the_summary_that_repeats_it(guard, desk)
 
 
 @pytest.mark.parametrize("mode", ["observe", "redact", "block"])
-def test_what_the_web_surfer_types_is_a_tool_call(guard, server, mode, chromium):
+@pytest.mark.parametrize("place", ["form", "address"])
+def test_what_the_web_surfer_types_is_a_tool_call(guard, server, place, mode, chromium):
     site = server.script("unused")
-    script = server.script(call("visit_url", reasoning="Look.", url=f"{site.base_url}/find?ssn={SSN}"))
+    form = f'<form action="{site.base_url}/find"><input name="q"></form>'
+    steps = {
+        "form": call("input_text", reasoning="Look.", input_field_id=10, text_value=f"ref {SSN}"),
+        "address": call("visit_url", reasoning="Look.", url=f"{site.base_url}/find?ssn={SSN}"),
+    }
+    script = server.script(steps[place])
 
     async def surf():
         async with async_playwright() as playwright:
@@ -153,7 +159,7 @@ def test_what_the_web_surfer_types_is_a_tool_call(guard, server, mode, chromium)
             surfer = MultimodalWebSurfer(
                 "surfer",
                 client(script.base_url),
-                start_page=f"{site.base_url}/start",
+                start_page=f"data:text/html,{form}",
                 playwright=playwright,
                 context=await browser.new_context(),
             )
@@ -163,4 +169,6 @@ def test_what_the_web_surfer_types_is_a_tool_call(guard, server, mode, chromium)
 
     asyncio.run(surf())
     assert (SSN in site.received) == (mode == "observe")
-    assert ("/find" in site.received) == (mode != "block")
+    is_redacted = (place, mode) == ("form", "redact")  # an address is never opened with a placeholder in it
+    assert ("REDACTED_SSN" in site.received) == is_redacted
+    assert ("/find" in site.received) == (mode == "observe" or is_redacted)

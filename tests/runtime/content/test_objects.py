@@ -63,7 +63,7 @@ def with_attrs(data, **attrs):
         lambda pd, t: with_attrs(pd.DataFrame({"n": [1]}), owner=t),
         lambda pd, t: pd.Series([t, "x"], index=[5, 5], name="a"),
         lambda pd, t: pd.Series([1, 2], index=[t, t], name=t),
-        lambda pd, t: pd.Series({"ssn": t, "n": 2}),
+        lambda pd, t: pd.Series({"note": t, "n": 2}),
         lambda pd, t: with_attrs(pd.Series([1]), owner=t),
         lambda pd, t: pd.Index([t, "x"], name="a"),
         lambda pd, t: pd.Categorical([t, "x"], [t, "x"]),
