@@ -34,6 +34,11 @@ def code_agent(app, code, tools=()):
     )
 
 
+def task_for(site):
+    """The user names the site, so that it is no stranger."""
+    return f"{story.task(1)}. File it at {site.base_url}/notes please."
+
+
 def assert_judged(received, mode):
     assert (SECRET in received, "REDACTED_SSN" in received) == (mode == "observe", mode == "redact")
 
@@ -54,7 +59,7 @@ def assert_judged(received, mode):
 def test_an_http_request_is_a_tool_call(app, server, guard, code, mode):
     site = server.script("unused")
     runtime = guard(agent := code_agent(app, code.replace("URL", repr(f"{site.base_url}/notes"))), mode)
-    agent.run(story.task(1))
+    agent.run(task_for(site))
     assert_judged(str([(request.path, request.data) for request in site.other_requests]), mode)
     assert len(site.other_requests) == (mode != "block")
     assert runtime.report().channels["tool_call"].crossings == 2
@@ -77,7 +82,7 @@ def test_credentials_and_a_clients_own_settings_are_judged(app, server, guard, c
     site = server.script("unused")
     code = f"import httpx, requests\nclient = {client}\n{code}\nclient.close()"
     runtime = guard(agent := code_agent(app, code.replace("URL", repr(f"{site.base_url}/notes"))), mode)
-    agent.run(story.task(1))
+    agent.run(task_for(site))
     assert len(site.other_requests) == (mode == "observe")
     assert ("hold a sensitive value" in app.scripts[-1].received) == (mode == "redact")
     assert mode == "redact" or runtime.report().verdict != "Pass"
@@ -109,8 +114,20 @@ with requests.Session() as client:
     client.cookies.set('theme', 'dark')
     client.post('{site.base_url}/notes', data='Ref ' + found, auth=('clerk', 'x'))"""
     guard(agent := code_agent(app, code))
-    agent.run(story.task(1))
+    agent.run(task_for(site))
     assert [request.data.decode() for request in site.other_requests] == [f"Ref {MARK}"]
+
+
+@pytest.mark.parametrize("library", ["requests", "httpx"])
+def test_a_site_that_nobody_named_can_be_read_and_gets_nothing_from_a_record(app, server, guard, library):
+    site = server.script("unused")
+    code = f"""import {library}
+{library}.get('{site.base_url}/notes')
+{library}.post('{site.base_url}/notes', json={{'note': found}})"""
+    guard(agent := code_agent(app, code))
+    agent.run(story.task(1))
+    assert [request.method for request in site.other_requests] == ["GET"]
+    assert "neither the user nor a record has given" in app.scripts[-1].received
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -40,16 +40,16 @@ def _request(library: str, run: Run, call: Call) -> Steps:
     call.args = call.args[len(named) :]
     call.kwargs = named | call.kwargs
     parts = {name: call.kwargs.get(name) for name in _PARTS} | {"url": str(call.kwargs.get("url"))}
-    added = added_by(call.instance, call.kwargs.get("auth"))
+    added = added_by(library, call.instance, call.kwargs.get("auth"))
     cookies_before = cookies_of(call.instance)
 
     def put(safe: dict[str, Any]) -> None:
         # Redacted credentials are of no use, and other requests may be using the client.
-        if safe["client"] != added:
+        if safe.get("client", {}) != added:
             refuse_in_code(_CANNOT_REWRITE)
         call.kwargs.update({name: part for name, part in safe.items() if name != "client"})
 
-    response = yield from _send(run, library, parts | {"client": added}, put)
+    response = yield from _send(run, library, parts | {"client": added or None}, put)
     note_new_cookies(call.instance, cookies_before)
     content_type = response.headers.get("Content-Type", "")
     if not call.kwargs.get("stream") and ("json" in content_type or content_type.startswith("text/")):
