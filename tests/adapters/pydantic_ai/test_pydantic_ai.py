@@ -26,7 +26,7 @@ from agentleak_runtime import LeakBlocked
 from agentleak_runtime.testing import apis, call, story
 from agentleak_runtime.testing.story import MARK
 from apps.pydantic_ai import model
-from support import IDLE_AT_ONCE, pack_idle_sessions
+from support import IDLE_AT_ONCE, SSN, pack_idle_sessions
 
 SECRET = story.number(1)
 APP = "pydantic-ai"
@@ -196,11 +196,11 @@ def test_a_token_lasts_into_the_next_turn_and_another_agent_gets_none_of_the_val
 def test_a_call_that_the_application_will_make(app, guard):
     tools = ExternalToolset([ToolDefinition(name="post")])
     agent = clerk(
-        app, call("post", to="mara@example.org"), toolsets=[tools], output_type=[str, DeferredToolRequests]
+        app, call("post", text="mara@example.org"), toolsets=[tools], output_type=[str, DeferredToolRequests]
     )
     guard(agent)
     for output in (agent.run_sync("Go.").output, *asyncio.run(streamed("stream_output")(agent))):
-        assert output.calls[0].args_as_dict() == {"to": "[REDACTED_EMAIL]"}
+        assert output.calls[0].args_as_dict() == {"text": "[REDACTED_EMAIL]"}
 
 
 def test_a_text_file_that_a_tool_gives(app, guard):
@@ -263,9 +263,11 @@ def test_the_history_stays_raw_when_responses_are_streamed(app, guard):
     assert MARK in said[-1].text and SECRET in history[-1].text and history[-1].run_id
 
 
-def test_a_placeholder_fits_a_text_in_a_nested_model(app, guard):
+@pytest.mark.parametrize("is_asked_for", [False, True])
+def test_a_placeholder_fits_a_text_in_a_nested_model_unless_it_needs_the_value(app, guard, is_asked_for):
     class Person(BaseModel):
-        ssn: str
+        ssn: str = ""
+        note: str = ""
         seen: date
 
     got = []
@@ -273,11 +275,12 @@ def test_a_placeholder_fits_a_text_in_a_nested_model(app, guard):
     def file(person: Person, copies: int = 1) -> str:
         return got.append(person) or "Filed."
 
-    agent = clerk(app, call("file", person={"ssn": SECRET, "seen": "2024-03-09"}), "Done.")
+    person = {"ssn" if is_asked_for else "note": SSN, "seen": "2024-03-09"}
+    agent = clerk(app, call("file", person=person), "Done.")
     agent.tool_plain(file)
     guard(agent)
     agent.run_sync(story.task(1))
-    assert got == [Person(ssn=MARK, seen=date(2024, 3, 9))]
+    assert got == ([] if is_asked_for else [Person(note=MARK, seen=date(2024, 3, 9))])
 
 
 def test_who_wrote_a_history_outlasts_an_idle_hour(app, guard):
