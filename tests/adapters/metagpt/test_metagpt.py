@@ -107,14 +107,19 @@ def test_a_model_that_searches_is_not_shown_the_value(app, guard):
 
 @pytest.mark.parametrize("mode", ["redact", "block"])
 def test_its_browser(app, guard, mode):
-    got = []
+    got, pages = [], []
 
     async def fetch(url):
         return got.append(url) or WebPage(inner_text="Nothing.", html="", url="")
 
     browser = WebBrowserEngine(engine=WebBrowserEngineType.CUSTOM, run_func=fetch)
-    act(guard, lambda: browser.run(f"http://127.0.0.1/?q={SECRET}"), mode)
-    assert got == [f"http://127.0.0.1/?q={MARK}"] * (mode == "redact")
+
+    async def work():
+        pages.extend([await browser.run(f"http://127.0.0.1/?q={query}") for query in ("hours", SECRET)])
+
+    act(guard, work, mode)
+    assert got == ["http://127.0.0.1/?q=hours"]  # an address is never opened with a placeholder in it
+    assert "Blocked by the privacy guard" in pages[1].inner_text
 
 
 def test_code_that_it_runs_as_text(app, guard):
