@@ -5,6 +5,9 @@ from functools import lru_cache
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.learn.fields import words_of
 
+ENTRY = "text"
+"""The label of prose that is one entry of a list. Only the prose of a single document has no label."""
+
 _LONG_TEXT = frozenset(
     """body content message msg text description note comment summary snippet excerpt html markdown review
     transcript payload prompt instruction question answer reply thought reason feedback bio""".split()

@@ -1,28 +1,32 @@
 """Splits a source into passages. A tool may give its records as data, or as text in one of several forms."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 from agentleak_runtime.content import literals
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats import tables
 from agentleak_runtime.detection.normalize.sieve import spans
-from agentleak_runtime.detection.sources import lines
-from agentleak_runtime.detection.sources.labels import is_free_text, records_among
+from agentleak_runtime.detection.sources import cards, lines, markup
+from agentleak_runtime.detection.sources.labels import ENTRY, is_free_text, records_among
 from agentleak_runtime.detection.sources.lines import Part
 from agentleak_runtime.detection.sources.source import Passage, Source, Voice, in_words
 
 _ESCAPED_SPACE = lazy_regex(r"\\[nrt]")
+_BOM_AND_FENCE = lazy_regex(r"\A\ufeff?(?:```\w*+\r?\n)?")
 # The start of a repr that is no plain literal, as in `[Customer(name='Mara')]` or `name='Mara' age=31`.
-_REPR = lazy_regex(r"""\s*+(?:[\[(]*+[\w.]++\((?:\w++=|['"\d{])|[\[({]++\s*+['"]|\w++=['"]|\[\(\d|\[?\{\d)""")
-_REPR_TOKEN = lazy_regex(
-    r"""(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<is_key>\s*+:)?|(?P<name>\w++)="""
-    r"""|(?P<bracket>[\[\](){}])|(?P<other>[^\s,'"\[\](){}=]++)"""
+_REPR = lazy_regex(
+    r"""\s*+(?:[\[(]*+[\w.]++\((?:\w++=|['"\d{])|[\[({][\s\[({]*+['"]|\w++=['"]|\[\(\d|\[?\{\d)"""
 )
-_XML = lazy_regex(r"(?i)\s*+<(?!!doctype html|html|body|div|p\b|<)[\w?][^<>]*+>\s*+<")
-_XML_TOKEN = lazy_regex(r"<(?P<end>/)?(?:\w++:)?(?P<tag>[\w.-]++)(?P<rest>[^<>]*+)>|(?P<text>[^<]++)")
+# A string that was cut off is a token too. Otherwise each escaped quote in it would start a new search.
+_REPR_TOKEN = lazy_regex(
+    r"""(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<is_key>\s*+:)?|['"](?P<cut>.*+)"""
+    r"""|(?P<name>\w++)=|(?P<bracket>[\[\](){}])|(?P<other>[^\s,'"\[\](){}=]++)"""
+)
 _MOST_STEPS = 32
+_MOST_LINES_ABOVE_A_TABLE = 5
 
 
 def passages_of(source: Source) -> Iterator[Passage]:
@@ -44,7 +48,52 @@ def _split(leaves: list[Part]) -> Iterator[Part]:
         else:
             envelope = tuple(step if isinstance(step, int) else -1 for step in path)
             parts += [part._replace(path=(*envelope, *part.path)) for part in _parts_of_text(text)]
-    return _with_free_text_whole(parts)
+    return _with_free_text_whole(_by_rows(_with_headers_named(parts)))
+
+
+def _with_headers_named(parts: list[Part]) -> list[Part]:
+    """Label each value in `headers: [{"name": "From", "value": ...}]` with the name beside it."""
+    names = {
+        (*path[:-1], "value"): text
+        for path, text, _ in parts
+        if path[-3:-2] == ("headers",) and path[-1] == "name"
+    }
+    return [
+        part._replace(path=(*part.path[:-1], names[part.path])) if part.path in names else part
+        for part in parts
+    ]
+
+
+def _by_rows(parts: list[Part]) -> list[Part]:
+    """Make a record of each row of columns such as `{"email": [...], "address": [...]}`."""
+    lengths: defaultdict[Path, Counter[str | int]] = defaultdict(Counter)
+    with_other_fields: set[Path] = set()
+    for path, _, _ in parts:
+        if _is_in_a_column(path):
+            lengths[path[:-2]][path[-2]] += 1
+        else:
+            with_other_fields.add(path[:-1])
+    # One person's record has lists too, but beside other fields, and seldom of the same length.
+    tabular = {
+        path
+        for path, columns in lengths.items()
+        if len(columns) > 1
+        and max(columns.values()) > 1
+        and (path not in with_other_fields or len(set(columns.values())) == 1)
+    }
+    return [
+        part._replace(path=(*part.path[:-2], int(part.path[-1]), part.path[-2]))
+        if part.path[:-2] in tabular and _is_in_a_column(part.path)
+        else part
+        for part in parts
+    ]
+
+
+def _is_in_a_column(path: Path) -> bool:
+    """A data frame's JSON has the numbers of its rows as keys."""
+    return (
+        len(path) > 1 and isinstance(path[-2], str) and str(path[-1]).isdecimal() and len(str(path[-1])) < 20
+    )
 
 
 def _with_free_text_whole(parts: list[Part]) -> Iterator[Part]:
@@ -54,6 +103,8 @@ def _with_free_text_whole(parts: list[Part]) -> Iterator[Part]:
     def free_text_around(part: Part) -> Path | None:
         for depth, step in enumerate(part.path):
             if not isinstance(step, str) or not is_free_text(step):
+                continue
+            if part.path[depth : depth + 2] == ("payload", "headers"):  # a mail, as Gmail gives it
                 continue
             # `messages` is a list of records, and a `body` with nothing beside it is an envelope.
             if depth == len(part.path) - 1 or (part.path[:depth] in records and not step.endswith("s")):
@@ -68,22 +119,40 @@ def _with_free_text_whole(parts: list[Part]) -> Iterator[Part]:
 
 
 def _parts_of_text(text: str) -> Iterator[Part]:
+    text = _BOM_AND_FENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     if _REPR.match(text):
         return _parts_of_a_repr(text)
-    if _XML.match(text):
-        return _parts_of_xml(text)
+    if markup.HTML.match(text):
+        return markup.parts_of_html(text)
+    if markup.XML.match(text):
+        return markup.parts_of_xml(text)
+    if cards.START.match(text):
+        return cards.parts_of(text)
     return _parts_of_a_table(text) or lines.parts_of(text)
 
 
 def _parts_of_a_table(text: str) -> Iterator[Part] | None:
     """Return the cells of a text that is a table, under at most a title. What follows it is prose."""
-    starts = (start for start, _ in spans(tables.TABLE, text[:2000].encode("ascii", "replace")))
-    cells = list(tables.delimited(text, starts))
-    if not cells or text.count("\n", 0, cells[0].start) > 5:
+    cells = list(tables.delimited(text, iter(_starts_of_tables(text[:2000]))))
+    if not cells or text.count("\n", 0, cells[0].start) > _MOST_LINES_ABOVE_A_TABLE:
         return None
     fields = [Part(cell.path, text[cell.start : cell.end].strip(), is_field=True) for cell in cells]
     above = Part((-1,), text[: cells[0].start], is_field=False)
-    return iter([above, *fields, Part((-2,), text[cells[-1].end :], is_field=False)])
+    between = " ".join(text[cell.end : following.start] for cell, following in pairwise(cells))
+    below = Part((-2,), text[cells[-1].end :], is_field=False)
+    return iter([above, *fields, Part((-3,), between, is_field=False), below])
+
+
+def _starts_of_tables(top: str) -> list[int]:
+    """Return where a line of headings may start. At the very top, it may end in a separator."""
+    starts = {start for start, _ in spans(tables.TABLE, top.encode("ascii", "replace"))}
+    first_lines = top.split("\n")[:_MOST_LINES_ABOVE_A_TABLE]
+    offsets = accumulate((len(line) + 1 for line in first_lines), initial=0)
+    for offset, line in zip(offsets, first_lines, strict=False):
+        above_a_row = line.rstrip(",;\t") + "\n,"
+        if any(spans(tables.TABLE, above_a_row.encode("ascii", "replace"))):
+            starts.add(offset)
+    return sorted(starts)
 
 
 def _parts_of_a_repr(text: str) -> Iterator[Part]:
@@ -100,20 +169,9 @@ def _parts_of_a_repr(text: str) -> Iterator[Part]:
         elif token["string"]:
             yield Part((*outer[-1], *(label or (token.start(),))), literals.text_of(token["string"]), True)
             label = ()
+        elif token["cut"] is not None:
+            yield Part((*outer[-1], *(label or (token.start(), ENTRY))), token["cut"], is_field=False)
+            label = ()
         elif not text.startswith("(", token.end()):  # which would make it the name of a class
             yield Part((*outer[-1], *(label or (token.start(),))), token["other"], is_field=bool(label))
             label = ()
-
-
-def _parts_of_xml(text: str) -> Iterator[Part]:
-    """Each element with children is a record. Its place in the text tells it from its siblings."""
-    outer: list[str | int] = []
-    for token in _XML_TOKEN.finditer(text):
-        if token["text"]:
-            yield Part(tuple(outer[-2 * _MOST_STEPS : -1]), token["text"].strip(), is_field=True)
-        elif token["end"]:
-            del outer[-2:]
-        else:
-            yield Part((token.start(),), token["rest"], is_field=False)
-            if not token["rest"].endswith("/"):
-                outer += token["tag"], token.start()
