@@ -58,22 +58,30 @@ def _release_locally(
         window.hits += [hit.moved(window.modelled) for hit in pipeline.tiers.read(event, unread, state)]
         window.modelled = len(window.text)
 
-    text, start = window.text, window.released
+    text, start, part_start = window.text, window.released, window.watched
+    spans = [
+        span for watcher, _ in state.watchers for span in watcher.unbroken_spans(event, text[part_start:])
+    ]
+    part = window.next_part(spans, is_last=is_last)
+    if spans and not part:  # a link, say, is still arriving
+        return ""
     leaves = [Leaf(text, ())]
     with state.lock:
         watchers = watching.watchers_of(state, event, leaves)
         watching.before_detection(watchers, state, event, leaves)
-        window.add_hits(watching.extra_hits(watchers, state, event, leaves), is_last=is_last)
+        extra_hits = watching.extra_hits(watchers, state, event, [Leaf(part, ())])
+        window.add_hits([hit.moved(part_start) for hit in extra_hits])
         end, hits = inspect_window(state.inspector, event, window, is_last=is_last)
         watching.after_learning(watchers, state)
-    if not pipeline.judge.may_object(hits, is_watched=bool(watchers)):
+    is_watched = not all(watcher.needs_findings for watcher, _ in watchers)
+    if not pipeline.judge.may_object(hits, is_watched=is_watched):
         return text[start:end]
 
     so_far = replace(event, content=text)
     check = Check(
         so_far, state, mode, is_sending=False, walker=pipeline.walker, given=leaves, leaves=leaves, hits=hits
     )
-    check.is_watched = bool(watchers)
+    check.is_watched = is_watched
     decision = pipeline.judge.decide(check)
     if decision.action is Action.BLOCK:
         return Halt.BLOCKED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection import Hit, Knowledge, Value
+from agentleak_runtime.detection import Hit, Knowledge, Span, Value
 from agentleak_runtime.model.events import Event
 from agentleak_runtime.model.unchecked import Unchecked
 from agentleak_runtime.policy.guard import Guard
@@ -19,6 +19,8 @@ class Watcher(Guard):
 
     relearns: ClassVar[bool] = True
     """Whether a conversation's history gives back its state, if the session was dropped for lack of room."""
+    needs_findings: ClassVar[bool] = False
+    """Whether it rules only on findings, its own included. A stream's part with none is then not judged."""
 
     def watches(self, event: Event, leaves: list[Leaf]) -> bool:
         """Whether it wants to see this crossing. A crossing that nobody watches is checked faster."""
@@ -32,7 +34,17 @@ class Watcher(Guard):
         """See all the session's values, in the order learned. It is called whenever they may have grown."""
 
     def extra_hits(self, event: Event, leaves: list[Leaf], knowledge: Knowledge, state: Any) -> list[Hit]:
-        """Return what this guard finds and detection does not. These hits are judged like any others."""
+        """Return what this guard finds and detection does not. These hits are judged like any others.
+
+        A stream is shown to it in parts, which split no word and none of its `unbroken_spans`.
+        """
+        return []
+
+    def unbroken_spans(self, event: Event, text: str) -> list[Span]:
+        """Return the stretches of a stream's text that it must see whole. Each is released whole too.
+
+        One that more text may lengthen must reach the end of `text`, and is then held back.
+        """
         return []
 
     def invalid_arguments(self, event: Event, content: Any) -> set[str]:

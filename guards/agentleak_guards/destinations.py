@@ -22,12 +22,14 @@ _MAILBOX = re.compile(rf"""{_LOCAL}@({_HOST})|(?:"[^"@\\\r\n]*"|[^"@<>,;\\\r\n]*
 _LIST_ITEM = re.compile(r"""(?:"[^"]*"|[^,;])+""")
 _PATH = r"""(?::\d{1,5})?(?P<path>[/?#][^\s"'<>`)\]]*+)?"""
 _MENTION = re.compile(
-    rf"(?i)://(?:[^\s/@]{{0,256}}@)?(?P<host>{_HOST}|\[[\da-f:.]+\]){_PATH}"
+    rf"(?i)://(?:[^\s/?#\\]{{0,256}}@)?(?P<host>{_HOST}|\[[\da-f:.]+\]){_PATH}"
     rf"|(?<![\w.+'=-])(?P<address>{_LOCAL}@{_DOTTED})"
     rf"|(?<![\w.@-])(?P<bare>{_DOTTED}){_PATH.replace('path', 'bare_path')}"
 )
 # These are ways to write an address so that a filter misses it, as in "name [at] example [dot] com".
 _DEFANGED = re.compile(r"(?i) ?[\[({](at|@|dot|\.)[\])}] ?| (dot) | (at) (?=[\w-]+ dot )")
+_PORT = re.compile(r":\d*+\Z")
+_LONGEST_HOST = 253
 _MAIL_HOST = re.compile(rf"@({_DOTTED})")
 _ESCAPE_OR_EMPHASIS = re.compile(r"\\[nrt]|(?<=\w)[_*]+(?!\w)")
 _COMMON_ENDINGS = frozenset("com net org edu gov info biz xyz app dev site online top example test".split())
@@ -106,9 +108,16 @@ def mentioned(text: str) -> Iterator[Destination]:
         if match["address"]:
             yield _address_in(match)
         elif match["host"]:
-            yield _page_in(match, canonical(match["host"]), match["path"] or "")
+            yield _page(canonical(match["host"]), match["path"] or "", match.span())
         elif page := _page_without_a_scheme_in(match):
             yield page
+
+
+def page_at(address: str) -> Destination:
+    """Return where a browser goes for a URL, which is given without its scheme."""
+    authority = re.split(r"[/?#]", address, maxsplit=1)[0]
+    host = _PORT.sub("", unquote(authority.rpartition("@")[2]))[-_LONGEST_HOST:]
+    return _page(canonical(host).rstrip("."), address[len(authority) :], (0, len(address)))
 
 
 def _address_in(match: re.Match[str]) -> Destination:
@@ -125,15 +134,15 @@ def _page_without_a_scheme_in(match: re.Match[str]) -> Destination | None:
     if len(ending) < 2 or not ending[0].isalpha() or (ending in _FILE_ENDINGS and not path):
         return None
     is_surely_a_host = bool(path) or len(ending) == 2 or ending in _COMMON_ENDINGS
-    return _page_in(match, host, path, is_doubtful=not is_surely_a_host)
+    return _page(host, path, match.span(), is_doubtful=not is_surely_a_host)
 
 
-def _page_in(match: re.Match[str], host: str, path: str, *, is_doubtful: bool = False) -> Destination:
+def _page(host: str, path: str, span: tuple[int, int], *, is_doubtful: bool = False) -> Destination:
     without_query = re.split(r"[?#]", path)[0]
     return Destination(
         host=host.removeprefix("www."),
         path=unquote(without_query).rstrip("/.,;:!"),
-        start=match.start(),
-        end=match.end(),
+        start=span[0],
+        end=span[1],
         is_doubtful=is_doubtful,
     )

@@ -24,7 +24,7 @@ def inspect_window(
     spans = [(hit.start, hit.end) for hit in hits + window.hits]
     spans += [(candidate.start, candidate.end) for candidate in reading.candidates]
     records = list(open_records(reading, inspector.detector.reader.own_fields))
-    cut = len(window.text) if is_last else settled(reading, records, spans, vaults)
+    cut = len(window.text) if is_last else settled(reading, records, spans, vaults, window)
 
     labelled_until = max((c.end for c in reading.candidates if c.found_by == "field"), default=0)
     reading.candidates = [c for c in reading.candidates if released < c.end <= cut]
@@ -32,11 +32,11 @@ def inspect_window(
         hits = inspector.knowledge.learn_from(reading, hits, event)
         spans += [(hit.start, hit.end) for hit in hits]
         if not is_last:  # a value that was just learned may be begun again further on
-            cut = min(cut, settled(reading, records, spans, vaults))
+            cut = min(cut, settled(reading, records, spans, vaults, window))
     cut = max(cut, released)
 
     # A row that is still held needs its heading, however far up that is.
-    next_start = 0 if labelled_until > cut else context_start(reading, records, cut, spans)
+    next_start = 0 if labelled_until > cut else context_start(reading, records, cut, spans + window.unbroken)
     if other_words:  # in text that folding lengthens, a little more of it stays in the window too
         window.before = pieces.latest(window.before + other_words[:next_start])
     hits = _between(released, cut, merged_with_certain(placed_in_leaves(reading, hits), window.hits))

@@ -18,6 +18,8 @@ HELD = 48
 # This many released characters are read again, for the cues and labels in them.
 _CONTEXT = 200
 _PIECES_APART = 256
+# Any other character ends a word, so that a script without spaces is not held back.
+_WORD_CHARACTERS = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 
 _WORD = lazy_regex(r"\W*+([A-Za-z][a-z]++|[A-Z]{2,}+)(?:['/-]++[A-Za-z]++)*+\W*+")
 _PART_OF_A_NUMBER = lazy_regex(rf"(?i){'|'.join(SPOKEN_DIGITS)}|dash|hyphen|dot|point|[a-f]{{2}}")
@@ -49,40 +51,59 @@ class Window:
     model or a guard found."""
     modelled: int = 0
     """How much of `text` the model tiers have read."""
+    watched: int = 0
+    """How much of `text` the guards have searched. Nothing after that is released."""
+    unbroken: list[Span] = field(default_factory=list)
+    """The stretches before `watched` that a guard reads as one, such as links."""
     has_begun: bool = False
 
     def read_again_from(self, start: int) -> None:
-        """Forget what a model found after `start`, because the text has changed from there."""
+        """Forget what a model or a guard found after `start`, because the text has changed from there."""
         stale = [hit for hit in self.hits if hit.end > start and not hit.token]
         self.modelled = min([self.modelled, start, *(max(0, hit.start) for hit in stale)])
         self.hits = [hit for hit in self.hits if hit not in stale]
+        self.watched = self.released
+        self.unbroken = [span for span in self.unbroken if span[1] <= self.released]
 
-    def add_hits(self, hits: list[Hit], *, is_last: bool) -> None:
-        """Add those that are new, and that later text cannot lengthen because a space follows them."""
+    def next_part(self, spans: list[Span], *, is_last: bool) -> str:
+        """Return the text after `watched` that is complete, and move `watched` past it.
+
+        `spans` are the stretches that must not be split. Their offsets count from `watched`.
+        """
+        start, rest = self.watched, self.text[self.watched :]
+        end = len(rest) if is_last else len(rest.rstrip(_WORD_CHARACTERS))
+        for first, last in () if is_last else sorted(spans, reverse=True):
+            if first < end <= last:
+                end = len(rest[:first].rstrip(_WORD_CHARACTERS))
+        self.unbroken += [(start + first, start + last) for first, last in spans if first < end]
+        self.watched += end
+        return rest[:end]
+
+    def add_hits(self, hits: list[Hit]) -> None:
+        """Add those that are new."""
         known = {(hit.start, hit.end) for hit in self.hits}
-        last_space = len(self.text) if is_last else max(self.text.rfind(" "), self.text.rfind("\n"))
-        self.hits += [
-            h for h in hits if self.released < h.end <= last_space and (h.start, h.end) not in known
-        ]
+        self.hits += [hit for hit in hits if (hit.start, hit.end) not in known]
 
     def move_on(self, start: int, released: int) -> None:
         """Drop the text before `start`, and note that the text before `released` has gone out."""
         self.text, self.released = self.text[start:], released - start
         self.modelled = max(0, self.modelled - start)
+        self.watched -= start
+        if start:
+            self.unbroken = [(first - start, end - start) for first, end in self.unbroken if end > start]
         if self.hits:
             self.hits = [hit.moved(-start) for hit in self.hits if hit.end > released]
 
 
-def settled(reading: Reading, records: list[OpenRecord], found: list[Span], vaults: list[Vault]) -> int:
+def settled(
+    reading: Reading, records: list[OpenRecord], found: list[Span], vaults: list[Vault], window: Window
+) -> int:
     """Return the offset up to which the reading is final. `found` are its hits' and candidates' spans."""
     top = reading.layers[0]
     starts = [_before_plain_words(top.text), *_open_patterns(top.text), *(r.hold_from for r in records)]
     cut = min(len(reading.leaves[0].text) - HELD, _in_original(top, min(starts)))
-    cut = min([cut, *_open_values(reading, vaults), *_open_pieces(top, found, vaults)])
-    for start, end in sorted(found, reverse=True):
-        if start < cut < end:
-            cut = start
-    return cut
+    cut = min([cut, window.watched, *_open_values(reading, vaults), *_open_pieces(top, found, vaults)])
+    return _outside(found + window.unbroken, cut)
 
 
 def context_start(reading: Reading, records: list[OpenRecord], cut: int, found: list[Span]) -> int:
@@ -98,7 +119,15 @@ def context_start(reading: Reading, records: list[OpenRecord], cut: int, found: 
         start = line + 1
     elif word >= 0:
         start = word + 1
-    return min([start, *(first for first, end in found if first < start < end)])
+    return _outside(found, start)
+
+
+def _outside(spans: list[Span], offset: int) -> int:
+    """Move an offset back until it splits none of the spans."""
+    for start, end in sorted(spans, reverse=True):
+        if start < offset < end:
+            offset = start
+    return offset
 
 
 def _in_original(layer: Layer, offset: int) -> int:
