@@ -27,7 +27,7 @@ from agentleak_runtime.detection.normalize.sieve import Sieve, compile_pattern, 
 from agentleak_runtime.detection.reading import OwnPattern, Reader, Reading
 from agentleak_runtime.detection.sources.index import Index
 from agentleak_runtime.detection.sources.labels import is_free_text
-from agentleak_runtime.detection.sources.memory import Sources, size_of
+from agentleak_runtime.detection.sources.memory import Sources, mailboxes_and_hosts_in
 from agentleak_runtime.detection.sources.source import Passage, Source, Voice, in_words
 from agentleak_runtime.detection.streaming.inspection import inspect_window
 from agentleak_runtime.detection.streaming.window import Window
@@ -79,9 +79,9 @@ __all__ = [
     "is_free_text",
     "is_heading",
     "last_end",
+    "mailboxes_and_hosts_in",
     "merged_with_certain",
     "sentences",
-    "size_of",
     "spans",
     "squashed",
     "stem",

@@ -154,12 +154,17 @@ class Pipeline:
                 state.inspector.inspect_source(replace(event, source=SYSTEM_PROMPT), self.walker.leaves(text))
 
     def _note_call(self, check: Check, decision: Decision) -> None:
-        if check.is_sending and check.event.channel is Channel.TOOL_CALL:
-            is_refused = decision.action is Action.BLOCK
-            with check.state.lock:
-                check.state.knowledge.sources.note_call(
-                    check.event.target, check.leaves, is_refused=is_refused
-                )
+        if not check.is_sending or check.event.channel is not Channel.TOOL_CALL:
+            return
+        tool, sent = check.event.target, None
+        if decision.action is not Action.BLOCK:
+            sent = self.walker.leaves(decision.content) if decision.rewritten else check.leaves
+        with check.state.lock:
+            sources = check.state.knowledge.sources
+            if check.mode is Mode.OBSERVE:
+                sources.note_observed_call(tool, check.leaves, _left_alone_by_enforcing(check, decision))
+            else:
+                sources.note_call(tool, check.leaves, sent)
 
     def _show_what_was_sent(
         self, check: Check, decision: Decision, followers: list[tuple[Watcher, Any]]
@@ -215,3 +220,12 @@ class Pipeline:
             rewritten=action is Action.REDACT,
             unchecked=(failure(error, "the guard"),),
         )
+
+
+def _left_alone_by_enforcing(check: Check, decision: Decision) -> list[Leaf]:
+    """Return the leaves of an observed crossing that would have gone through as they are."""
+    if decision.would is Action.BLOCK:
+        return []
+    hidden = {finding.value_id for finding in decision.findings if finding.violation}
+    changed = {hit.leaf for hit in check.hits if hit.value.number in hidden}
+    return [leaf for number, leaf in enumerate(check.leaves) if number not in changed]

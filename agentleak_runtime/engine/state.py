@@ -80,6 +80,12 @@ class State:
                     self.loss = None
         return self.loss is None
 
+    def forget_texts(self) -> None:
+        """Drop the texts that came in, and keep the values. Spans that are exported later need only those."""
+        self.knowledge.sources.clear()
+        self.messages.clear()
+        self.files.forget_texts()
+
     def drop_caches(self) -> None:
         """Drop what only saves time."""
         self.messages.clear()

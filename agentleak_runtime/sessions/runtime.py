@@ -152,6 +152,9 @@ class RuntimeCore:
             watcher.forget(subject)
         with needing_the_store("erasure"):
             self.store.forget(subject)
+        for session in self.registry.alive():
+            if (state := session.state) and state.replica and state.subject == subject:
+                self.store.catch_up(state)  # it finds the erasure, and empties this process's copy
 
     def required_handles(self) -> Handles:
         if self.handles is None:

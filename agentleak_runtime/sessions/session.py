@@ -137,6 +137,8 @@ class SessionCore:
         if self.runtime.trace_links is not None:
             self.runtime.trace_links.leave(self.state)
         with self.lock:
+            if self.state is not None:
+                self.state.forget_texts()
             self.state, self.kept, self.notes = None, {}, {}
             self.recent_logs.clear()
 
@@ -150,6 +152,12 @@ class SessionCore:
             return True
         self.lock.release()
         return self.runtime.may_wait
+
+    def bytes_of_sources(self) -> int:
+        """Estimate the memory that its sources take. A replica has each of them in its log too."""
+        if (state := self.state) is None:
+            return 0
+        return state.knowledge.sources.bytes_in_memory() * (2 if state.replica else 1)
 
     def memory(self) -> Memory:
         """Return what the registry keeps of the session once it is evicted."""
@@ -175,6 +183,7 @@ class SessionCore:
         self.mode = mode or self.mode
         if self.state and self.state.replica is None:
             self.state.loss = loss
+            self.state.knowledge.sources.note_loss()
 
     def _queue_for_the_store(self, state: State, vault: Mapping[str, Any] | None) -> None:
         keeper = self.runtime.keeper

@@ -7,25 +7,29 @@ Version 1 has these. Each is a list that starts with its kind.
     ["token", body, the type that it shows, text, scalar, value]
     ["guard", the guard's class, a change in its own form]
     ["file", where it is kept, its path, the call's other arguments, what was read or null]
-    ["source", voice, tool, its profile or null, what it was asked, texts or null, their paths]
+    ["source", voice, tool, its profile or null, what it was asked, texts, their paths]
+    ["lost source"]
     ["full"]
     ["incomplete"]
     ["erased", a random mark]
 
 A value is [type, origin, origin's channel, is declared, is public, text, scalar]. A scalar is
 [kind, text], or null. "full" says that the session's vault has overflowed, and "incomplete" that the store
-has lost an earlier log of the session. A reader skips a kind that it does not know.
+has lost an earlier log of the session. A path starts with the number of steps that it shares with the one
+before it, and goes on with its other steps. A reader skips a kind that it does not know.
 """
 
 import datetime
 import json
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
-from agentleak_runtime.detection import VAULT, Candidate, Origin, Source, Value, Voice, size_of
+from agentleak_runtime.content.walker import Path as LeafPath
+from agentleak_runtime.detection import VAULT, Candidate, Origin, Source, Value, Voice
 from agentleak_runtime.engine.files.tools import File
 from agentleak_runtime.engine.keeper import StateKeeper
 from agentleak_runtime.engine.state import State
@@ -38,8 +42,6 @@ INCOMPLETE = '["incomplete"]'
 _FULL = '["full"]'
 # The text of a longer file is not shared, so another process must read it again before it writes it back.
 _LONGEST_FILE = 64 * 1024
-# Nor is a longer source, so another process takes the addresses in it for strangers.
-_LONGEST_SOURCE = 256 * 1024
 # By its stored name, each kind of scalar has its class and the function that parses its text.
 _SCALARS: dict[str, tuple[type, Callable[[str], Any]]] = {
     "int": (int, int),
@@ -86,6 +88,8 @@ def replay(keeper: StateKeeper, state: State, entries: list[str]) -> None:
             _replay_file(state, fields)
         elif kind == "source":
             _replay_source(state, fields)
+        elif kind == "lost source":
+            state.knowledge.sources.note_loss()
         elif kind == "guard" and fields[0] == "UntrustedGuard":
             state.knowledge.sources.add(_source_of_a_destination(*fields[1]))
         elif kind == "guard":
@@ -181,10 +185,11 @@ def _replay_file(state: State, fields: list[Any]) -> None:
     state.files.remember(File(*file), text)
 
 
-def _source_entry(state: State, source: Source) -> str:
-    profile = state.knowledge.sources.profiles.get(source.name)
-    texts, paths = (source.texts, source.paths) if size_of(source) <= _LONGEST_SOURCE else (None, [])
-    return _entry("source", source.voice, source.name, profile, source.asked, texts, paths)
+def _source_entry(state: State, source: Source | None) -> str:
+    if source is None:
+        return _entry("lost source")
+    profile, paths = state.knowledge.sources.profiles.get(source.name), _encode_paths(source.paths)
+    return _entry("source", source.voice, source.name, profile, source.asked, source.texts, paths)
 
 
 def _replay_source(state: State, fields: list[Any]) -> None:
@@ -193,10 +198,25 @@ def _replay_source(state: State, fields: list[Any]) -> None:
     if profile:
         description, classes, *flags = profile
         sources.profiles[name] = ToolProfile(description, tuple(classes), *flags)
-    if texts is None:
-        sources.has_lost_some = True
-    else:
-        sources.add(Source(Voice(voice), name, texts, list(map(tuple, paths)), tuple(asked)))
+    sources.add(Source(Voice(voice), name, texts, _decode_paths(paths), tuple(asked)))
+
+
+def _encode_paths(paths: list[LeafPath]) -> list[list[Any]]:
+    """A long key above many leaves must not be written once for each."""
+    encoded = []
+    for previous, path in pairwise([(), *paths]):
+        shared = 0
+        while shared < min(len(previous), len(path)) and previous[shared] == path[shared]:
+            shared += 1
+        encoded.append([shared, *path[shared:]])
+    return encoded
+
+
+def _decode_paths(encoded: list[list[Any]]) -> list[LeafPath]:
+    paths: list[LeafPath] = [()]
+    for shared, *rest in encoded:
+        paths.append((*paths[-1][:shared], *rest))
+    return paths[1:]
 
 
 def _source_of_a_destination(name: str, is_trusted: bool) -> Source:

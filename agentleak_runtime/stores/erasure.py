@@ -17,6 +17,7 @@ def erase_session(tenant: Tenant, state: State) -> None:
         tenant.logs.send(_erasure_of(tenant, tenant.log_of(state)))
         # Otherwise the backlog would write these entries after the erasure.
         replica.queued_entries = []
+        replica.logged_entries, replica.relearning = [], []
 
 
 def erase_subject(tenant: Tenant, claims: ClaimStream, subject: str) -> None:

@@ -1,6 +1,8 @@
 """The sources of one session. Keeping one costs little: it is only taken apart when a guard asks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from operator import attrgetter
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf
@@ -11,10 +13,14 @@ from agentleak_runtime.model.tools import ToolProfile
 
 MOST_CHARACTERS = 4_000_000
 _CHARACTERS_PER_TEXT = 16  # what a text costs beside its characters
+_BYTES_PER_TEXT = 150
+_BYTES_PER_INDEXED_CHARACTER = 9
 _LONGEST_ADDRESS = 2000
 _MAY_BE_AN_ADDRESS = lazy_regex(r"\w[@.]\w|\d[\d ()-]{6}")
 _MOST_TOOLS = 1000
 _URL = lazy_regex(r"(?i)(?:https?://|www\.)\S++")
+_MAILBOX_OR_HOST = lazy_regex(r"(?<![\w.+-])([\w.+-]++@[\w.-]++)|(?:https?://|www\.)(?:www\.)?+([\w.-]{4,}+)")
+_MOST_ADDRESSES_SOUGHT = 16
 _FRAME = lazy_regex(r"(?s)<<untrusted (\w{10}), .*?(?:<<end untrusted \1>>|\Z)")
 
 
@@ -26,11 +32,19 @@ class Sources:
         self.profiles: dict[str, ToolProfile] = {}
         """What was said about each tool that has given a result."""
         self.has_lost_some = False
-        """Whether a source was dropped for lack of room, or was too long for a shared store."""
-        self.unshared: list[Source] | None = None
-        """What has been added since a shared store last took this list. None without such a store."""
-        self._characters = 0
-        self._seen: set[int] = set()
+        """Whether a source was dropped for lack of room."""
+        self.count = 0
+        """How many sources it has been given, with those that it has dropped."""
+        self.unshared: list[Source | None] | None = None
+        """What has been added since a shared store last took this list. None without such a store.
+
+        An item is None where a source was lost.
+        """
+        self._characters = self._texts = self._indexed_characters = 0
+        self._keys: set[int] = set()
+        """The hash of each source that is kept, or was too long to keep."""
+        self._hearsay: set[int] = set()
+        """The hash of each leaf of the hearsay that is kept."""
         self._unanswered: dict[str, tuple[int, tuple[str, ...]]] = {}
         """For a tool that has been given URLs: how many of its calls await a result, and those URLs."""
         self._index = Index()
@@ -52,59 +66,119 @@ class Sources:
         """Keep a system prompt. Return whether it is new to the session."""
         return self.add(Source(Voice.INSTRUCTIONS, name, [text], [()]))
 
-    def note_call(self, tool: str, leaves: list[Leaf], *, is_refused: bool) -> None:
-        """Keep the addresses in a call, so that a result which only echoes one does not vouch for it."""
-        addresses = [
-            leaf
-            for leaf in leaves
-            if len(leaf.text) < _LONGEST_ADDRESS and _MAY_BE_AN_ADDRESS.search(leaf.text)
-        ]
-        self._note(Voice.REFUSED_CALL if is_refused else Voice.CALL, tool, addresses)
-        urls = _urls_among(leaf.text for leaf in addresses)
-        if not is_refused and (urls or tool in self._unanswered) and len(self._unanswered) < _MOST_TOOLS:
-            count, earlier = self._unanswered.get(tool, (0, urls))
-            # Of several calls that run at once, it is not known which one a result answers.
-            self._unanswered[tool] = count + 1, urls if urls == earlier else ()
+    def note_call(self, tool: str, leaves: list[Leaf], sent: list[Leaf] | None) -> None:
+        """Keep the addresses in a call, so that a result which only echoes one does not vouch for it.
+
+        `leaves` are what the model wrote, and `sent` what the tool got. That is None if the call was refused.
+        """
+        addresses = _addresses_among(sent or [])
+        self._note(Voice.REFUSED_CALL, tool, _without(_addresses_among(leaves), addresses))
+        self._note(Voice.CALL, tool, addresses)
+        if sent is not None:
+            self._await_a_result(tool, addresses)
+
+    def note_observed_call(self, tool: str, leaves: list[Leaf], allowed: list[Leaf]) -> None:
+        """Keep a call that went out whole, although enforcing would have let only `allowed` through.
+
+        The rest counts as refused, so that it allows nothing later. But a result can echo it, which must not
+        make a thief known. So it also counts as handed over, to a tool with no name.
+        """
+        addresses = _addresses_among(leaves)
+        refused = _without(addresses, allowed)
+        self._note(Voice.REFUSED_CALL, tool, refused)
+        self._note(Voice.CALL, "", refused)
+        self._note(Voice.CALL, tool, _addresses_among(allowed))
+        self._await_a_result(tool, addresses)
+
+    def note_loss(self) -> None:
+        """Note that the session has read something which is not kept."""
+        if self.unshared is not None and not self.has_lost_some:
+            self.unshared.append(None)
+        self.has_lost_some = True
 
     def add(self, source: Source) -> bool:
         """Keep a source, unless the same one is kept already. Return whether it is new."""
         if source.voice is Voice.HEARSAY:
             self._leave_out_repeats(source)
-        if not source.texts or (key := _key_of(source)) in self._seen:
+        if not source.texts or (key := _key_of(source)) in self._keys:
             return False
-        self._seen.add(key)
+        if size_of(source) > MOST_CHARACTERS:
+            self._keys.add(key)
+            self.note_loss()
+            return True
         if self.unshared is not None:
             self.unshared.append(source)
-        if size_of(source) > MOST_CHARACTERS:
-            self.has_lost_some = True
-            return True
-        self.kept.append(source)
-        self._characters += size_of(source)
+        source.number = self.count
+        self.count += 1
+        self._keep(source)
         if self._characters > MOST_CHARACTERS:
             self._make_room()
         return True
 
-    def inherit(self, other: "Sources", sources: Iterable[Source]) -> None:
-        """Keep these sources of another session too."""
+    def copy(self, *, count: int | None = None, most_characters: int = MOST_CHARACTERS) -> "Sources":
+        """Return a copy for `inherit`, with the latest that fit of the first `count` sources."""
+        earlier = [source for source in self.kept if count is None or source.number < count]
+        copy = Sources()
+        copy.kept, copy.profiles = _latest(earlier, most_characters), dict(self.profiles)
+        copy.has_lost_some = self.has_lost_some or len(copy.kept) < len(earlier)
+        return copy
+
+    def inherit(self, other: "Sources") -> None:
+        """Keep the sources of another session too."""
         self.profiles = other.profiles | self.profiles
-        self.has_lost_some |= other.has_lost_some
-        for source in sources:
-            self.add(Source(source.voice, source.name, source.texts, source.paths, source.asked))
+        if other.has_lost_some:
+            self.note_loss()
+        for source in other.kept:
+            self.add(replace(source))
+
+    def take_out(self) -> list[Source]:
+        """Remove all sources and return them. The caller must put them back, or note their loss."""
+        taken = self.kept
+        self._keep_only([])
+        return taken
+
+    def put_back(self, sources: Iterable[Source]) -> None:
+        self._keep_only(sorted(sources, key=attrgetter("number")))
+
+    def clear(self) -> None:
+        """Drop every text, for good."""
+        self.has_lost_some |= bool(self.take_out())
+        self.unshared, self._unanswered = None, {}
+
+    def named_among(self, addresses: list[str]) -> set[str]:
+        """Return those of `mailboxes_and_hosts_in` that a source has. This needs no index."""
+        if not addresses:
+            return set()
+        whole = "\n".join(text for source in self.kept for text in source.texts).lower()
+        return {address for address in addresses if address in whole}
+
+    def bytes_in_memory(self) -> int:
+        """Return an estimate, which includes the index. It can be read without the session's lock."""
+        index = _BYTES_PER_INDEXED_CHARACTER * self._indexed_characters
+        return self._characters + _BYTES_PER_TEXT * self._texts + index
 
     def index(self) -> Index:
         """Return the passages of all that is kept."""
         for source in self.kept[len(self._index.passages) :]:
             self._index.add(source)
+        self._indexed_characters = self._characters
         return self._index
 
     def drop_index(self) -> None:
-        self._index = Index()
+        self._index, self._indexed_characters = Index(), 0
 
     def _note(self, voice: Voice, name: str, leaves: list[Leaf], asked: tuple[str, ...] = ()) -> None:
         # A key is a label. Only one that is an address, as in a mapping of permissions, is data too.
         kept = [leaf for leaf in leaves if not leaf.is_key or "@" in leaf.text]
         if kept:
             self.add(Source(voice, name, [leaf.text for leaf in kept], [leaf.path for leaf in kept], asked))
+
+    def _await_a_result(self, tool: str, addresses: list[Leaf]) -> None:
+        urls = _urls_among(leaf.text for leaf in addresses)
+        if (urls or tool in self._unanswered) and len(self._unanswered) < _MOST_TOOLS:
+            count, earlier = self._unanswered.get(tool, (0, urls))
+            # Of several calls that run at once, it is not known which one a result answers.
+            self._unanswered[tool] = count + 1, urls if urls == earlier else ()
 
     def _answered_by(self, result: Event) -> tuple[str, ...]:
         """Return the URLs in the call that this result answers, if they are known."""
@@ -115,24 +189,46 @@ class Sources:
 
     def _leave_out_repeats(self, source: Source) -> None:
         """State is shown again at every step, with little that is new."""
-        keys = list(map(hash, zip(source.texts, source.paths, strict=True)))
-        new = [position for position, key in enumerate(keys) if key not in self._seen]
-        self._seen.update(keys)
+        new = [position for position, key in enumerate(_leaf_keys_of(source)) if key not in self._hearsay]
         source.texts, source.paths = [source.texts[at] for at in new], [source.paths[at] for at in new]
 
-    def _make_room(self) -> None:
-        """Drop a quarter at once, since the index must be built again. The user's words get more room."""
-        dropped: set[Source] = set()
-        for source in sorted(self.kept[:-1], key=_is_given):
-            if self._characters > (MOST_CHARACTERS * 2 if _is_given(source) else MOST_CHARACTERS * 3 // 4):
-                self._characters -= size_of(source)
-                dropped.add(source)
-        if not dropped:
-            return
-        self.kept = [source for source in self.kept if source not in dropped]
-        self._seen = set(map(_key_of, self.kept))
-        self.has_lost_some = True
+    def _keep(self, source: Source) -> None:
+        self.kept.append(source)
+        self._characters += size_of(source)
+        self._texts += len(source.texts)
+        self._keys.add(_key_of(source))
+        if source.voice is Voice.HEARSAY:
+            self._hearsay.update(_leaf_keys_of(source))
+
+    def _keep_only(self, sources: list[Source]) -> None:
+        self.kept, self._keys, self._hearsay = [], set(), set()
+        self._characters = self._texts = 0
         self.drop_index()
+        for source in sources:
+            self._keep(source)
+
+    def _make_room(self) -> None:
+        """Drop a quarter at once, since the index must be built again.
+
+        The oldest go first. The user's and the application's latest words stay, up to half of the room.
+        """
+        favoured = set(_latest(list(filter(_is_given, self.kept)), MOST_CHARACTERS // 2))
+        dropped: set[Source] = set()
+        left = self._characters
+        for source in self.kept:
+            room = MOST_CHARACTERS if source is self.kept[-1] else MOST_CHARACTERS * 3 // 4
+            if left > room and source not in favoured:
+                left -= size_of(source)
+                dropped.add(source)
+        self._keep_only([source for source in self.kept if source not in dropped])
+        self.note_loss()
+
+
+def mailboxes_and_hosts_in(leaves: list[Leaf]) -> list[str]:
+    """Return the first few e-mail addresses and hosts of URLs. Short leaves, such as `to`, come first."""
+    texts = sorted((leaf.text.lower() for leaf in leaves), key=len)
+    found = (mailbox or host for text in texts for mailbox, host in _MAILBOX_OR_HOST.findall(text))
+    return list(dict.fromkeys(each.rstrip(".") for each in found))[:_MOST_ADDRESSES_SOUGHT]
 
 
 def size_of(source: Source) -> int:
@@ -141,6 +237,31 @@ def size_of(source: Source) -> int:
 
 def _key_of(source: Source) -> int:
     return hash((source.voice, source.name, *source.texts))
+
+
+def _leaf_keys_of(source: Source) -> Iterable[int]:
+    return map(hash, zip(source.texts, source.paths, strict=True))
+
+
+def _latest(sources: list[Source], most_characters: int) -> list[Source]:
+    """Return the latest sources that fit in so many characters, in their order."""
+    fitting = []
+    for source in reversed(sources):
+        if (size := size_of(source)) <= most_characters:
+            most_characters -= size
+            fitting.append(source)
+    return fitting[::-1]
+
+
+def _addresses_among(leaves: list[Leaf]) -> list[Leaf]:
+    return [
+        leaf for leaf in leaves if len(leaf.text) < _LONGEST_ADDRESS and _MAY_BE_AN_ADDRESS.search(leaf.text)
+    ]
+
+
+def _without(leaves: list[Leaf], others: list[Leaf]) -> list[Leaf]:
+    unwanted = {(leaf.text, leaf.path) for leaf in others}
+    return [leaf for leaf in leaves if (leaf.text, leaf.path) not in unwanted]
 
 
 def _urls_among(arguments: Iterable[object]) -> tuple[str, ...]:

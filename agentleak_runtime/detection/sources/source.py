@@ -18,8 +18,9 @@ class Voice(StrEnum):
     HEARSAY = "hearsay"
     """State or a history, which may repeat a tool's result or a model's words in another form."""
     CALL = "call"
-    """A model, in a tool call that went through. Only the arguments that may be addresses are kept."""
+    """A model, in what a tool really got. Only the arguments that may be addresses are kept."""
     REFUSED_CALL = "refused call"
+    """A model, in a call that was refused, or in an argument as it was before it was redacted."""
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -32,6 +33,12 @@ class Source:
     """The path of each of `texts`."""
     asked: tuple[str, ...] = ()
     """For a result: the URLs in the call that it answers, if they are known."""
+    number: int = 0
+    """How many sources its session had been given before it."""
+
+    @property
+    def is_result(self) -> bool:
+        return self.voice in (Voice.RESULT, Voice.HEARSAY)
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -8,8 +8,10 @@ import pickle
 import threading
 import zlib
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from agentleak_runtime.detection import Source
 from agentleak_runtime.engine.loss import Loss, loss_of
 from agentleak_runtime.engine.state import State
 from agentleak_runtime.model.decisions import Mode
@@ -35,18 +37,30 @@ class Memory(NamedTuple):
     notes: dict[object, Any]
 
 
+class Texts(Enum):
+    """A session's sources are packed in two parts, which are shed in this order when room is short."""
+
+    RESULTS = auto()
+    WORDS = auto()
+    """Those of the user and the application, and the addresses in the model's calls."""
+
+
 class Packed(NamedTuple):
     data: bytes
-    """Empty if it could not be packed."""
+    """All but its sources. Empty if it could not be packed."""
+    texts: dict[Texts, bytes]
+    """The parts of its sources that it has had. One that was shed is empty."""
     loss: Loss | None
-    """What would be lost if these bytes were dropped."""
+    """What would be lost if `data` were dropped."""
     mode: Mode | None
 
     @property
     def size(self) -> int:
-        return (
-            len(self.data) + _OVERHEAD_BYTES + _BYTES_PER_DIGEST * len(self.loss.digests if self.loss else ())
-        )
+        digests = _BYTES_PER_DIGEST * len(self.loss.digests if self.loss else ())
+        return len(self.data) + sum(map(len, self.texts.values())) + _OVERHEAD_BYTES + digests
+
+    def without(self, part: Texts) -> Packed:
+        return self._replace(texts=self.texts | {part: b""}) if part in self.texts else self
 
 
 class Packer:
@@ -62,25 +76,40 @@ class Packer:
 
     def pack(self, memory: Memory) -> Packed:
         memory.ledger.drop_steps()
+        texts = {}
         if memory.state:
             memory.state.drop_caches()
+            texts = _packed_texts(memory.state.knowledge.sources.take_out())
         pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
         pickler.dispatch_table = self._reducers
         try:
             pickler.dump(memory)
         except Exception as error:  # another package's guard may keep anything
             logger.warning("An idle session could not be packed (%s), and is dropped.", describe(error))
-            return Packed(b"", _loss_of(memory), memory.mode)
-        return Packed(zlib.compress(buffer.getvalue(), 1), _loss_of(memory), memory.mode)
+            return Packed(b"", texts, _loss_of(memory), memory.mode)
+        return Packed(zlib.compress(buffer.getvalue(), 1), texts, _loss_of(memory), memory.mode)
 
     def unpack(self, packed: Packed) -> Memory:
         memory: Memory = _Unpickler(zlib.decompress(packed.data), self._shared).load()
+        if memory.state:
+            sources = memory.state.knowledge.sources
+            parts = [pickle.loads(zlib.decompress(part)) for part in packed.texts.values() if part]
+            sources.put_back(source for part in parts for source in part)
+            if len(parts) < len(packed.texts):
+                sources.note_loss()
         return memory
 
     def _reduce(self, value: object) -> Any:
         if id(value) in self._shared:
             return _shared_object, (id(value),)
         return value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+
+
+def _packed_texts(sources: list[Source]) -> dict[Texts, bytes]:
+    parts: dict[Texts, list[Source]] = {}
+    for source in sources:
+        parts.setdefault(Texts.RESULTS if source.is_result else Texts.WORDS, []).append(source)
+    return {part: zlib.compress(pickle.dumps(each), 1) for part, each in parts.items()}
 
 
 def _shared_object(number: int) -> object:

@@ -23,7 +23,7 @@ from agentleak_adapters.kit.conversations import at_hand
 from agentleak_adapters.kit.tools import PendingCalls
 from agentleak_runtime.instrument import current
 from agentleak_runtime.instrument.runs.conversations import Conversation
-from agentleak_runtime.sessions.carrying import inherit, known_in, teach
+from agentleak_runtime.sessions.carrying import inherit, known_in, teach_values
 from agentleak_runtime.sessions.opening import open_session
 from agentleak_runtime.sessions.runtime import RuntimeCore
 from agentleak_runtime.sessions.session import SessionCore
@@ -43,7 +43,7 @@ def last_request_of(session: SessionCore) -> LastRequest:
 
 def inherit_from(session: SessionCore, reply: EarlierReply) -> None:
     """Teaches a session that continues another session's reply what was known at that reply."""
-    inherit(session, reply.session, reply.note.known_values)
+    inherit(session, reply.session, reply.note.known)
     for table in (CALL_NAMES, ORIGINAL_THINKING):  # by ids that only a history with that reply has
         entries = reply.session.notes.get(table, {}).copy()
         with session.lock:
@@ -74,7 +74,7 @@ class ByHistory(Conversation):
         else:
             session = self._continued(runtime, turns)
             if repeated:  # the same request may be another caller's, who shares only what it holds
-                teach(session, known_in(self.history, [repeated]))
+                teach_values(session, known_in(self.history, [repeated]))
         session.kept[LastRequest] = LastRequest(request)
         if pending := session.kept.get(PendingCalls):  # the calls that were not made never will be
             pending.judged.clear()
@@ -89,7 +89,7 @@ class ByHistory(Conversation):
             return _session_after(reply) if reply else open_session(runtime)
         session, alike = _found_by(runtime, turns)
         # A history may quote a value without its label. Sessions with a like history know what it is.
-        teach(session, known_in(answered_items(self.history), dict.fromkeys(alike)))
+        teach_values(session, known_in(answered_items(self.history), dict.fromkeys(alike)))
         return session
 
 

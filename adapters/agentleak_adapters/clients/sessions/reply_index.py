@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from agentleak_adapters.kit.conversations.notes import note_latest
-from agentleak_runtime.sessions.carrying import count_known
+from agentleak_runtime.sessions.carrying import Known, count_known
 from agentleak_runtime.sessions.opening import open_session
 from agentleak_runtime.sessions.runtime import RuntimeCore
 from agentleak_runtime.sessions.session import SessionCore
@@ -26,8 +26,8 @@ _REPLIES, _MOST_NOTED_KEYS = "replies by key", 4096
 class ReplyNote:
     """What a session notes about one of its replies."""
 
-    known_values: int | None
-    """How many values the session knew then. None stands for all that it knows now."""
+    known: Known | None
+    """How much the session knew then. None stands for all that it knows now."""
     held: Any = None
     """What is known of the history, if the provider keeps it."""
     is_continued: bool = False
@@ -54,9 +54,10 @@ def add(session: SessionCore, keys: Iterable[str], held: Any = None) -> None:
     runtime = session.runtime
     if not runtime.registry.knows(session.id):  # it is private to one check, or closed
         return
-    note = ReplyNote(count_known(session), held)
+    known = count_known(session)
+    note = ReplyNote(known, held)
     # Without this session, the next turn would miss a value, or could not tell what the provider keeps.
-    must_be_found = note.known_values or held is not None or has_lost_values(session)
+    must_be_found = known.values or held is not None or has_lost_values(session)
     for key in keys:
         note_latest(session, _REPLIES, key, note, _MOST_NOTED_KEYS)
         _add_to_recent(session, key)
@@ -88,7 +89,7 @@ def has_lost_values(session: SessionCore) -> bool:
 def _note_on(session: SessionCore, key: str) -> ReplyNote:
     """If the note is gone, the reply may have been continued already, and any value may be older than it."""
     note: ReplyNote | None = session.notes.get(_REPLIES, {}).get(key)
-    return note or ReplyNote(known_values=None, is_continued=True)
+    return note or ReplyNote(known=None, is_continued=True)
 
 
 def _add_to_recent(session: SessionCore, key: str) -> None:

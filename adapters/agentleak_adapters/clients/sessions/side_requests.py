@@ -9,7 +9,7 @@ from agentleak_adapters.kit.conversations import at_hand
 from agentleak_runtime.instrument import current
 from agentleak_runtime.instrument.runs.conversations import Conversation
 from agentleak_runtime.instrument.runs.run import Run
-from agentleak_runtime.sessions.carrying import known_in, teach
+from agentleak_runtime.sessions.carrying import loans_for, teach, teach_values
 from agentleak_runtime.sessions.opening import open_session, private_session
 from agentleak_runtime.sessions.runtime import RuntimeCore
 from agentleak_runtime.sessions.session import SessionCore
@@ -39,7 +39,11 @@ class SideRequest(Conversation):
         session = open_session(runtime) if self.is_kept else private_session(runtime)
         at_hand.with_default_vault(session)
         session.kept[SideRequest] = True
-        teach(session, known_in(self.content, dict.fromkeys([*alike, *at_hand.sessions_at_hand(runtime)])))
+        loans = loans_for(self.content, [*alike, *at_hand.sessions_at_hand(runtime)])
+        if self.is_kept:  # the session lasts, and must not keep what may be another caller's texts
+            teach_values(session, loans)
+        else:
+            teach(session, loans)
         return session
 
     def apart_from(self, run: Run) -> Run:

@@ -22,7 +22,7 @@ from agentleak_runtime.instrument.runs.conversations import OUTSIDE_ANY_RUN
 from agentleak_runtime.model.decisions import Action, Decision, Mode
 from agentleak_runtime.model.events import Channel, Event, Handling
 from agentleak_runtime.model.unchecked import Unchecked
-from agentleak_runtime.sessions.carrying import inherit, inherit_declared, known_in, teach
+from agentleak_runtime.sessions.carrying import inherit, inherit_declared, known_in, teach_values
 from agentleak_runtime.sessions.opening import open_session
 from agentleak_runtime.sessions.runtime import RuntimeCore
 from agentleak_runtime.sessions.session import SessionCore
@@ -144,7 +144,7 @@ def teach_fetched_elsewhere(session: SessionCore, history: Any) -> None:
     """
     latest_first = reversed(_fetches_of_all_workers(session.runtime).copy())
     lenders = [each for each in latest_first if not each.is_taken or each.worker is _current_worker()]
-    teach(session, known_in(history, lenders))
+    teach_values(session, known_in(history, lenders))
 
 
 def _fetched_at_hand(runtime: RuntimeCore) -> list[Fetched]:

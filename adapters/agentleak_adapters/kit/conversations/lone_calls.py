@@ -19,7 +19,13 @@ from agentleak_runtime.instrument import current
 from agentleak_runtime.instrument.entering import entered
 from agentleak_runtime.instrument.runs.conversations import OUTSIDE_ANY_RUN
 from agentleak_runtime.instrument.runs.run import Run
-from agentleak_runtime.sessions.carrying import known_in, teach
+from agentleak_runtime.sessions.carrying import (
+    known_in,
+    lend_sources,
+    loans_for,
+    teach,
+    teach_values,
+)
 from agentleak_runtime.sessions.opening import private_session
 from agentleak_runtime.sessions.runtime import RuntimeCore
 from agentleak_runtime.sessions.session import SessionCore
@@ -66,18 +72,21 @@ def runs_for_tool(run: Run, runtime: RuntimeCore, tool: str, arguments: Any) -> 
 def run_for_content(run: Run, runtime: RuntimeCore, content: Any, others: Sequence[SessionCore] = ()) -> Run:
     """Return the run that judges content which may come from a recent conversation, or from one of `others`.
 
-    If the content holds a value of theirs, a new session that knows the value stands in for `default`. So
-    neither `default` nor any conversation learns what belongs to another.
+    If the content holds a value of theirs, or an address that they have met, a new session with their
+    sources stands in for `default`. So neither `default` nor any conversation learns what belongs to another.
     """
     default = _default_session_of(run, runtime)
     if default is None:
         return run
-    loans = known_in(content, [*others, *recent_conversations(runtime)])
+    loans = loans_for(content, [*others, *recent_conversations(runtime)])
     if not loans:
         return run
     stand_in = private_session(runtime)
     stand_in.mode = default.mode
-    teach(stand_in, [*loans, *known_in(content, [default])])
+    teach(stand_in, loans)
+    teach_values(stand_in, known_in(content, [default]))
+    if default.state:  # it has the results of all callers, and indexing them for each call would be slow
+        lend_sources(stand_in, default.state, only_the_latest=True)
     return replace(run, sessions=tuple(stand_in if each is default else each for each in run.sessions))
 
 
