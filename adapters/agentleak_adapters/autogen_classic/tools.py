@@ -29,7 +29,10 @@ def _profile(executor: Any, name: str) -> ToolProfile | None:
     members = [agent for peer in peers for agent in field_of(field_of(peer, "groupchat"), "agents") or ()]
     tools = (tool for agent in (executor, *peers, *members) for tool in getattr(agent, "tools", ()))
     function = executor.function_map.get(name)
-    return profile_of(next((tool for tool in tools if tool.name == name), function), made_by=function)
+    tool = next((tool for tool in tools if tool.name == name), None)
+    if tool is None and hasattr(function, "_description"):  # pyautogen 0.2 has no tool objects
+        tool = {"description": function._description}
+    return profile_of(tool or function, made_by=function)
 
 
 def _function(run: Run, call: Call) -> Steps:
