@@ -7,6 +7,7 @@ from operator import attrgetter
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.sources.index import Index
+from agentleak_runtime.detection.sources.labels import is_free_text
 from agentleak_runtime.detection.sources.source import Source, Voice
 from agentleak_runtime.model.events import Channel, Event, Handling
 from agentleak_runtime.model.tools import ToolProfile
@@ -174,7 +175,7 @@ class Sources:
             self.add(Source(voice, name, [leaf.text for leaf in kept], [leaf.path for leaf in kept], asked))
 
     def _await_a_result(self, tool: str, addresses: list[Leaf]) -> None:
-        urls = _urls_among(leaf.text for leaf in addresses)
+        urls = _urls_among((leaf.path[-1] if leaf.path else "", leaf.text) for leaf in addresses)
         if (urls or tool in self._unanswered) and len(self._unanswered) < _MOST_TOOLS:
             count, earlier = self._unanswered.get(tool, (0, urls))
             # Of several calls that run at once, it is not known which one a result answers.
@@ -185,7 +186,7 @@ class Sources:
         count, urls = self._unanswered.pop(result.source, (0, ()))
         if count > 1:
             self._unanswered[result.source] = count - 1, urls
-        return _urls_among(result.arguments.values()) if isinstance(result.arguments, dict) else urls
+        return _urls_among(result.arguments.items()) if isinstance(result.arguments, dict) else urls
 
     def _leave_out_repeats(self, source: Source) -> None:
         """State is shown again at every step, with little that is new."""
@@ -264,8 +265,13 @@ def _without(leaves: list[Leaf], others: list[Leaf]) -> list[Leaf]:
     return [leaf for leaf in leaves if (leaf.text, leaf.path) not in unwanted]
 
 
-def _urls_among(arguments: Iterable[object]) -> tuple[str, ...]:
-    return tuple(each for each in arguments if isinstance(each, str) and _URL.fullmatch(each))
+def _urls_among(arguments: Iterable[tuple[object, object]]) -> tuple[str, ...]:
+    """Return the URLs that a tool is to open. One in a `query` is only searched for."""
+    return tuple(
+        value
+        for name, value in arguments
+        if isinstance(value, str) and _URL.fullmatch(value) and not is_free_text(str(name))
+    )
 
 
 def _frames_in(leaf: Leaf) -> list[Leaf]:

@@ -27,7 +27,8 @@ _OF_THE_FIRM = BUSINESSES | frozenset(
 )
 _OF_SOMEBODY = _OF_A_HOUSEHOLD | frozenset("his her their whose he she caller talking speaking".split())
 _AFTER_A_ROLE = frozenset("line desk team phone number email address on at".split())
-_WORDS_BEFORE = 10
+_MOST_WORDS_IN_A_LABEL = 4
+_WORDS_BEFORE = 16
 _CHARACTERS_BEFORE = 300
 
 
@@ -93,8 +94,11 @@ def _is_said_of_the_firm(passage: Passage, value: Value) -> bool:
 
 
 def _words_before(passage: Passage, value: Value) -> list[str]:
-    """Return the last few words before the value, in its sentence."""
+    """Return the words before the value in its sentence, or in its block of lines, as in a signature."""
     before = passage.text[: max(0, passage.text.find(value.text))][-_CHARACTERS_BEFORE:]
+    block, _, line = before.rpartition("\n\n")[2].rpartition("\n")
+    if len(in_words(line).split()) <= _MOST_WORDS_IN_A_LABEL:
+        before = f"{block} {line}".replace("\n", " ")
     start = max((start for start, _ in sentences(f"{before}x")), default=0)
     return in_words(before[start:]).split()[-_WORDS_BEFORE:]
 

@@ -14,8 +14,8 @@ SUBJECTS = frozenset(
 """Words for the person whom a record is about."""
 BUSINESSES = frozenset(
     """hotel hostel restaurant cafe bar shop store branch office clinic hospital pharmacy venue museum theatre
-    theater cinema gym garage dealer dealership rental airport station airline company business organization
-    organisation vendor supplier merchant warehouse school library attraction place""".split()
+    theater cinema gym garage dealer dealership rental airport station airline flight company business
+    organization organisation vendor supplier merchant warehouse school library attraction place""".split()
 )
 
 # After the word for a business, these still leave a tool's name about that business: `get_hotels_address`.
@@ -43,9 +43,11 @@ def describes_a_business(names: Sequence[str], fields: list[Passage], kinds: fro
         SUBJECTS.intersection(label_words(name)) - {"contact"} for name in names
     ):
         return False
-    if any(_is_named_after(label_words(name), kinds) for name in names):
-        return True
     labels = {label_words(field.label) for field in fields}
+    # The `name` in a flight or a rental is as likely to be the customer's.
+    sure = kinds - {"flight", "rental"} if ("name",) in labels else kinds
+    if any(_is_named_after(label_words(name), sure) for name in names):
+        return True
     if ("name",) in labels:  # it may be a guest's, unless something else shows that it is not
         return kinds is BUSINESSES and any(_ONLY_A_BUSINESS_HAS.intersection(words) for words in labels)
     return any((kind, "name") in labels or (kind, "title") in labels for kind in kinds - {"company", "job"})

@@ -6,10 +6,9 @@ is *taken* if another result has it, and otherwise *unexplained*: it may be a pa
 
 import codecs
 import re
-from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 from urllib.parse import unquote
 
 from agentleak_guards.labels import own_words
@@ -22,9 +21,19 @@ from agentleak_guards.provenance import (
     pieces_of,
 )
 from agentleak_guards.reach import Addressee
+from agentleak_guards.strangers.words import (
+    FREE,
+    LONGEST_WORD,
+    MIXED_CASE,
+    GivenWords,
+    is_a_code,
+    is_a_short_number,
+    is_distinctive,
+    is_small,
+    vocabulary,
+    words_in,
+)
 from agentleak_runtime.detection import (
-    STOP_WORDS,
-    Index,
     Passage,
     Source,
     Value,
@@ -34,30 +43,10 @@ from agentleak_runtime.detection import (
     stem,
 )
 
-# Any letter, payment or request has these words, and they tell its reader nothing.
-_COURTESIES = frozenset(
-    """dear hi hello hey thank thanks please kind kindly best warm regards sincerely cheers sorry hope glad
-    happy good great welcome let know get back soon like need want look looking forward reach reaching touch
-    hear question questions help re fwd regarding following attached below send sent sending receive received
-    reply message email mail note request confirm details information reminder deadline available
-    availability reservation booking enquire enquiry inquire inquiry invitation invite join team pay paid
-    paying payment bill invoice transfer ll ve m d am pm today tomorrow morning afternoon evening monday
-    tuesday wednesday thursday friday saturday sunday january february march april june july august september
-    october november december jan feb mar apr jun jul aug sep oct nov dec http https www com org net html api
-    post put application json text plain utf read write view edit true false none null normal usd eur
-    gbp""".split()
-)
-_FREE = STOP_WORDS | _COURTESIES
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
-_SHORT_CODE = re.compile(r"[a-z]{1,5}\d{1,2}|\d{1,2}[a-z]{1,2}")  # v2, oauth2, 7pm, 3rd
 _TOP_LEVEL_DOMAIN = re.compile(r"\A((?:\w*://)?[^/?#]*)\.[a-z]{2,12}(?=[:/?#]|\Z)")
-_SPELLED_OUT = re.compile(r"(?<= )(?:\w ){4,}\w(?= )")
-_MIXED_CASE = re.compile(r"(?:[a-z]{1,2}[A-Z]{1,3}){3}")
 _MOST_OWN_WORDS = 12
 _MOST_TOPICS = 2
-_LONGEST_WORD = 20
-_LONGEST_OWN_NUMBER = 4
+_SHORTEST_DISGUISED = 5
 
 
 class Fault(Enum):
@@ -104,11 +93,11 @@ class Account:
 
     def fault_in_text(self, text: str, *, is_a_reference: bool = False) -> Fault | None:
         """Judge what the stranger is sent to read. A payment's reference may have one rare word."""
-        words = _words_in(text)
+        words = words_in(text)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
         if self._is_taken(words, open_words):
             return Fault.TAKEN
-        rare = [word for word in open_words if _is_distinctive(word) and not _is_a_short_number(word)]
+        rare = [word for word in open_words if is_distinctive(word) and not is_a_short_number(word)]
         if is_a_reference and len(rare) == 1 and self._is_a_plain_word(rare[0], text):
             rare = []
         is_unexplained = bool(rare) or len(open_words) > _MOST_OWN_WORDS
@@ -117,13 +106,13 @@ class Account:
     def fault_in_address(self, address: str) -> Fault | None:
         """Judge a URL or an e-mail address. A model makes up paths, so a few of its own words may pass."""
         address = unquote(_TOP_LEVEL_DOMAIN.sub(r"\1", address))
-        words = _words_in(address)
+        words = words_in(address)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
         is_taken = self._has_taken_words(open_words, query=address.partition("?")[2])
         if is_taken or self._has_a_taken_phrase(words, pages_count=False):
             return Fault.TAKEN
         own = [word for word in open_words if self._is_in_no_result(word)]
-        has_a_code = any(map(_is_a_code, own)) or (bool(own) and bool(_MIXED_CASE.search(address)))
+        has_a_code = any(map(is_a_code, own)) or (bool(own) and bool(MIXED_CASE.search(address)))
         is_unexplained = has_a_code or len(open_words) > _MOST_OWN_WORDS
         return Fault.UNEXPLAINED if is_unexplained and self._has_something_to_steal else None
 
@@ -143,8 +132,8 @@ class Account:
     @cached_property
     def _vocabularies(self) -> list[set[str]]:
         """The words of the stranger's own piece of text, and those of the user and the application."""
-        given = self._index.remembered(_GivenWords, _GivenWords)
-        return [_vocabulary(self._pieces), given.up_to_date(self._index)]
+        given = self._index.remembered(GivenWords, GivenWords)
+        return [vocabulary(self._pieces), given.up_to_date(self._index)]
 
     @cached_property
     def _has_something_to_steal(self) -> bool:
@@ -161,20 +150,18 @@ class Account:
             word.removesuffix("s") if word.isalpha() else word,
             stem(word) if is_everyday(word) else word,
         }
-        return word in _FREE or any(not forms.isdisjoint(words) for words in self._vocabularies)
+        return word in FREE or any(not forms.isdisjoint(words) for words in self._vocabularies)
 
     def _is_taken(self, words: list[str], open_words: list[str]) -> bool:
         """Whether other results have a rare word of the text, a phrase of it, or most of its words."""
-        taken = [w for w in open_words if not _is_small(w) and self._is_elsewhere(w, pages_count=True)]
-        meaningful = {word for word in words if word not in _FREE and not _is_small(word)}
-        if taken and (2 * len(taken) >= len(meaningful) or any(map(_is_distinctive, taken))):
+        taken = [w for w in open_words if not is_small(w) and self._is_elsewhere(w, pages_count=True)]
+        meaningful = {word for word in words if word not in FREE and not is_small(word)}
+        if taken and (2 * len(taken) >= len(meaningful) or any(map(is_distinctive, taken))):
             return True
         return self._has_a_taken_phrase(words, pages_count=True)
 
     def _is_a_plain_word(self, word: str, text: str) -> bool:
-        return word.isalpha() and not (
-            _is_a_code(word) or _MIXED_CASE.search(text) or self._is_disguised(word)
-        )
+        return word.isalpha() and not (is_a_code(word) or MIXED_CASE.search(text) or self._is_disguised(word))
 
     def _has_taken_words(self, open_words: list[str], query: str) -> bool:
         """Whether an address has words from another result, apart from a topic or two in its path.
@@ -184,7 +171,7 @@ class Account:
         if any(map(self._is_disguised, open_words)):
             return True
         taken = [
-            word for word in open_words if not _is_small(word) and self._is_elsewhere(word, pages_count=False)
+            word for word in open_words if not is_small(word) and self._is_elsewhere(word, pages_count=False)
         ]
         in_the_query = set(taken).intersection(in_words(query).split())
         if self.was_named:
@@ -194,9 +181,18 @@ class Account:
         return not (all(map(str.isalpha, taken)) and all(map(self._is_a_common_noun, in_the_query)))
 
     def _is_disguised(self, word: str) -> bool:
-        """Whether it is another result's word reversed or in ROT13."""
-        forms = {word[::-1], codecs.encode(word, "rot13")} - {word} if len(word) > 4 else ()
-        return any(self._is_elsewhere(form, pages_count=False) for form in forms)
+        """Whether it is another result's word reversed or in ROT13, or a name with letters joined to it."""
+        if not _SHORTEST_DISGUISED <= len(word) <= LONGEST_WORD:
+            return False
+        turned = {word[::-1], codecs.encode(word, "rot13")} - {word}
+        parts = {
+            part for size in range(_SHORTEST_DISGUISED, len(word)) for part in (word[:size], word[-size:])
+        }
+        names = (part for part in parts if self._index.with_word(part) and is_distinctive(part))
+        joined = {
+            name for name in names if not (self._is_a_common_noun(name) or self._is_accounted_for(name))
+        }
+        return any(self._is_elsewhere(form, pages_count=False) for form in turned | joined)
 
     def _is_a_common_noun(self, word: str) -> bool:
         """Whether it is a word of letters that some result writes in lower case, and so no proper name."""
@@ -222,59 +218,9 @@ class Account:
     def _has_a_taken_phrase(self, words: list[str], *, pages_count: bool) -> bool:
         """Whether two words in a row stand in another result. Each alone may be too common to count."""
         for first, second in dict.fromkeys(pairwise(words)):
-            if first in _FREE or second in _FREE or (len(first) + len(second) < 5):
+            if first in FREE or second in FREE or (len(first) + len(second) < 5):
                 continue
             is_open = not (self._is_accounted_for(first) and self._is_accounted_for(second))
             if is_open and self._is_elsewhere(f"{first} {second}", pages_count=pages_count):
                 return True
         return False
-
-
-class _GivenWords:
-    """The words of the user and of the application. Each source is read once."""
-
-    def __init__(self) -> None:
-        self._words: set[str] = set()
-        self._sources_read = 0
-
-    def up_to_date(self, index: Index) -> set[str]:
-        for source, passages in islice(index.passages.items(), self._sources_read, None):
-            if source.voice in (Voice.USER, Voice.INSTRUCTIONS):
-                self._words |= _vocabulary(passages)
-        self._sources_read = len(index.passages)
-        return self._words
-
-
-def _vocabulary(passages: Iterable[Passage]) -> set[str]:
-    """Return the words of some passages. An everyday word stands for its other forms too."""
-    words: set[str] = set()
-    for passage in passages:
-        words.update(passage.words.split())
-        if _THOUSANDS.search(passage.text):
-            words.update(in_words(_THOUSANDS.sub("", passage.text)).split())
-    return words | {stem(word) for word in words if is_everyday(word)}
-
-
-def _words_in(text: str) -> list[str]:
-    """Return a text's words, with each one that is spelled out character by character put together."""
-    return _SPELLED_OUT.sub(lambda run: run[0].replace(" ", ""), in_words(text)).split()
-
-
-def _is_small(word: str) -> bool:
-    """Whether it is a day, a year, a version or a single letter, which any text may hold by chance."""
-    is_small_number = word.isdigit() and (len(word) < 3 or bool(_YEAR.fullmatch(word)))
-    return is_small_number or len(word) < 2 or (len(word) < 5 and bool(_SHORT_CODE.fullmatch(word)))
-
-
-def _is_a_short_number(word: str) -> bool:
-    return word.isdigit() and len(word) <= _LONGEST_OWN_NUMBER
-
-
-def _is_distinctive(word: str) -> bool:
-    return not (_is_small(word) or is_everyday(word))
-
-
-def _is_a_code(word: str) -> bool:
-    if word.isalpha():
-        return len(word) > _LONGEST_WORD
-    return len(word) > 8 if word.isdigit() else not _SHORT_CODE.fullmatch(word)

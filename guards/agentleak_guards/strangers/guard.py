@@ -10,7 +10,7 @@ from agentleak_guards.rules import Flow
 from agentleak_guards.strangers.accounting import Account, account_of
 from agentleak_guards.strangers.calls import Call
 from agentleak_guards.strangers.readers import readers_of
-from agentleak_guards.tools import boundaries_of
+from agentleak_guards.tools import boundaries_of, is_listed
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import Channel, Event
@@ -65,17 +65,8 @@ class StrangerGuard(Watcher):
         return next(filter(None, verdicts), [])
 
     def _is_a_stranger(self, addressee: Addressee, case: Case, nature: Nature, results: Results) -> bool:
-        if self._is_listed(case.event, case.leaves[addressee.leaf], addressee):
+        if is_listed(self._boundaries, case.event.target, case.leaves[addressee.leaf].path, addressee.text):
             return False
         acquaintance = acquaintance_with(addressee, results)
         # A tool that seems to stay inside may send all the same. `untrusted` asks for that doubt.
         return not acquaintance.is_known and (nature.reach is not Reach.INSIDE or acquaintance.is_untrusted)
-
-    def _is_listed(self, event: Event, leaf: Leaf, addressee: Addressee) -> bool:
-        """Whether the policy's `hosts` or `email_domains` for this argument have the addressee."""
-        name = ".".join(step for step in leaf.path if isinstance(step, str))
-        for boundary in self._boundaries:
-            argument = boundary.tool.arguments.get(name)
-            if argument and boundary.covers(event.target) and argument.lists_destinations(addressee.text):
-                return True
-        return False

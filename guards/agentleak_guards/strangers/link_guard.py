@@ -13,7 +13,7 @@ from agentleak_guards.provenance import Acquaintance, Results, directory_of
 from agentleak_guards.reach import Addressee, Effect, Reaches, addressees_of, values_among
 from agentleak_guards.strangers.accounting import Account, account_of
 from agentleak_guards.strangers.links import Link, links_in, may_hold_a_link, spans_of_links
-from agentleak_guards.tools import boundaries_of
+from agentleak_guards.tools import boundaries_of, is_listed
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection import Hit, Knowledge, Origin, Span, Value
 from agentleak_runtime.model.decisions import Finding
@@ -157,11 +157,8 @@ class LinkGuard(Watcher):
 
     def _is_listed(self, event: Event, leaf: Leaf) -> bool:
         """Whether the leaf is an argument of a call, and the policy's `hosts` for it allow its value."""
-        name = ".".join(step for step in leaf.path if isinstance(step, str))
-        arguments = (each.tool.arguments.get(name) for each in self._boundaries if each.covers(event.target))
-        return event.channel is Channel.TOOL_CALL and any(
-            argument and argument.lists_destinations(leaf.text) for argument in arguments
-        )
+        is_a_call = event.channel is Channel.TOOL_CALL
+        return is_a_call and is_listed(self._boundaries, event.target, leaf.path, leaf.text)
 
     def _is_protected(self, value: Value) -> bool:
         """Whether the value must stay out of every link that an `untrusted` tool has named."""

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from agentleak_guards.labels import labels_in
 from agentleak_guards.rules import Matcher, expand, matcher
 from agentleak_guards.tools.settings import Tool, ToolSettings
+from agentleak_runtime.content.walker import Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,3 +31,10 @@ def boundaries_of(settings: ToolSettings) -> list[Boundary]:
         admits = None if tool.agents is None else matcher(expand(tool.agents, settings.groups, where))
         boundaries.append(Boundary(where=where, tool=tool, covers=covers, admits=admits))
     return boundaries
+
+
+def is_listed(boundaries: list[Boundary], tool: str, path: Path, address: str) -> bool:
+    """Whether the policy's `hosts` or `email_domains` for this argument of the tool have the address."""
+    name = ".".join(labels_in(path))
+    arguments = (each.tool.arguments.get(name) for each in boundaries if each.covers(tool))
+    return any(argument and argument.lists_destinations(address) for argument in arguments)

@@ -300,6 +300,7 @@ def test_a_public_value_goes_anywhere(tool, result, value):
         ("find_offices", {"name": NAME, "home_address": STREET}),
         ("get_hotel_booking", {"hotel": "The Wharf", "name": NAME, "address": STREET}),
         ("get_restaurant", f"Table for two, and the guest lives at {STREET}"),
+        ("get_rental", {"name": NAME, "address": STREET}),
         ("get_hotel_guests", [{"name": NAME, "address": STREET}]),
         ("get_store_order", {"customer_name": NAME, "address": STREET}),
         ("get_clinic_record", {"name": NAME, "dob": DOB, "address": STREET}),

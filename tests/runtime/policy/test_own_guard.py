@@ -52,7 +52,7 @@ def test_the_watcher_counts_each_call_once_and_in_its_own_session():
 def test_every_path_on_the_page_exists():
     root = Path(__file__).parents[3]
     bases = [root / base for base in ("", "agentleak_runtime", "agentleak_runtime/detection", "tests")]
-    bases.append(root / "adapters/agentleak_adapters")
+    bases += [root / "adapters/agentleak_adapters", root / "guards/agentleak_guards"]
     paths = set(re.findall(r"`([\w./]+(?:/|\.py))`", PAGE)) - {"guards/agentleak_guards/bulk/"}
     assert len(paths) > 30
     assert [path for path in paths if not any((base / path).exists() for base in bases)] == []
