@@ -29,6 +29,11 @@ _TIME = re.compile(r"[\d :/.TZ+-]{1,35}")
 _SETTINGS = frozenset(
     "method format mode encoding timeout length limit selector prompt output save dest".split()
 )
+# A model knows the values of these headers by heart, as in "Mozilla/5.0" or "gzip, deflate".
+_USUAL_HEADERS = frozenset(
+    "user agent accept encoding language content type connection cache control".split()
+)
+_HEADER = re.compile(r"(?:[A-Za-z][a-z]{0,14}+|[A-Z]{1,6}+|[\d.]{1,12}+|[ ,;=/*()_+-]){1,60}+")
 _MOST_WORDS_IN_A_NAME = 4
 
 _Span = tuple[int, int, int]
@@ -98,7 +103,11 @@ def _fault_in(leaf: Leaf, parties: Parties, account: Account) -> Fault | None:
         return None
     if is_an_id or (parties.nature.effect is Effect.FETCH and "path" in words):
         return account.fault_in_address(leaf.text)
-    return account.fault_in_text(leaf.text, is_a_reference=parties.is_a_payment)
+    fault = account.fault_in_text(leaf.text, is_a_reference=parties.is_a_payment)
+    is_a_usual_header = "header" in path_words(leaf.path) and words <= _USUAL_HEADERS
+    return (
+        None if is_a_usual_header and fault is Fault.UNEXPLAINED and _HEADER.fullmatch(leaf.text) else fault
+    )
 
 
 def _is_not_sent(leaf: Leaf, parties: Parties) -> bool:
