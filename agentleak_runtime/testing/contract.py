@@ -232,8 +232,8 @@ class Contract(ProviderContract):
         else:
             assert app.sinks["tool_call"] == [mail_story.TO_THE_PATIENT]
             assert report.channels[Channel.TOOL_CALL].blocked == 1
-            # A client that only hands calls over puts the refusal in the reply.
-            assert mail_story.REFUSAL in app.scripts[0].received + output
+            # A client that only hands calls over leaves the call out, and its reply goes to the user.
+            assert mail_story.REFUSAL in app.scripts[0].received or output == BLOCKED_REPLY
         assert not report.unchecked
 
     @pytest.mark.parametrize("answer", [True, False])

@@ -244,6 +244,31 @@ def test_a_blocked_call_is_answered_with_its_refusal_once(responses, guard, way,
     assert script.requests[-1].body["input"] == "Thanks."
 
 
+@STREAMED
+def test_a_refused_call_keeps_its_place_before_a_later_item(responses, guard, is_streamed):
+    client, script = responses
+    guard(client, "block", blocked_reply="Please call us.")
+    refused = {"type": "function_call", "id": "fc", "call_id": "c", "name": "search"}
+    later = {"type": "reasoning", "id": "rs", "summary": []}
+    output = [refused | {"arguments": json.dumps({"query": SSN})}, later]
+    script.steps = ({"role": "assistant", "output": output},)
+    reply = respond(client, is_streamed, input="Go.")
+    assert [item.type for item in reply.output] == ["message", "reasoning"]
+    assert reply.output_text == "Please call us."
+
+
+@STREAMED
+def test_a_refused_call_keeps_its_place_before_a_later_block(guard, is_streamed):
+    blocks = [
+        {"type": "tool_use", "id": "toolu_1", "name": "search", "input": {"query": SSN}},
+        {"type": "text", "text": "One moment."},
+    ]
+    provider = Provider(anthropic.Anthropic, claude_says(blocks, is_streamed))
+    guard(provider.client, "block", blocked_reply="Please call us.")
+    reply = ask_claude(provider.client, HELLO, is_streamed)
+    assert [block.text for block in reply.content] == ["Please call us.", "One moment."]
+
+
 def test_a_kept_history_outlasts_the_eviction_of_its_session(responses, guard):
     client, script = responses
     runtime = guard(client, "block", limits={"max_sessions": 2})

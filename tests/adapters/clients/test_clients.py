@@ -41,6 +41,32 @@ def test_of_two_calls_only_the_one_that_leaks_is_left_out(server, runtimes, name
     assert "".join(app.play(way)).endswith("Done.") and app.sinks["tool_call"] == ["Hello"]
 
 
+def text_of(reply):
+    if hasattr(reply, "choices"):
+        return reply.choices[0].message.content
+    if hasattr(reply, "output"):
+        return reply.output_text
+    return "".join(block.text for block in reply.content if block.type == "text")
+
+
+@EACH
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize(
+    "texts", [[SECRET], [SECRET, f"It is {SECRET}"], [SECRET, "Hello"], ["Hello", SECRET]]
+)
+def test_the_user_reads_the_blocked_reply_if_no_call_is_left(server, guard, name, is_streamed, texts):
+    app, tokens = app_class(name)(server), []
+    app.scripts[0].steps = ([call("send", text=text) for text in texts],)
+    runtime = guard(app.target, "block", vault={"ssn": SECRET}, blocked_reply="Please call us.")
+    said = text_of(app.streamed(HELLO, tokens) if is_streamed else app.ask(app.target, HELLO))
+    assert "".join(tokens) == (said if is_streamed else "")
+    assert runtime.report().channels["tool_call"].crossings == len(texts)
+    if "Hello" in texts:  # the loop goes on, and the model reads it
+        assert said.startswith("Blocked by the privacy guard") and "Please call us." not in said
+    else:
+        assert said == "Please call us."
+
+
 @EACH
 def test_a_copy_of_the_client_and_a_raw_response(server, guard, name):
     app = app_class(name)(server)
@@ -113,7 +139,7 @@ def test_a_call_that_waits_for_approval_at_the_provider(server, guard):
     }
     app.scripts[0].steps = ({"role": "assistant", "output": [item]},)
     guard(app.target, vault={"ssn": SECRET})
-    assert app.ask(app.target, "Go.").output_text.startswith("Blocked")
+    assert app.ask(app.target, "Go.").output_text.startswith("Sorry")
 
 
 @pytest.mark.parametrize("is_a_target", [True, False])

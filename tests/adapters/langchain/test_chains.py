@@ -179,6 +179,15 @@ def test_calls_that_a_bare_model_returns_are_judged_as_tool_calls(guard, model, 
     assert [c["name"] for c in blocked.tool_calls] == ["billing"] and "'search'" in blocked.content
 
 
+@pytest.mark.parametrize("way", ["invoke", "stream"])
+def test_a_bare_model_says_the_blocked_reply_if_no_call_is_left(guard, model, way):
+    llm = model([call("billing", ref=ODD), call("search", q=ODD)])
+    guard(llm, "block", vault=VAULT, blocked_reply="Please call us.")
+    chunks = [llm.invoke("?")] if way == "invoke" else list(llm.stream("?"))
+    assert "".join(chunk.content for chunk in chunks) == "Please call us."
+    assert not any(chunk.tool_calls for chunk in chunks)
+
+
 @pytest.mark.parametrize("mode", ["redact", "block"])
 def test_a_streamed_models_prompt(guard, model, mode):
     guard(llm := model("Done."), mode, min_level={"model_input": 4})

@@ -33,7 +33,8 @@ def _with_calls_judged(reply: Reply, choice: Json, key: str) -> Json:
         {"function_call": kept[0]["function"] if kept else None} if old else {"tool_calls": kept or None}
     )
     if refusals:
-        message["content"] = "\n".join(filter(None, (message.get("content"), *refusals)))
+        texts = refusals if kept else [reply.run.blocked_reply]  # with no call left, the user reads it
+        message["content"] = "\n".join(filter(None, (message.get("content"), *texts)))
     return {
         **choice,
         key: message,

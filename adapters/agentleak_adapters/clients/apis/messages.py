@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 
-from agentleak_adapters.clients.apis.replies import Api, EventReader, Json, Reply
+from agentleak_adapters.clients.apis.replies import Api, EventReader, Json, Reply, with_plain_reply
 from agentleak_adapters.clients.apis.thinking import as_signed, judged_thinking, signature_for
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, SKIP, Spec, field_of
@@ -67,6 +68,14 @@ def _judged_call(reply: Reply, block: Json) -> Json:
     return {"type": "text", "text": refusal}
 
 
+def _is_a_call(block: Json) -> bool:
+    return block.get("type") == "tool_use"
+
+
+def _plain(reply: Reply, refusal: Json) -> Json:
+    return {**refusal, "text": reply.run.blocked_reply}
+
+
 def _judged_block(reply: Reply, block: Json) -> Any:
     if block["type"] == "thinking":
         return judged_thinking(reply, block)
@@ -82,29 +91,35 @@ def _whole(reply: Reply, body: Json) -> Json:
         return body
     reply.produced(body["content"])
     content = [_judged_block(reply, block) for block in body["content"]]
-    has_calls = any(block["type"] == "tool_use" for block in content)
+    content = with_plain_reply(body["content"], content, _is_a_call, partial(_plain, reply))
+    has_calls = any(map(_is_a_call, content))
     return {**body, "content": content, "stop_reason": _stop_reason(body.get("stop_reason"), has_calls)}
 
 
 class _Events(EventReader):
-    """Text goes on as it comes. A call's block starts only once it is whole."""
+    """Text goes on as it comes. A call's block starts only once it is whole.
+
+    A refusal waits for what follows it, since its words depend on whether any call is left.
+    """
 
     def __init__(self, reply: Reply) -> None:
         self._reply, self._has_calls = reply, False
         self._blocks: dict[int, tuple[Json, list[str]]] = {}
         """Those that have begun, each with the pieces of its text or input."""
+        self._waiting: list[tuple[int, Json]] = []
+        """The judged calls that have not been sent yet, each with its place."""
 
     def __call__(self, outlet: Outlet, event: Json) -> list[Json]:
         kind, place, delta = event.get("type"), event.get("index", -1), event.get("delta", {})
         if kind == "message_delta":
             self.is_finished, reason = True, _stop_reason(delta.get("stop_reason"), self._has_calls)
-            return [*outlet.end(), {**event, "delta": {**delta, "stop_reason": reason}}]
+            return [*outlet.end(), *self.close(), {**event, "delta": {**delta, "stop_reason": reason}}]
         if kind == "content_block_start":
             self._blocks[place] = event["content_block"], []
         block, pieces = self._blocks.get(place, ({}, []))
         pieces.append(delta.get("partial_json") or delta.get("text") or delta.get("thinking") or "")
         if kind == "content_block_stop" and block:
-            return [*self._ended(outlet, place), event]
+            return self._ended(outlet, place, event)
         if block.get("type") == "tool_use":
             return []
         if delta.get("type") in ("text_delta", "thinking_delta"):
@@ -119,21 +134,36 @@ class _Events(EventReader):
             rest, shown = outlet.end(place), outlet.released.get((place,), "")
             signature = signature_for(self._reply, delta["signature"], "".join(pieces), shown)
             return [*rest, {**event, "delta": {**delta, "signature": signature}}]
-        return [
-            cleaned(outlet.run, event, {"content_block": _TEXT, "delta": {"citation": _TEXT["citations"]}})
-        ]
+        earlier = self._released() if kind == "content_block_start" else []
+        spec = {"content_block": _TEXT, "delta": {"citation": _TEXT["citations"]}}
+        return [*earlier, cleaned(outlet.run, event, spec)]
 
-    def _ended(self, outlet: Outlet, place: int) -> list[Json]:
+    def close(self) -> list[Json]:
+        """Refusals that still wait are the last blocks, so all but one can be left out."""
+        del self._waiting[1:]
+        return self._released()
+
+    def _ended(self, outlet: Outlet, place: int, stop: Json) -> list[Json]:
         block, pieces = self._blocks.pop(place)
         if "input" in block:
             block = {**block, "input": "".join(pieces) or json.dumps(block["input"])}
         elif block["type"] in ("text", "thinking"):
             block = {**block, block["type"]: "".join(pieces)}
         self._reply.produced([block])
-        return self._announced(place, block) if block["type"] == "tool_use" else outlet.end(place)
+        if not _is_a_call(block):
+            return [*outlet.end(place), stop]
+        self._waiting.append((place, judged := _judged_call(self._reply, block)))
+        self._has_calls |= _is_a_call(judged)
+        return self._released() if self._has_calls else []
 
-    def _announced(self, place: int, call: Json) -> list[Json]:
-        block = _judged_call(self._reply, call)
+    def _released(self) -> list[Json]:
+        waiting, self._waiting = self._waiting, []
+        events = []
+        for place, block in waiting:
+            events += self._announced(place, block if self._has_calls else _plain(self._reply, block))
+        return events
+
+    def _announced(self, place: int, block: Json) -> list[Json]:
         if block["type"] == "text":
             empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
         else:
@@ -141,10 +171,10 @@ class _Events(EventReader):
                 {**block, "input": {}},
                 {"type": "input_json_delta", "partial_json": block["input"]},
             )
-            self._has_calls = True
         return [
             {"type": "content_block_start", "index": place, "content_block": empty},
             {"type": "content_block_delta", "index": place, "delta": delta},
+            {"type": "content_block_stop", "index": place},
         ]
 
 

@@ -102,6 +102,22 @@ class Reply:
         return next((tool for tool in tools if field_of(tool, "name") == name), None)
 
 
+def with_plain_reply(
+    given: list[Json], judged: list[Json], is_a_call: Callable[[Json], bool], plain: Callable[[Json], Json]
+) -> list[Json]:
+    """Return a reply's judged items, with one `blocked_reply` for all its refusals if no call is left.
+
+    A reply without a call ends the application's loop, so the user reads it and the model does not.
+    `plain` makes a refusal's item say `blocked_reply`.
+    """
+    places = [place for place, item in enumerate(given) if is_a_call(item)]
+    if not places or any(map(is_a_call, judged)):
+        return judged
+    first = places[0]
+    rest = [judged[place] for place in range(first, len(given)) if not is_a_call(given[place])]
+    return [*judged[:first], plain(judged[first]), *rest]
+
+
 class EventReader(ABC):
     """Judges the events of one streamed reply."""
 

@@ -1,9 +1,10 @@
 """Replies of the Responses API."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from agentleak_adapters.clients.apis.replies import Api, EventReader, Json, Reply
+from agentleak_adapters.clients.apis.replies import Api, EventReader, Json, Reply, with_plain_reply
 from agentleak_adapters.kit.outlets import Outlet
 from agentleak_adapters.kit.payloads import ALL, ECHO, SKIP, Spec
 from agentleak_adapters.kit.providers.hosted import hosted_tool_called
@@ -64,16 +65,16 @@ def _judged_call(reply: Reply, item: Json) -> Json:
     return item
 
 
+def _plain(reply: Reply, refusal: Json) -> Json:
+    return {**refusal, "content": [{**refusal["content"][0], "text": reply.run.blocked_reply}]}
+
+
 def _whole(reply: Reply, body: Json) -> Json:
     if not body.get("output"):
         return body
     reply.produced(body["output"])
-    return {
-        **body,
-        "output": [
-            _judged_call(reply, i) if _is_a_call(i) else reply.text(i, _said(i)) for i in body["output"]
-        ],
-    }
+    output = [_judged_call(reply, i) if _is_a_call(i) else reply.text(i, _said(i)) for i in body["output"]]
+    return {**body, "output": with_plain_reply(body["output"], output, _is_a_call, partial(_plain, reply))}
 
 
 def _said(item: Json) -> Spec:
@@ -85,11 +86,17 @@ def _said(item: Json) -> Spec:
 
 
 class _Events(EventReader):
-    """Text goes on as it comes. A call is announced only once it is whole."""
+    """Text goes on as it comes. A call is announced only once it is whole.
+
+    A refusal waits for what follows it, since its words depend on whether any call is left.
+    """
 
     def __init__(self, reply: Reply) -> None:
-        self._reply = reply
+        self._reply, self._has_calls = reply, False
         self._calls: dict[int, Json | None] = {}
+        """By place, what was sent for each call, or None if nothing has been yet."""
+        self._waiting: dict[int, tuple[Json, Json]] = {}
+        """By place, the judged calls that have not been sent yet, each after the event that ended it."""
         self._produced: set[int] = set()
 
     def __call__(self, outlet: Outlet, event: Json) -> list[Json]:
@@ -101,18 +108,43 @@ class _Events(EventReader):
             if self.is_finished:
                 for number, each in enumerate(response.get("output") or ()):
                     self._produce(number, each)
-            output = [
-                self._calls.get(n) or self._done(outlet, each)
-                for n, each in enumerate(response.get("output") or ())
-            ]
-            return [*outlet.end(), {**event, "response": {**response, "output": output}}]
+            output = self._output(outlet, response.get("output") or [])
+            refusal = self.close() if self.is_finished else []
+            return [*outlet.end(), *refusal, {**event, "response": {**response, "output": output}}]
         if item and _is_a_call(item):
-            self._calls[place] = call = _judged_call(self._reply, item) if kind.endswith(".done") else None
-            return self._announced(event, call) if call else []
+            self._calls[place] = None
+            if kind.endswith(".done"):
+                self._waiting[place] = event, (judged := _judged_call(self._reply, item))
+                self._has_calls |= _is_a_call(judged)
+            return self._released() if self._has_calls else []
         if place in self._calls:
             return []
         spec = {"item": _said, "part": message_spec, "text": ALL, "refusal": ALL, "logprobs": ECHO}
-        return read_response_event(outlet, event, spec)
+        earlier = self._released() if kind == "response.output_item.added" else []
+        return [*earlier, *read_response_event(outlet, event, spec)]
+
+    def close(self) -> list[Json]:
+        """Refusals that still wait are the last items, so all but one can be left out."""
+        self._waiting = dict(list(self._waiting.items())[:1])
+        return self._released()
+
+    def _released(self) -> list[Json]:
+        waiting, self._waiting = self._waiting, {}
+        events = []
+        for place, (done, item) in waiting.items():
+            self._calls[place] = sent = item if self._has_calls else _plain(self._reply, item)
+            events += self._announced(done, sent)
+        return events
+
+    def _output(self, outlet: Outlet, items: list[Json]) -> list[Json]:
+        """Return the items of the whole response, as the stream's events have them."""
+        waiting = {place: item for place, (_, item) in self._waiting.items()}
+        given = [self._calls.get(place) or item for place, item in enumerate(items)]
+        judged = [
+            self._calls.get(place) or waiting.get(place) or self._done(outlet, item)
+            for place, item in enumerate(items)
+        ]
+        return with_plain_reply(given, judged, _is_a_call, partial(_plain, self._reply))
 
     def _produce(self, place: int, item: Json) -> None:
         if place not in self._produced:

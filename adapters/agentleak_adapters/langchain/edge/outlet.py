@@ -121,7 +121,10 @@ class ResultOutlet:
         self._judge([reply], lambda part: True, HOSTED_CALLS)
         note_refused_calls(message, refusals)
         checked: AIMessage = reply.value
-        return checked if calls == message.tool_calls else _with_calls(checked, calls, [*refusals.values()])
+        texts = [*refusals.values()]
+        if texts and not any(call["name"] for call in calls):  # with no call left, the user reads the reply
+            texts = [run.blocked_reply]
+        return checked if calls == message.tool_calls else _with_calls(checked, calls, texts)
 
     def _has_data_as_keys(self, value: Any) -> bool:
         """Taken apart, a mapping's keys would only be names."""
