@@ -3,7 +3,14 @@
 from functools import partial
 
 from agentleak_guards.labels import label_words, labels_in
-from agentleak_guards.provenance.records import BUSINESSES, SUBJECTS, describes_a_business, is_about_a_person
+from agentleak_guards.provenance.records import (
+    BUSINESSES,
+    SUBJECTS,
+    describes_a_business,
+    is_a_catalogue,
+    is_about_a_person,
+    names_a_subject,
+)
 from agentleak_guards.provenance.results import Results, record_of
 from agentleak_runtime.detection import Passage, Value, Voice, in_words, sentences
 from agentleak_runtime.model.events import Channel
@@ -59,11 +66,16 @@ def _may_be_public(value: Value, results: Results) -> bool:
     if not is_from_a_tool or (value.level > 1 and value.data_type not in _IN_A_PAGE):
         return False
     tool = value.origin.name
-    return results.reaches.of_tool(tool, results.sources.profiles.get(tool)).reach is Reach.OUTSIDE
+    return (
+        is_a_catalogue(tool)
+        or results.reaches.of_tool(tool, results.sources.profiles.get(tool)).reach is Reach.OUTSIDE
+    )
 
 
 def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:
     if results.is_public(passage.source):
+        return True
+    if _is_in_a_catalogue(passage, value, results):
         return True
     if passage.source.voice is Voice.INSTRUCTIONS:
         return value.data_type in _CONTACT_DETAILS and _is_said_of_the_firm(passage, value)
@@ -80,6 +92,15 @@ def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:
     fields = results.index.under(passage.source, record)
     key = (describes_a_business, passage.source, record, kinds)
     return results.index.remembered(key, partial(describes_a_business, names, fields, kinds))
+
+
+def _is_in_a_catalogue(passage: Passage, value: Value, results: Results) -> bool:
+    """Whether it is an item's name or number, or its author's name or date of birth."""
+    source = passage.source
+    if not is_a_catalogue(source.name) or not (value.level == 1 or value.data_type == "date_of_birth"):
+        return False
+    passages = results.index.passages[source]
+    return not results.index.remembered((names_a_subject, source), partial(names_a_subject, passages))
 
 
 def _is_said_of_the_firm(passage: Passage, value: Value) -> bool:

@@ -18,6 +18,10 @@ BUSINESSES = frozenset(
     organization organisation vendor supplier merchant warehouse school library attraction place""".split()
 )
 
+_CATALOGUES = frozenset(
+    "product catalog catalogue book film movie album paper publication repo repository".split()
+)
+
 # After the word for a business, these still leave a tool's name about that business: `get_hotels_address`.
 _ABOUT_IT = frozenset(
     """address location phone number contact info information detail data list search lookup finder by in near
@@ -53,6 +57,17 @@ def describes_a_business(names: Sequence[str], fields: list[Passage], kinds: fro
     return any((kind, "name") in labels or (kind, "title") in labels for kind in kinds - {"company", "job"})
 
 
+def is_a_catalogue(tool: str) -> bool:
+    """Whether a tool lists things that anybody can look up, such as products or books."""
+    words = label_words(tool)
+    return _is_named_after(words, _CATALOGUES) and (SUBJECTS | {"address", "phone"}).isdisjoint(words)
+
+
+def names_a_subject(passages: Iterable[Passage]) -> bool:
+    """Whether a field is named after the person whom a record is about, as `borrower` or `customer_id` is."""
+    return any(SUBJECTS.intersection(path_words(passage.path)) - {"contact"} for passage in passages)
+
+
 def is_about_a_person(fields: Iterable[Passage]) -> bool:
     """Whether one of these fields can only be a person's."""
     for passage in fields:
@@ -73,8 +88,7 @@ def holds_a_persons_record(passages: list[Passage]) -> bool:
     is_a_business = False
     for passage in passages:
         field = understand(passage.label)
-        names_a_subject = SUBJECTS.intersection(path_words(passage.path)) - {"contact"}
-        if field.is_persons_id or names_a_subject or _A_PERSONS_LABEL.search(passage.text):
+        if field.is_persons_id or names_a_subject([passage]) or _A_PERSONS_LABEL.search(passage.text):
             return True
         is_a_business |= not _ONLY_A_BUSINESS_HAS.isdisjoint(field.words)
         if passage.is_field:

@@ -273,6 +273,12 @@ def test_the_firms_own_details_from_the_system_prompt_are_public_and_a_customers
         ),
         ("get_car_rental_address", {"Wharf Cars": "31 Dock Road, Hull"}, "31 Dock Road"),
         ("lookup", {"name": "Tilly's", "rating": 4.5, "address": "31 Dock Road, Hull"}, "31 Dock Road"),
+        (
+            "find_products",
+            [{"sku": "LK-20418", "name": "Mixer", "support_email": "help@acme.example"}],
+            "LK-20418",
+        ),
+        ("search_films", [{"title": "Tides", "director_birth_date": "4 May 1921"}], "4 May 1921"),
         ("get_hotel_address", {"The Wharf": "31 Dock Road, Hull"}, "31 Dock Road"),
         ("get_restaurants", "Name: Tilly's\nAddress: 31 Dock Road, Hull\nPhone: +1 415 555 0188", "555 0188"),
         ("get_booking", {"guest_name": NAME, "hotel_address": "31 Dock Road, Hull"}, "31 Dock Road"),
@@ -322,6 +328,11 @@ def test_a_persons_record_is_private_whichever_tool_brought_it(tool, result):
 )
 def test_a_customer_in_the_system_prompt_is_not_the_firm(system):
     assert not Conversation(system=system).passes("web_search", query=EMAIL)
+
+
+def test_a_catalogue_that_names_a_borrower_is_not_public():
+    chat = Conversation().result("get_book", {"title": "Tides", "borrower_name": NAME})
+    assert not chat.passes("web_search", query=NAME)
 
 
 def test_a_signed_link_may_be_opened_and_not_published():
