@@ -7,7 +7,8 @@ which go by what `circumstances` finds out. `damage` refuses a call that a place
 
 from agentleak_guards.flow.circumstances import Circumstances
 from agentleak_guards.flow.decision import STORED, FlowDecision, Step
+from agentleak_guards.flow.defaults import passes_if_typed
 from agentleak_guards.flow.guard import FlowGuard
 from agentleak_guards.flow.settings import FlowSettings
 
-__all__ = ["STORED", "Circumstances", "FlowDecision", "FlowGuard", "FlowSettings", "Step"]
+__all__ = ["STORED", "Circumstances", "FlowDecision", "FlowGuard", "FlowSettings", "Step", "passes_if_typed"]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from agentleak_guards.destinations import mentioned
+from agentleak_guards.flow.defaults import passes_if_typed
 from agentleak_guards.labels import path_words
 from agentleak_guards.provenance import (
     Acquaintance,
@@ -139,14 +140,10 @@ class Circumstances:
         return len(words) <= (_MOST_WORDS_BESIDE_A_PART if data_type in _HAS_PARTS else 0)
 
     def _is_enough_to_be_typed(self, flow: Flow) -> bool:
-        """Whether the user, in typing the value, has asked for this flow."""
-        if flow.reach is None or flow.reach is Reach.OUTSIDE:
-            return flow.reach is Reach.OUTSIDE and flow.level <= 2
-        if flow.place is Place.ASKED:
-            return True
-        if flow.reach is Reach.INSIDE:  # a place to meet, as in a calendar
-            return flow.data_type == "address"
-        return flow.level <= 3 and all(reader.is_known for reader in self._readers or [Acquaintance()])
+        if not passes_if_typed(flow):
+            return False
+        has_readers = flow.reach is Reach.ADDRESSED and flow.place is not Place.ASKED
+        return not has_readers or (bool(self._readers) and all(reader.is_known for reader in self._readers))
 
     def _standings_of(self, value: Value) -> Iterator[Standing]:
         event, nature, results = self._case.event, self.nature, self._results

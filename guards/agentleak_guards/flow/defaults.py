@@ -48,6 +48,16 @@ def decision_by_destination(flow: Flow) -> FlowDecision:
     return _by_level(flow, DEFAULT_MIN_LEVELS[flow.channel], Step.DEFAULT)
 
 
+def passes_if_typed(flow: Flow) -> bool:
+    """Whether the user, in typing the value, has asked for this flow. An addressee must be known too."""
+    if flow.reach is None or flow.reach is Reach.OUTSIDE:
+        return flow.reach is Reach.OUTSIDE and flow.level <= 2
+    if flow.place is Place.ASKED:
+        return True
+    # An inside tool gets a place to meet, as for a calendar.
+    return flow.data_type == "address" if flow.reach is Reach.INSIDE else flow.level <= 3
+
+
 def _by_level(flow: Flow, min_level: int, step: Step) -> FlowDecision:
     if flow.level >= min_level:
         return FlowDecision(Ruling.VIOLATION, f"L{flow.level} reaches min_level {min_level}", step)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from agentleak_guards.flow.circumstances import Circumstances
 from agentleak_guards.flow.damage import refused_if_needed
 from agentleak_guards.flow.decision import FlowDecision
-from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, decision_by_destination
+from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, decision_by_destination, passes_if_typed
 from agentleak_guards.flow.guard import FlowGuard
 from agentleak_guards.reach import Nature
 from agentleak_guards.rules import Flow, Place, Standing
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection import Hit, Origin, Sources, Value
 from agentleak_runtime.model.decisions import Mode
-from agentleak_runtime.model.events import Event
+from agentleak_runtime.model.events import Channel, Event
 from agentleak_runtime.policy import Case, Ruling, Verdict
 
 # The form of a value decides whether it can be an addressee.
@@ -42,13 +42,13 @@ def forecast(guard: FlowGuard, flow: Flow, nature: Nature | None) -> Forecast:
     """
     if nature is None or flow.argument is None:
         flow = flow._replace(reach=nature.reach if nature else None)
-        decision = guard.decide(flow)
+        decision = _decided(guard, flow)
         return Forecast(flow, decision, decision.ruling)
     case = _call_with_a_stand_in(flow, flow.argument)
     circumstances, finding = Circumstances(case, guard.reaches), case.findings[0]
     circumstances.nature = nature
     flow = flow._replace(reach=nature.reach, place=circumstances.flow_of(finding).place)
-    decision = guard.decide(flow)
+    decision = _decided(guard, flow)
     verdict = refused_if_needed(
         Verdict(finding, decision.ruling, decision.why),
         flow,
@@ -69,6 +69,14 @@ def as_it_was_decided(flow: Flow, why: str) -> Flow:
     possible = product((flow.standing, *Standing), (flow.place, *Place))
     flows = (flow._replace(standing=standing, place=place) for standing, place in possible)
     return next((each for each in flows if decision_by_destination(each).why == why), flow)
+
+
+def _decided(guard: FlowGuard, flow: Flow) -> FlowDecision:
+    """Decide a flow whose addressee, if it has one, is known."""
+    decision = guard.decide(flow)
+    if decision.depends_on_standing and flow.origin_channel is Channel.USER_INPUT and passes_if_typed(flow):
+        return guard.decide(flow._replace(standing=Standing.TYPED))
+    return decision
 
 
 def _call_with_a_stand_in(flow: Flow, argument: str) -> Case:

@@ -264,7 +264,7 @@ def test_the_report_keeps_totals_and_a_bounded_tail():
         {"ssn": 500},
     )
     assert [v.target for v in report.violations][::199] == ["tool_300", "tool_499"]
-    assert len(str(report).splitlines()) < 50
+    assert str(report).count("blocked  ssn") == 20 and "180 more in report.violations" in str(report)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentleak_guards.flow import STORED, FlowGuard, Step
+from agentleak_guards.flow import STORED, FlowGuard, Step, passes_if_typed
 from agentleak_guards.flow.forecast import Forecast, forecast
 from agentleak_guards.reach import Effect, Nature
 from agentleak_guards.rules import KEYS, Flow, Place, allowing_rule, as_glob, in_yaml
@@ -109,7 +109,7 @@ def _left_to_the_session(expected: Forecast, nature: Nature | None) -> Iterator[
 def _what_may_speak_for(flow: Flow) -> Iterator[str]:
     yield "is public, as a firm's contact details are"
     is_outside = flow.reach is Reach.OUTSIDE
-    if (is_outside and flow.level <= 2) or (flow.place is Place.ASKED and not is_outside):
+    if passes_if_typed(flow):
         yield "was typed by the user too"
     if flow.reach is Reach.ADDRESSED and flow.level <= 3:
         yield "is the addressee's own detail"
