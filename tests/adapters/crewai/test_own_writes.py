@@ -93,8 +93,8 @@ def test_hosted_tracing_is_a_log(clinic, guard, mode):
     with telemetry_session("run", "clinic", [exporter := InMemorySpanExporter()]):
         crew.kickoff()
     spans = "".join(span.to_json() for span in exporter.get_finished_spans())
-    assert "Mara" in spans
-    assert (ODD in spans) == (mode == "observe")
+    assert "call tool" in spans
+    assert (ODD in spans) == ("Mara Quill" in spans) == (mode == "observe")
     assert ("log", "span") in leaks(runtime)
 
 
