@@ -94,7 +94,9 @@ def test_hosted_tracing_is_a_log(clinic, guard, mode):
         crew.kickoff()
     spans = "".join(span.to_json() for span in exporter.get_finished_spans())
     assert "call tool" in spans
-    assert (ODD in spans) == ("Mara Quill" in spans) == (mode == "observe")
+    assert (ODD in spans) == (mode == "observe")
+    # The model's first call names her too, and its span may leave before her record has been read.
+    assert ("[REDACTED_PERSON_NAME]" in spans) == (mode != "observe")
     assert ("log", "span") in leaks(runtime)
 
 
