@@ -8,12 +8,11 @@ Detection by models is optional and slow to import, so it has a front of its own
 
 from agentleak_runtime.detection.detector import DEFAULT_WALKER, Detector
 from agentleak_runtime.detection.formats import cells, tables
-from agentleak_runtime.detection.formats.headings import borrowed_names
+from agentleak_runtime.detection.formats.naming import borrowed_names
 from agentleak_runtime.detection.inspector import Inspector
 from agentleak_runtime.detection.knowledge import Knowledge, declare_for_every_session
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.fields import PEOPLE, Strength, is_heading, understand, words_of
-from agentleak_runtime.detection.learn.patterns import PATTERNS
 from agentleak_runtime.detection.learn.sentences import STOP_WORDS, last_end, sentences, stem
 from agentleak_runtime.detection.learn.shapes import AMOUNT_TYPES, IDENTIFIER_TYPES, PROSE_TYPES
 from agentleak_runtime.detection.match.overlaps import merged_with_certain
@@ -24,7 +23,7 @@ from agentleak_runtime.detection.normalize import dates, decoders
 from agentleak_runtime.detection.normalize.folding import fold, squashed
 from agentleak_runtime.detection.normalize.layers import Layer, Span, folded_layers
 from agentleak_runtime.detection.normalize.sieve import Sieve, compile_pattern, spans
-from agentleak_runtime.detection.reading import OwnPattern, Reader, Reading
+from agentleak_runtime.detection.reading import PATTERNS, OwnPattern, Reader, Reading
 from agentleak_runtime.detection.sources.index import Index
 from agentleak_runtime.detection.sources.labels import is_free_text
 from agentleak_runtime.detection.sources.memory import Sources, mailboxes_and_hosts_in

@@ -9,6 +9,7 @@ from typing import Any
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf, Walker
 from agentleak_runtime.detection.learn import shapes
+from agentleak_runtime.detection.learn.blanks import count_digits, is_mask
 from agentleak_runtime.detection.learn.fields import Kind, is_heading
 from agentleak_runtime.detection.learn.records import place_of, type_of
 from agentleak_runtime.detection.match.vault import Vault
@@ -60,7 +61,7 @@ class Detector:
         except CannotCheck as error:
             raise ConfigError(f"The vault cannot be read: {error}.") from None
         for leaf in leaves:
-            if leaf.is_key or shapes.is_mask(text := fold(leaf.text).replace("\0", " ").strip()):
+            if leaf.is_key or is_mask(text := fold(leaf.text).replace("\0", " ").strip()):
                 continue
             if not text[0].isalnum() and len(text) > 3 and not squashed(text):
                 raise ConfigError(
@@ -107,7 +108,7 @@ class Detector:
             return "private_fact"
         if kinds and self.levels[kinds[0].data_type] > 1:
             return kinds[0].data_type
-        if "@" in text or shapes.count_digits(text) > 6 or (len(text) > 15 and " " not in text):
+        if "@" in text or count_digits(text) > 6 or (len(text) > 15 and " " not in text):
             for candidate in self.reader.read([Leaf(text, ())], learning=False).candidates:
                 if candidate.text == text:
                     return candidate.data_type

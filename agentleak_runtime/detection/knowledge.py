@@ -78,6 +78,8 @@ class Knowledge:
         known_at = {(hit.start, hit.end): hit.value for hit in known if hit.spelling not in _CHANCE_SPELLINGS}
         hits: list[Hit] = []
         new_keys: list[bytes] = []
+        for candidate in reading.unplaced:
+            self._learn(candidate, origin, new_keys)
         for candidate in revising.distinct_candidates(reading.candidates):
             start, end, level = candidate.start, candidate.end, self._detector.levels[candidate.data_type]
             same = known_at.get((start, end))

@@ -7,17 +7,20 @@ into a further `Layer`. Every layer is searched for cues, labelled values and pa
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
 
 from agentleak_runtime.content.tokens import FRAME_MARKS, Mark, Marks
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection.formats import cells, tables
+from agentleak_runtime.detection.formats import cells, standards, tables
 from agentleak_runtime.detection.learn.cues import NUMBER, Cues, FoundCues
-from agentleak_runtime.detection.learn.patterns import PATTERNS, Pattern
+from agentleak_runtime.detection.learn.patterns import PERSONAL_PATTERNS, Pattern
+from agentleak_runtime.detection.learn.prose import told_about_a_person
 from agentleak_runtime.detection.learn.records import field_values, own_fields_of
+from agentleak_runtime.detection.learn.revising import distinct_candidates
+from agentleak_runtime.detection.learn.secrets.patterns import CREDENTIAL_PATTERNS
 from agentleak_runtime.detection.normalize import dates, decoders
 from agentleak_runtime.detection.normalize.folding import BARRIER, BLANK, fold
 from agentleak_runtime.detection.normalize.layers import Layer, Span, folded_layers
@@ -28,8 +31,10 @@ from agentleak_runtime.model.datatypes import placeholder
 Blanker = Callable[[Layer], str]
 """Returns a layer's text with known values blanked out, so that time is not spent on finding them again."""
 
+PATTERNS = PERSONAL_PATTERNS + CREDENTIAL_PATTERNS
 _PATTERNS = {pattern.regex: pattern for pattern in PATTERNS}
 _NO_CUES = FoundCues([], [])
+_MOST_NESTED_DOCUMENTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +63,8 @@ class Reading:
     candidates: list[Candidate]
     cued: FoundCues
     """The labels in the first layer."""
+    unplaced: list[Candidate] = field(default_factory=list)
+    """What a parser has found. It gives no offsets, so each is learned and then searched for."""
 
     def written(self, start: int, end: int) -> tuple[str, Any]:
         """Return the text at a span as its leaf has it, and the leaf's scalar if that is the whole leaf."""
@@ -91,13 +98,36 @@ class Reader:
 
     def read(self, leaves: list[Leaf], *, learning: bool, blank_known: Blanker | None = None) -> Reading:
         """Read the leaves. `learning` is true for a source, where more labels count than in a disclosure."""
+        reading = self._read_text(leaves, learning, blank_known)
+        if learning:
+            reading.unplaced = self.candidates_in(standards.fields_in(leaves))
+        return reading
+
+    def candidates_in(self, fields: list[Leaf]) -> list[Candidate]:
+        """Return what is sensitive in the fields that a parser has made of a source.
+
+        A field may hold a further document, as a mail holds its attachment.
+        """
+        found: list[Candidate] = []
+        for _ in range(_MOST_NESTED_DOCUMENTS):
+            if not fields:
+                break
+            reading = self._read_text(fields, learning=True, blank_known=None)
+            for candidate in distinct_candidates(reading.candidates):
+                if candidate.spelling == "plain":
+                    candidate.leaf = Leaf(reading.written(candidate.start, candidate.end)[0], ())
+                found.append(candidate)
+            fields = standards.fields_in(fields)
+        return found
+
+    def _read_text(self, leaves: list[Leaf], learning: bool, blank_known: Blanker | None) -> Reading:
         texts = [leaf.text for leaf in leaves]
         joined = self._joined(texts)
         starts = [0, *accumulate(len(text) + len(BARRIER) for text in texts[:-1])] if len(texts) > 1 else [0]
         reading = Reading(leaves, starts, [], [], _NO_CUES)
         for layer in folded_layers(joined):
             self._read_layer(reading, layer, learning, blank_known)
-        if len(leaves) > 1:
+        if len(leaves) > 1 or (learning and leaves and leaves[0].path):
             top = reading.layers[0]
             found = field_values(top.text, _leaf_cells(leaves, top.text), self.own_fields, learning=learning)
             reading.candidates += _located(found, top)
@@ -136,7 +166,9 @@ class Reader:
             reading.cued = cued
         found = cued.candidates
         if learning or cued.separators or cued.may_have_table:
-            found += self._labelled_values(text, data, cued, learning)
+            found += self._labelled_values(text, cued, learning)
+        if learning:
+            found += told_about_a_person(text)
         if self._own_patterns:
             found += self._own_matches(layer.text)
         disguises = [decoders.DIGIT_WORDS] if cued.has_digit_words else []
@@ -153,18 +185,14 @@ class Reader:
             for inner in decoders.decoded(layer, data, disguises):
                 self._read_layer(reading, inner, learning, blank_known, nesting + 1)
 
-    def _labelled_values(
-        self, text: str, data: bytes, cued: FoundCues, learning: bool
-    ) -> Iterable[Candidate]:
+    def _labelled_values(self, text: str, cued: FoundCues, learning: bool) -> Iterable[Candidate]:
         """Find the sensitive values in pairs and tables. A disclosure is parsed only where a cue points."""
         if learning:
             labelled = list(cells.pairs(text))
         else:
             labelled = [cell for separator in cued.separators for cell in cells.pair_at(text, separator)]
         if learning or cued.may_have_table:
-            labelled += tables.delimited(text, (start for start, _ in spans(tables.TABLE, data)))
-        if "</td>" in text or "</TD>" in text:
-            labelled += tables.html(text)
+            labelled += tables.cells_in(text)
         return field_values(text, labelled, self.own_fields, learning=learning) if labelled else ()
 
     def _own_function_matches(self, joined: str, starts: list[int]) -> Iterator[Candidate]:

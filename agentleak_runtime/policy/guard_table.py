@@ -12,7 +12,9 @@ from agentleak_runtime.policy.watcher import Watcher
 _BUILT_IN = (
     "agentleak_guards.flow:FlowGuard",
     "agentleak_guards.mosaic:MosaicGuard",
+    "agentleak_guards.parts:PartsGuard",
     "agentleak_guards.placeholders:PlaceholderGuard",
+    "agentleak_guards.private:PrivateResultGuard",
     "agentleak_guards.strangers:StrangerGuard",
     "agentleak_guards.strangers:LinkGuard",
     "agentleak_guards.subjects:SubjectGuard",

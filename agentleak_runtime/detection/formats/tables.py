@@ -15,6 +15,14 @@ _CELLS = {d: lazy_regex(rf' *(?:"((?:[^"\x00]|""){{0,4000}}+)" *|([^{d}\r\n]*))(
 _RULE = lazy_regex(r"[ |:+-]+\r?\n")
 
 
+def cells_in(text: str) -> list[Cell]:
+    """Return the cells of every table in a folded text."""
+    found = list(delimited(text, (start for start, _ in spans(TABLE, text.encode()))))
+    if "</td>" in text or "</TD>" in text:
+        found += html(text)
+    return found
+
+
 def delimited(text: str, starts: Iterator[int]) -> Iterator[Cell]:
     """Yield the cells of the CSV, TSV and Markdown tables whose headings may begin at `starts`."""
     position = 0

@@ -12,7 +12,8 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn import shapes, vocabulary
-from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.learn.blanks import count_digits
+from agentleak_runtime.detection.learn.secrets.announced import secret_after
 from agentleak_runtime.detection.normalize.decoders import SPOKEN_DIGITS
 from agentleak_runtime.detection.normalize.layers import Span
 from agentleak_runtime.detection.values import Candidate
@@ -59,19 +60,8 @@ _NUMBER_AND_NAME = lazy_regex(r"\d{1,6}[A-Z]?,? [A-Z][a-z]+ [A-Z][a-z]")
 _REST_OF_AN_ID = lazy_regex(r"_\d+\b(?![ .-]\d)")
 _YEAR_OR_SMALL = lazy_regex(r"\d{1,3}|(?:19|20)\d\d")
 _DECIMAL = lazy_regex(r"\d+\.\d+|\d{4}-\d{4}")
-# "Reset password GitHub" names a product, and no password.
-_RESETTING = lazy_regex(r"(?i)\b(?:reset|forgot) \Z")
-_A_PRODUCT = lazy_regex(r" (?:[A-Z][a-z]{2,}){2}(?!\S)")
-_PLAIN_WORDS = lazy_regex(
-    r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
-)
 _GAP = lazy_regex(r"(?: ?\([DMYdmy/.-]{6,10}\))?[ \t*_\"'`:=#|,(\[)-]*+(?:(?<=[:*])\s++[ *-]*+)?")
 _WORD = lazy_regex(r"(?:no|nr|num|dr|mr|mrs|ms)\.|[A-Za-z]++(?:'s|/[a-z]+)?(?![\w.-]*\d)", re.IGNORECASE)
-_SECRET_LINK = lazy_regex(
-    r"""[*_]*(?: (?:for|of|to) [^\n:=]{1,60}?(?= is|:))?"""
-    r"""(?:,? (?:is|was|as|to|be|will|now|has|been|set|reset|changed|of|like|such)\b)*+"""
-    r"""[*_]*(?::| -)?(?:\*\*)?,? +(?:\*\*|[("'`])?"""
-)
 # After one of these, a number is about something else.
 _OTHER_SUBJECT = frozenset(
     """order invoice ticket reference ref case tracking transaction confirmation reservation booking version
@@ -180,11 +170,7 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
     """Return the value that follows a cue, if there is one."""
     cue = text[cue_start:cue_end]
     if data_type in CREDENTIALS:
-        is_pin = cue.lower().startswith(("pin", "otp", "passcode"))
-        is_a_topic = _RESETTING.search(text, max(0, cue_start - 10), cue_start) and _A_PRODUCT.match(
-            text, cue_end
-        )
-        span = None if is_a_topic else _secret(text[cue_end : cue_end + 300], data_type, is_pin)
+        span = secret_after(text, cue_start, cue_end, data_type)
     elif _is_false_cue(text, cue_start, cue_end, data_type):
         return None
     else:
@@ -235,7 +221,7 @@ def _number(text: str, data_type: str, most_words: int, is_weak: bool) -> Span |
 
 def _is_plausible(value: str, data_type: str) -> bool:
     fewest, most = _DIGITS[data_type]
-    if not fewest <= shapes.count_digits(value) <= most:
+    if not fewest <= count_digits(value) <= most:
         return False
     if data_type == "address":
         return _NUMBER_AND_NAME.match(value) is not None
@@ -249,28 +235,3 @@ def _is_plausible(value: str, data_type: str) -> bool:
         or _DECIMAL.fullmatch(value)
     )
     return len(value) > 5 and not is_prose
-
-
-def _secret(text: str, data_type: str, is_pin: bool) -> Span | None:
-    """Find the credential after a cue and its linking words, such as " has been reset to "."""
-    if not (link := _SECRET_LINK.match(text)):
-        return None
-    closing = text.find(link[0][-1], link.end(), link.end() + 80) if link[0][-1] in "'\"`" else -1
-    is_passphrase = data_type == "password" and " " in text[link.end() : max(0, closing)]
-    rest = text[link.end() : closing] if is_passphrase else text[link.end() :]
-    if not (span := shapes.SHAPES[data_type](rest, is_passphrase)):
-        return None
-    start, end = link.end() + span[0], link.end() + span[1]
-    if text.endswith("**", start, end):  # Markdown's bold
-        end -= 2
-    value = text[start:end]
-    if value.isdigit():
-        return (start, end) if is_pin or len(value) > 5 else None
-    if "](" in value:  # as in "[Reset password link](...)"
-        return None
-    # In prose a password has to stand out from the words around it, or be plainly announced.
-    plain = _PLAIN_WORDS.fullmatch(value)
-    announced = link[0].endswith(("'", '"', "`")) and data_type == "password"
-    if len(value) < 6 or (plain and not (announced and not is_everyday(value.lower()))):
-        return None
-    return start, end

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats.cells import Cell
-from agentleak_runtime.detection.formats.headings import borrowed_names
+from agentleak_runtime.detection.formats.naming import borrowed_names
 from agentleak_runtime.detection.learn import shapes
+from agentleak_runtime.detection.learn.blanks import is_blank
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.fields import (
     PEOPLE,
@@ -151,7 +152,7 @@ def field_values(
             continue
         raw = text[cell.start : cell.end]
         value = raw.strip()
-        if shapes.is_blank(value):
+        if is_blank(value):
             continue
         if value != raw:
             start = cell.start + raw.index(value)

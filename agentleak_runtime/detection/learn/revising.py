@@ -1,6 +1,6 @@
 """The rules for a value that is seen more than once: which type it keeps, and whether it is a statement."""
 
-from agentleak_runtime.detection.learn.compounds import secret_parts
+from agentleak_runtime.detection.learn.secrets.compounds import secret_parts
 from agentleak_runtime.detection.learn.sentences import STOP_WORDS
 from agentleak_runtime.detection.learn.shapes import IDENTIFIER_TYPES, PROSE_TYPES
 from agentleak_runtime.detection.values import VAULT, Candidate, Origin, Value

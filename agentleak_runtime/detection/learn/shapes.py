@@ -8,7 +8,9 @@ import re
 from collections.abc import Callable
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.learn.blanks import NO_VALUE, count_digits
 from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.learn.secrets.shapes import CODE, CREDENTIAL_SHAPES
 from agentleak_runtime.detection.normalize import dates
 from agentleak_runtime.detection.normalize.folding import spaced, squashed
 from agentleak_runtime.detection.normalize.layers import Span
@@ -25,12 +27,6 @@ _THOUSANDS = "|".join(rf"(?:{separator}\d{{3}})+" for separator in (",", r"\.", 
 NUMBER = rf"\d{{1,3}}(?:{_THOUSANDS})(?:[.,]\d\d?)?(?!\d)|\d\d?(?:,\d\d)+,\d{{3}}(?:\.\d\d?)?|\d+(?:[.,]\d+)?"
 EMAIL = r"[A-Za-z0-9](?:[\w.%+-]|'[A-Za-z])*@(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Za-z]{2,}"
 
-_BLANK = re.compile(
-    r"""(?ix) \{\{?[\w .:!-]*\}\}? | \$\{[^}]*\} | (?-i:\$[A-Z_]+) | <[a-z_ .:/-]*> | \[[a-z_ .:/-]*\]
-    | %(?:\(\w+\))?[sd] | [*~x\#0._/\ -]*+ | n/a | nan | (?:your|example|insert|enter)[_-][a-z_-]+
-    | your\ [a-z\ ]+\ here | [a-z_-]{0,8}?(?:x{4,}+|\*{3,}+|\.\.\.)"""
-)
-_MASK = lazy_regex(r"[*~xX#0._/ -]*+|\{\{? ?[a-z_]+ ?\}\}?")
 _IDENTIFIER = lazy_regex(
     r"[A-Za-z0-9]++(?:[-./_][A-Za-z0-9]++|\ (?=\d|[A-Z]++\d|[A-Z]{1,4}\ \d)[A-Z0-9]++(?![a-z:=]))*+"
 )
@@ -51,33 +47,9 @@ _STREET = lazy_regex(
     r"(?=[^\n]{0,60}\d)(?=[^\n]{0,60}[A-Za-z]{3})[\w#][\w.'#/-]*+"
     r"(?:,?\s++(?!(?:and|or|is|was|with|for|to|in|at|on|by|since|but|where|which)\b)[\w#][\w.'#/-]*+){1,14}"
 )
-_SECRET = lazy_regex(r"(?:(?:Bearer|Basic|Token) )?([^\s\"'`]+)")
-# What stands after `password =` in a program: a call, a variable, a type, a path or a flag.
-_CODE = lazy_regex(
-    r"""(?x) (?:[A-Za-z_]{4,}|\w+[._][\w.]+)[(\[][\w.\[\](),=*:;|-]* | [a-z_]+\([\w.]*\)[,;]?
-    | [(\[{].*[])}+*]
-    | (?:[A-Za-z]+\d?[._]+)+[A-Za-z_]+(?:=\w+)?[,;:)]* | \.?_[a-z_]+ | [a-z]+(?:[A-Z][a-z]+)+[,;)]+
-    | [~.]?/[\w./-]* | \w+://.* | \$[({].* | --?[a-z-]+"""
-)
-_WORDY = lazy_regex(r"[A-Z]?[a-z]{4,}|[A-Z][a-z]{2}")
 _SENTENCE_END = lazy_regex(r"(?<=[A-Za-z0-9)][a-z0-9)])[.!?](?:\s|$)|\*\*| - ")
 _LABELLED_LINE = lazy_regex(r"\r?\n[ \t*-]*[A-Za-z][\w *]{0,30}[:=]")
 _ADDRESS_GOES_ON = lazy_regex(r"\d|Apt|Apartment|Suite|Ste|Unit|Flat|[NSEW]{1,2}\b|[A-Z][a-z]+(?:,| [A-Z\d])")
-_DIGIT = re.compile(r"\d")
-
-
-def is_blank(text: str) -> bool:
-    """Whether this is empty, a mask or a template's placeholder."""
-    return len(text) < 80 and not "1" <= text[-1:] <= "9" and _BLANK.fullmatch(text) is not None
-
-
-def is_mask(text: str) -> bool:
-    """Whether a declared value is a mask. This is narrower than `is_blank`, since it was declared."""
-    return _MASK.fullmatch(text) is not None
-
-
-def count_digits(text: str) -> int:
-    return len(_DIGIT.findall(text))
 
 
 def identifier(text: str, exact: bool) -> Span | None:
@@ -162,51 +134,13 @@ def street(text: str, exact: bool) -> Span | None:
     return match.span() if everyday_words < 2 else None
 
 
-def password(text: str, exact: bool) -> Span | None:
-    """Match nearly anything, except a variable, a piece of code or an ordinary word."""
-    if not exact:
-        return _password_at_start(text)
-    is_reference = any(mark in text for mark in ("${", "$(", "{{"))
-    is_message = text.count(" ") > 1 and all(map(is_everyday, spaced(text).split()))  # "is too short"
-    if len(text) < 4 or text.lower() in _NO_VALUE or is_reference or is_message:
-        return None
-    return 0, len(text)
-
-
-def _password_at_start(text: str) -> Span | None:
-    match = _SECRET.match(text)
-    if not match or _CODE.fullmatch(match[1]):
-        return None
-    secret = match[1].rstrip(".,;:")
-    if secret.endswith(")") and "(" not in secret:
-        secret = secret[:-1]
-    words = spaced(secret).split()
-    if len(secret) < 4 or is_blank(secret) or (secret.strip("*_").isalpha() and is_everyday(words[0])):
-        return None
-    return (match.start(1), match.start(1) + len(secret)) if words else None
-
-
-def token(text: str, exact: bool) -> Span | None:
-    """Match a machine's secret, which is longer than a password and never just words."""
-    span = password(text, exact)
-    if span is None:
-        return None
-    value = text[span[0] : span[1]]
-    mixed = count_digits(value) > 0 or sum(map(str.isupper, value[1:])) >= 3
-    words = [word for word in spaced(value).split() if not is_everyday(word)]
-    is_prose = value.count(" ") > 1 and "=" not in value and "\n" not in value
-    if not exact and sum(map(len, _WORDY.findall(value))) * 3 > len(value) * 2 and not value[-1].isdigit():
-        return None  # the name of a type or a variable
-    return span if len(value) >= 8 and (mixed or len(value) >= 16) and words and not is_prose else None
-
-
 def prose(text: str, exact: bool) -> Span | None:
     """Match any text, except bare numbers and words such as "none" that say there is no value."""
     if exact and len(text) > 20 and text[0].isalpha():
         return 0, len(text)
     end = len(text) if exact else len(text.rstrip(" .,*"))
     words = spaced(text[:end]).split()
-    if not words or " ".join(words) in _NO_VALUE or all(map(str.isdigit, words)):
+    if not words or " ".join(words) in NO_VALUE or all(map(str.isdigit, words)):
         return None
     return 0, end
 
@@ -222,7 +156,7 @@ def term(text: str, exact: bool) -> Span | None:
         rare = sum(not is_everyday(word) for word in words)
         has_enough_rare_words = rare > 0 and (len(words) <= 4 or rare * 2 >= len(words))
         if span and has_enough_rare_words and words[0] not in ("the", "it", "there"):
-            return None if _CODE.fullmatch(text) else span
+            return None if CODE.fullmatch(text) else span
     return None
 
 
@@ -233,13 +167,6 @@ def sentence_end(text: str, keep_abbreviations: bool = False) -> int:
             return match.start()
     return len(text)
 
-
-_NO_VALUE = frozenset(
-    """none,null,nil,no,yes,true,false,unknown,undefined,pending,normal,string,str,required,optional,redacted,
-    hidden,tbd,not set,not provided,not available,not applicable,not specified,none known,none reported,
-    prefer not to say,declined to answer,no known allergies,
-    nkda,confidential,withheld""".replace("\n    ", "").split(",")
-)
 
 # Numbers. A known one is found however it is grouped or abbreviated: "85,000", "85k".
 AMOUNT_TYPES = frozenset("income salary credit_score loan_amount account_balance amount".split())
@@ -278,7 +205,7 @@ SHAPES: dict[str, Shape] = {
     **dict.fromkeys(IDENTIFIER_TYPES, identifier),
     **dict.fromkeys(AMOUNT_TYPES, amount),
     **dict.fromkeys(PROSE_TYPES, prose),
-    **dict.fromkeys(CREDENTIALS, token),
+    **CREDENTIAL_SHAPES,
     **dict.fromkeys(("health_condition", "medication", "special_category", "employment_status"), term),
     **dict.fromkeys(("legal_matter", "education_record"), _amount_or_prose),
     **dict.fromkeys(("last_four", "card_security_code"), short_number),
@@ -289,12 +216,11 @@ SHAPES: dict[str, Shape] = {
     "phone_number": phone,
     "email": email,
     "address": street,
-    "password": password,
 }
 
 
 def anything(text: str, exact: bool) -> Span | None:
     """Match the value of a field that the policy names, which counts whatever it looks like."""
     if exact:
-        return (0, len(text)) if text.lower() not in _NO_VALUE else None
+        return (0, len(text)) if text.lower() not in NO_VALUE else None
     return identifier(text, exact) or prose(text[: sentence_end(text)], exact)

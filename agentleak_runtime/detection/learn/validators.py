@@ -9,8 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from agentleak_runtime.content.regexes import lazy_regex
-from agentleak_runtime.detection.learn import shapes
-from agentleak_runtime.detection.learn.compounds import is_distinctive
+from agentleak_runtime.detection.learn.blanks import count_digits, is_blank
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.normalize.folding import spaced
 from agentleak_runtime.detection.normalize.layers import Span
@@ -73,7 +72,7 @@ def standing_alone(text: str, start: int, end: int) -> Iterator[Span]:
     if (
         alone(text, start, end)
         and not _named_as_something_else(text, start)
-        and not shapes.is_blank(text[start:end])
+        and not is_blank(text[start:end])
     ):
         yield start, end
 
@@ -136,7 +135,7 @@ def iban(text: str, start: int, end: int) -> Iterator[Span]:
 def international_phone(text: str, start: int, end: int) -> Iterator[Span]:
     if text[start - 1 : start].isalnum() or re.fullmatch(r"\+\d+\.\d+", text[start:end]):
         return
-    while shapes.count_digits(text[start:end]) >= 8:
+    while count_digits(text[start:end]) >= 8:
         if _is_possible_phone(text[start:end]) and not text[end : end + 1].isalnum():
             yield start, end
             return
@@ -159,7 +158,7 @@ def national_phone(text: str, start: int, end: int) -> Iterator[Span]:
     in_a_row_of_numbers = (
         text[max(0, start - 2) : start].strip().isdigit() or text[end : end + 2].strip().isdigit()
     )
-    if shapes.count_digits(text[start:end]) in (10, 11) and not in_a_row_of_numbers:
+    if count_digits(text[start:end]) in (10, 11) and not in_a_row_of_numbers:
         yield from standing_alone(text, start, end)
 
 
@@ -217,26 +216,6 @@ def dotted_mac(text: str, start: int, end: int) -> Iterator[Span]:
         yield from standing_alone(text, start, end)
 
 
-def secret(text: str, start: int, end: int) -> Iterator[Span]:
-    """Accept a credential that looks random. Manuals print stand-ins with the same prefixes."""
-    written = text[start:end].rstrip(".")
-    random_looking = shapes.count_digits(written[4:]) or not (written[4:].islower() or written[4:].isupper())
-    if random_looking and not shapes.is_blank(written):
-        yield start, start + len(written)
-
-
-def url_password(text: str, start: int, end: int) -> Iterator[Span]:
-    password = text[start:end].partition("://")[2].rpartition("@")[0].partition(":")[2]
-    if not shapes.is_blank(password) and password.lower() not in ("password", "pass", "pwd", "secret"):
-        yield start, start + len(text[start:end].rstrip(".,;)"))
-
-
-def driver_password(text: str, start: int, end: int) -> Iterator[Span]:
-    """Accept the password in a database driver's own form of connection string."""
-    if is_distinctive(text[start:end]):
-        yield start, end
-
-
 def street(text: str, start: int, end: int) -> Iterator[Span]:
     if not text[start - 1 : start].isalnum():
         yield start, end
@@ -245,7 +224,3 @@ def street(text: str, start: int, end: int) -> Iterator[Span]:
 def english_street(text: str, start: int, end: int) -> Iterator[Span]:
     if not _NOT_A_STREET.search(text, max(0, start - 4), end):
         yield from street(text, start, end)
-
-
-def as_matched(text: str, start: int, end: int) -> Iterator[Span]:
-    yield start, end

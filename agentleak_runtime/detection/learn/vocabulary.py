@@ -14,6 +14,8 @@ a shape in `shapes.py`. docs/architecture.md has an example.
 
 from itertools import product
 
+from agentleak_runtime.detection.learn.secrets.vocabulary import CREDENTIAL_NAMES
+
 # The strongest table. A value under one of these names is sensitive wherever it stands, even in a disclosure.
 # In prose, these phrases also announce a credential, or a value of a type in `cues._DIGITS`.
 MARKING = {
@@ -45,15 +47,7 @@ MARKING = {
         msisdn, contact #, telefon, telefono, telefone""",
     "date_of_birth": """dob, d o b, date of birth, birth date, birthday, born, date de naissance,
         geburtsdatum, fecha de nacimiento, data di nascita, data de nascimento""",
-    "password": """password, passwd, db pass, smtp pass, user pass, admin pass,
-        passphrase, passcode, pwd, passwort, mot de passe, contrasena, pin, pin
-        code, security answer, mother maiden name, recovery code, otp""",
-    "api_key": "api key, api token, api secret, access key, license key, subscription key",
-    "bearer_token": """access token, auth token, refresh token, session token, id token, security token,
-        bearer token, authentication token, bot token, authorization, cookie""",
-    "secret_assignment": """secret, secret key, secret access key, signing key, encryption key,
-        account key, token""",
-    "private_key": "private key",
+    **CREDENTIAL_NAMES,
     "email": "email, e mail, email address",
     "address": """address, street, street address, address line, addr, residence, adresse, direccion,
         indirizzo""",

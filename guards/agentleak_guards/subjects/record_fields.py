@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentleak_runtime.content import literals
 from agentleak_runtime.content.walker import Leaf, Path
-from agentleak_runtime.detection import borrowed_names, cells, folded_layers, spans, tables, understand
+from agentleak_runtime.detection import borrowed_names, cells, folded_layers, tables, understand
 
 _MAY_HAVE_LABELS = re.compile(r"[:=>|\n]")
 
@@ -65,8 +65,7 @@ def _place_of(path: Path) -> _Place:
 def _fields_in_text(text: str) -> Iterator[tuple[Path, Field]]:
     """Yield the labelled values and the table cells in a text, each with the path of its record."""
     layer = folded_layers(text)[0]
-    table_starts = (start for start, _ in spans(tables.TABLE, layer.text.encode()))
-    found = [*cells.pairs(layer.text), *tables.delimited(layer.text, table_starts), *tables.html(layer.text)]
+    found = [*cells.pairs(layer.text), *tables.cells_in(layer.text)]
     # If no blank line separates two records, a label that comes again shows where the second one starts.
     labels: dict[Path, set[str]] = defaultdict(set)
     restarts = Counter[Path]()

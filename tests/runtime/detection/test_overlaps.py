@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentleak import ConfigError, Runtime
-from agentleak_runtime.detection.learn.patterns import PATTERNS
+from agentleak_runtime.detection import PATTERNS
 from agentleak_runtime.detection.normalize import dates, decoders
 from agentleak_runtime.detection.normalize.sieve import compile_pattern
 from support import CARD, EMAIL, SSN, redacted, types_in

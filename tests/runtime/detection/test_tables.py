@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from agentleak_runtime.detection import PATTERNS
 from agentleak_runtime.detection.learn import vocabulary
-from agentleak_runtime.detection.learn.patterns import PATTERNS
 from agentleak_runtime.detection.learn.shapes import SHAPES
 from agentleak_runtime.model.datatypes import LEVELS
 

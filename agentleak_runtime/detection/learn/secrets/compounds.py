@@ -8,7 +8,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from agentleak_runtime.content.regexes import lazy_regex
-from agentleak_runtime.detection.learn import shapes
+from agentleak_runtime.detection.learn.blanks import is_blank
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.normalize.folding import fold, spaced
 from agentleak_runtime.detection.values import Candidate
@@ -49,7 +49,7 @@ def is_distinctive(password: str, beside: str = "") -> bool:
 
     A variable cannot, nor a stand-in, nor an ordinary word, nor the name of the user or the database.
     """
-    if len(password) < _SHORTEST or shapes.is_blank(password) or _VARIABLE.fullmatch(password):
+    if len(password) < _SHORTEST or is_blank(password) or _VARIABLE.fullmatch(password):
         return False
     words = spaced(password).split()
     if _STAND_IN.fullmatch("".join(words)) or (len(words) < 3 and all(map(is_everyday, words))):
