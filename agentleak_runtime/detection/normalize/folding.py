@@ -18,6 +18,9 @@ _LOOK_ALIKES = dict(
 ) | {"æ": "ae", "œ": "oe", "þ": "th", "ð": "d"}
 _PUNCTUATION = dict.fromkeys("‘’‚‛′ʼ", "'") | dict.fromkeys("“”„‟″«»", '"') | dict.fromkeys("€£¥₹", "$")
 _PUNCTUATION |= {"−": "-", "、": ",", "。": ".", "\u2028": "\n", "\u2029": "\n"}
+# The lines of a drawn table.
+_PUNCTUATION |= dict.fromkeys(map(chr, range(0x2500, 0x2571)), "+")
+_PUNCTUATION |= dict.fromkeys("│┃┆┇┊┋╎╏║", "|") | dict.fromkeys("─━┄┅┈┉╌╍═", "-")
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
 # Scripts written without spaces. Each character counts as a word, so a match may start at any.
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
