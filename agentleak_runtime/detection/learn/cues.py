@@ -11,9 +11,10 @@ from typing import NamedTuple
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from agentleak_runtime.content.regexes import lazy_regex
-from agentleak_runtime.detection.learn import shapes, vocabulary
+from agentleak_runtime.detection.learn import shapes
 from agentleak_runtime.detection.learn.blanks import count_digits
 from agentleak_runtime.detection.learn.secrets.announced import secret_after
+from agentleak_runtime.detection.learn.vocabulary import english as vocabulary
 from agentleak_runtime.detection.normalize.decoders import SPOKEN_DIGITS
 from agentleak_runtime.detection.normalize.layers import Span
 from agentleak_runtime.detection.values import Candidate

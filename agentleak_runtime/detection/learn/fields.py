@@ -1,17 +1,18 @@
 """What a field's name says about its value, in any naming style."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from agentleak_runtime.content.regexes import lazy_regex
-from agentleak_runtime.detection.learn import vocabulary
+from agentleak_runtime.detection.learn.vocabulary import english as vocabulary
+from agentleak_runtime.detection.learn.vocabulary.translation import in_english
 from agentleak_runtime.detection.normalize.folding import fold
 from agentleak_runtime.model.datatypes import CREDENTIALS
 
 _WORD = lazy_regex(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#")
-_LONGEST_NAME = 80
+_LONGEST_NAME = 120
 _LONGEST_PHRASE = 4
 
 
@@ -43,6 +44,8 @@ class Field:
     is_persons_id: bool = False
     is_generic: bool = False
     """A name such as `value` or `number`, which means whatever its parent means."""
+    english: tuple[str, ...] = ()
+    """`words` in English and in full: `Kundenname` and `cust_nm` both give customer, name."""
 
 
 class _Phrase(NamedTuple):
@@ -108,7 +111,13 @@ def understand(name: str) -> Field:
 
 @lru_cache(maxsize=8192)
 def _understand(name: str) -> Field:
-    words = words_of(name)
+    english = in_english(tuple(word.lower() for word in _WORD.findall(fold(name))))
+    field = _field(tuple(map(_singular, english)))
+    return replace(field, words=words_of(name), english=field.words)
+
+
+def _field(words: tuple[str, ...]) -> Field:
+    """Return what a name of these English words says."""
     if words[-2:] == ("on", "file"):  # `card_on_file` is a card
         words = words[:-2]
     if not words:
@@ -181,4 +190,4 @@ def _name_kinds(words: tuple[str, ...]) -> list[Kind]:
 
 def is_heading(cell: object) -> bool:
     """Whether a table's cell is the name of a field that may be sensitive."""
-    return isinstance(cell, str) and cell.count(" ") < 5 and bool(understand(cell).kinds)
+    return isinstance(cell, str) and len(cell.replace("  ", "").split()) < 6 and bool(understand(cell).kinds)

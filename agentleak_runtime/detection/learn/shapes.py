@@ -43,6 +43,8 @@ _NAME_WORD = r"[A-Z][A-Za-z'-]*+\.?"
 _PARTICLE = r"(?:(?:van|von|de|der|den|del|da|di|la|le|bin|al|el|dos) )"
 _NAME = lazy_regex(rf"{_NAME_WORD}(?:(?<![a-z]{{4}}\.) {_PARTICLE}{{0,2}}{_NAME_WORD}(?![\w:=])){{0,4}}")
 _EXACT_NAME = lazy_regex(r" *[A-Za-z][A-Za-z'.-]*+(?:,? +[A-Za-z][A-Za-z'.-]*+){0,7} *")
+_CHARACTER = r"q[a-z]{4}\b"  # of a script without spaces, once it is folded
+_UNSPACED_NAME = lazy_regex(rf" *({_CHARACTER}(?: {{2,3}}{_CHARACTER}){{1,15}}+)(?!  q) *")
 _STREET = lazy_regex(
     r"(?=[^\n]{0,60}\d)(?=[^\n]{0,60}[A-Za-z]{3})[\w#][\w.'#/-]*+"
     r"(?:,?\s++(?!(?:and|or|is|was|with|for|to|in|at|on|by|since|but|where|which)\b)[\w#][\w.'#/-]*+){1,14}"
@@ -112,6 +114,8 @@ def email(text: str, exact: bool) -> Span | None:
 
 
 def name(text: str, exact: bool) -> Span | None:
+    if match := (_UNSPACED_NAME.fullmatch if exact else _UNSPACED_NAME.match)(text):
+        return match.span(1)
     match = _EXACT_NAME.fullmatch(text) if exact else _NAME.match(text)
     if not match or len(squashed(match[0])) < 2:
         return None

@@ -86,7 +86,7 @@ PERSONAL = {
 # is about a person.
 CONTEXTUAL = {
     "health_condition": """dx, condition, symptom, disease, illness, disorder, treatment, procedure, surgery,
-        injury""",
+        injury, allergen""",
     "medication": "drug, medicine, med, rx",
     "health_identifier": "member #",
     "account_number": "account, routing",
@@ -100,6 +100,8 @@ CONTEXTUAL = {
     "criminal_record": "offense, offence",
     "education_record": "grade",
     "internal_note": "note, memo, remark",
+    "address": "road",
+    "person_name": "nickname",
     "city": "city, town, birthplace, place of birth, hometown",
     "postcode": "zip, zip code, postcode, postal code",
     "phone_number": "cell",

@@ -1,0 +1,42 @@
+"""Finds the language of a field's name, and puts the name into English."""
+
+from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.learn.vocabulary import english
+from agentleak_runtime.detection.learn.vocabulary.chinese import CHINESE
+from agentleak_runtime.detection.learn.vocabulary.japanese import JAPANESE
+from agentleak_runtime.detection.learn.vocabulary.language import Language, Term, Words
+
+SPACED_LANGUAGES: tuple[Language, ...] = ()
+UNSPACED_LANGUAGES = (CHINESE, JAPANESE)
+
+# English puts these last. "Nombre del cliente" and "Name des Kunden" put them first.
+_HEADS = frozenset({"name", "number", "id", "date", "code", *english.METADATA})
+_SHORTEST_TELLING_TERM = 5
+
+
+def in_english(words: Words) -> Words:
+    """Translate from the language that knows most of the words. English is returned as it is."""
+    if all(word.isdigit() or is_everyday(word) for word in words):
+        return words
+    is_unspaced = any(len(word) == 5 and word[0] == "q" and not is_everyday(word) for word in words)
+    languages = UNSPACED_LANGUAGES + SPACED_LANGUAGES if is_unspaced else SPACED_LANGUAGES
+    readings = [terms for language in languages if _is_convincing(terms := list(language.terms(words)))]
+    if not readings:
+        return words
+    terms = min(readings, key=lambda terms: (sum(term.english is None for term in terms), len(terms)))
+    parts = [part for term in terms if (part := term.written if term.english is None else term.english)]
+    if parts and not is_unspaced and len(parts[0]) == 1 and parts[0][0] in _HEADS:
+        parts.reverse()
+    return tuple(word for part in parts for word in part)
+
+
+def _is_convincing(terms: list[Term]) -> bool:
+    """Whether the name is in this language. A short word such as "nom" or "cap" is not proof by itself."""
+    foreign = [
+        "".join(term.written)
+        for term in terms
+        if term.english is not None and not all(map(is_everyday, term.written))
+    ]
+    if all(term.english is not None or term.written[0].isdigit() for term in terms):
+        return bool(foreign)
+    return any(len(term) >= _SHORTEST_TELLING_TERM for term in foreign)
