@@ -54,7 +54,7 @@ _CONTACT = (
     Pattern("address", rf"\d{{1,6}}[A-Za-z]? (?:(?:[NSEW]\.?|\d+(?:st|nd|rd|th)|[A-Z][a-z'-]+) ){{1,3}}(?:{_STREET_KINDS})\b{_UNIT}", validators.english_street, by_shape_alone=True),
     Pattern("address", r"\b[A-Z][a-z-]+(?:strasse|str\.|weg|gasse|platz|allee|straat|laan|gatan|vagen) \d{1,4}[a-z]?\b", validators.street, by_shape_alone=True, gate=r"(?:sse|str\.|weg|platz|allee|aat|aan|tan|gen) \d"),
     Pattern("address", r"\b\d{1,4},? (?:[Rr]ue|avenue|boulevard|chemin|impasse) (?:de la |de l'|des |de |du )?[A-Z][\w-]+(?: [A-Z][\w-]+)?", validators.street, by_shape_alone=True),
-    Pattern("address", r"\b(?:Calle|Avenida|Rua|Viale|Piazza|Via) (?:de |del |da |della )?[A-Z][a-z]+(?: [A-Z][a-z]+)?,? \d{1,4}\b", validators.street, by_shape_alone=True, gate=r"(?:Calle|Avenida|Rua|Via|Piazza)"),
+    Pattern("address", r"\b(?:Calle|Avenida|Camino|Paseo|Carrer|Rua|Travessa|Viale|Piazza|Corso|Via|Jalan|Jl\.|ul\.) (?:de la |de los |de |del |das |dos |da |do |dei |della )?[A-Z][a-z]+(?: [A-Z][a-z]+){0,2},? (?:[Nn][or]?\.? ?)?\d{1,4}[A-Za-z]?\b", validators.street, by_shape_alone=True, gate=r"(?:Calle|Avenida|Camino|Paseo|Carrer|Rua|Travessa|Via|Piazza|Corso|Jalan|Jl\.|ul\. )"),
     Pattern("address", rf"\d{{1,6}} [A-Z][a-z]+(?: [A-Z][a-z]+){{0,2}}{_UNIT}(?:, |\n)[A-Z][a-z]+(?: [A-Z][a-z]+){{0,2}}, [A-Z]{{2}} \d{{5}}\b", validators.street, by_shape_alone=True, gate=r", [A-Z]{2} \d{5}"),
     Pattern("address", r"\bP\.? ?O\.? Box \d{1,6}\b", validators.street, by_shape_alone=True, gate=r"Box \d"),
     Pattern("mac_address", r"(?i)\b[0-9a-f]{4}\.[0-9a-f]{4}\.[0-9a-f]{4}\b", validators.dotted_mac, gate=r"\.[0-9a-fA-F]{4}\."),
@@ -79,6 +79,10 @@ _NUMBERS = (
     Pattern("national_id", r"\b\d{6}-[1-4]\d{6}\b", validators.checksum("kr.rrn"), by_shape_alone=True),
     Pattern("national_id", r"\b(?:19|20)?\d{6}-\d{4}\b", validators.checksum("se.personnummer"), by_shape_alone=True),
     Pattern("national_id", r"\b756\.\d{4}\.\d{4}\.\d\d\b", validators.checksum("ch.ssn")),
+    Pattern("national_id", r"\b[STFGM]\d{7}[A-Z]\b", validators.singaporean_id, by_shape_alone=True),
+    Pattern("national_id", r"\b\d\d\.\d\d\.\d\d-\d{3}\.\d\d\b", validators.checksum("be.nn")),
+    Pattern("national_id", r"\b\d{6}[A-]\d{3}[A-Y]\b", validators.checksum("fi.hetu"), by_shape_alone=True),
+    Pattern("national_id", r"\b\d{7}[A-W][ABHW]?\b", validators.checksum("ie.pps"), by_shape_alone=True),
     Pattern("tax_id", r"\b[A-Z]{3}P[A-Z]\d{4}[A-Z]\b", validators.checksum("in_.pan"), by_shape_alone=True),
 )  # fmt: skip
 

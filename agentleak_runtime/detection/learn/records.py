@@ -21,6 +21,7 @@ from agentleak_runtime.detection.learn.fields import (
     understand,
     words_of,
 )
+from agentleak_runtime.detection.learn.people import People
 from agentleak_runtime.detection.normalize.folding import spaced
 from agentleak_runtime.detection.normalize.layers import Span
 from agentleak_runtime.detection.values import Candidate
@@ -29,11 +30,17 @@ from agentleak_runtime.detection.values import Candidate
 OwnFields = Mapping[tuple[str, ...], str]
 
 _SCHEMA_KEYS = frozenset({"description", "title"})
-_ABOUT_THE_BODY = frozenset({"health_condition", "medication", "special_category"})
-_SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
 # These fields hold what the model is asked to do. That is not a personal detail, even in a person's record.
 _INSTRUCTIONS = frozenset(
     "task request question query prompt instruction instructions goal objective topic".split()
+)
+# These say when a row was written, and nothing about the person in it.
+_HOUSEKEEPING = frozenset("created updated modified changed edited synced indexed generated fetched".split())
+# "Diagnosis:" is also written of a server or an engine.
+_OF_A_MACHINE = frozenset(
+    """server cache thread timeout dns tls certificate config deploy deployment query cpu api container clock
+    database deadlock retry firmware compiler router alternator compressor gasket motherboard
+    thermostat""".split()
 )
 _ENUM = lazy_regex(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _TIME = lazy_regex(r"\d\d?:\d\d.*")
@@ -143,8 +150,7 @@ def field_values(
     rest of a person's record counts too.
     """
     names = borrowed_names(text, cells) if len(cells) > 1 else None
-    personal: set[Path] = set()
-    for_sale: set[Path] = set()
+    people = People()
     undecided: list[_Undecided] = []
     for cell in cells:
         place = place_of(names.get(cell.path, cell.path) if names else cell.path)
@@ -160,19 +166,23 @@ def field_values(
         typed = type_of(value, cell.exact, place.meaning, own_fields)
         if typed and _is_sure(typed, value, cell.exact, learning):
             yield _candidate(cell, value, place, typed)
-            _mark_personal(place.record, personal)
+            if learning:
+                people.note_sensitive(place.record, place.meaning.field, value, typed.kind.data_type)
         elif learning:
             undecided.append((cell, value, place, typed))
-            if place.meaning.field.is_persons_id or ("@" in value and shapes.email(value, cell.exact)):
-                _mark_personal(place.record, personal)
-            elif _SOLD.intersection(place.meaning.field.words):
-                for_sale.add(place.record)
-    if personal:
-        yield from _rest_of_records(undecided, personal, for_sale)
+            people.note_other(place.record, place.meaning.field, value, typed and typed.kind.data_type)
+    if undecided and people.settle():
+        yield from _rest_of_records(undecided, people)
 
 
 def _is_sure(typed: TypedSpan, value: str, exact: bool, learning: bool) -> bool:
     """Whether the value is sensitive whatever else its record holds."""
+    if (
+        typed.kind.data_type == "health_condition"
+        and not (exact or typed.by_policy)
+        and _is_of_a_machine(value)
+    ):
+        return False
     if learning:
         return typed.kind.strength >= Strength.PERSONAL
     # "Confidential notes: do not share these" is a heading in a message, not a note.
@@ -186,36 +196,20 @@ def _is_sure(typed: TypedSpan, value: str, exact: bool, learning: bool) -> bool:
     return typed.by_policy or (typed.kind.strength is Strength.MARKING and not is_heading and not is_small)
 
 
-def _mark_personal(record: Path, personal: set[Path]) -> None:
-    """Mark a record, and those that it is part of, as about a person. The marking stops at a list."""
-    personal.add(record)
-    while record and isinstance(record[-1], str):
-        record = record[:-1]
-        personal.add(record)
+def _is_of_a_machine(diagnosis: str) -> bool:
+    return len(diagnosis) < 200 and not _OF_A_MACHINE.isdisjoint(words_of(diagnosis))
 
 
-def _rest_of_records(
-    undecided: list[_Undecided], personal: set[Path], for_sale: set[Path]
-) -> Iterator[Candidate]:
+def _rest_of_records(undecided: list[_Undecided], people: People) -> Iterator[Candidate]:
     """Yield the values that are sensitive only because they stand in or under a person's record."""
     for cell, value, place, typed in undecided:
-        record = place.record
-        if record not in personal and not any(record[:depth] in personal for depth in range(len(record))):
-            continue
-        if typed is None:
+        field, parent = place.meaning.field, place.meaning.parent
+        if typed is None and people.covers(place.record, field):
             typed = _distinctive(value, cell.exact, place)
-        elif _describes_a_thing(typed.kind.data_type, place, personal, for_sale):
+        elif typed and not people.owns(place.record, field, parent, typed.kind.data_type):
             continue
-        if typed:
+        if typed and not (typed.kind.data_type == "date" and _HOUSEKEEPING.intersection(field.words)):
             yield _candidate(cell, value, place, typed)
-
-
-def _describes_a_thing(data_type: str, place: Place, personal: set[Path], for_sale: set[Path]) -> bool:
-    """Whether a field such as `condition` or `name` belongs to an item, and not to the person."""
-    is_thing = place.record in for_sale or not THINGS.isdisjoint(place.meaning.parent.words)
-    if data_type == "person_name" and place.meaning.field.words == ("name",):
-        return is_thing or place.record not in personal
-    return is_thing and data_type in _ABOUT_THE_BODY
 
 
 def _distinctive(value: str, exact: bool, place: Place) -> TypedSpan | None:

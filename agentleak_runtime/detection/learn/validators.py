@@ -40,6 +40,14 @@ _CARD = lazy_regex(
     r"|(?:6\d|35|81)\d{14,17}|3[0689]\d{12}|(?:2131|1800)\d{11}"
 )
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 4, 4, 4, 3), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 2), (6, 13))
+_FOURS = lazy_regex(r"(?:\s++\d{4}(?!\d)){1,4}")
+_SINGAPOREAN_SERIES = {
+    "S": (0, "JZIHGFEDCBA"),
+    "T": (4, "JZIHGFEDCBA"),
+    "F": (0, "XWUTRQPNMLK"),
+    "G": (4, "XWUTRQPNMLK"),
+    "M": (3, "XWUTRQPNJLK"),
+}
 _PRIVATE_NETWORKS = [
     ipaddress.ip_network(network)
     for network in (
@@ -87,6 +95,17 @@ def checksum(module: str) -> Validator:
     return validate
 
 
+def singaporean_id(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept an NRIC or a FIN by its check letter. python-stdnum has no module for them."""
+    offset, letters = _SINGAPOREAN_SERIES[text[start]]
+    total = sum(
+        int(digit) * weight
+        for digit, weight in zip(text[start + 1 : end - 1], (2, 7, 6, 5, 4, 3, 2), strict=True)
+    )
+    if letters[(offset + total) % 11] == text[end - 1]:
+        yield from standing_alone(text, start, end)
+
+
 def _luhn(digits: str) -> bool:
     doubled = ("0246813579"[int(digit)] for digit in digits[-2::-2])
     return sum(map(int, [*digits[::-2], *doubled])) % 10 == 0
@@ -102,12 +121,29 @@ def cards(text: str, start: int, end: int) -> Iterator[Span]:
         for count in counts:
             span = groups[first][0], groups[first + count - 1][1]
             digits = "".join(text[a:b] for a, b in groups[first : first + count])
-            is_card = _CARD.fullmatch(digits) and _luhn(digits) and not _in_an_id(text, *span)
+            is_card = _is_a_card(digits) and not _in_an_id(text, *span) and not _in_a_series(text, *span)
             if is_card and any(standing_alone(text, *span)):
                 yield span
                 first += count - 1
                 break
         first += 1
+
+
+def _is_a_card(digits: str) -> bool:
+    return _CARD.fullmatch(digits) is not None and _luhn(digits)
+
+
+def _in_a_series(text: str, start: int, end: int) -> bool:
+    """Whether groups of four digits stand among more of the same, which are no cards themselves.
+
+    One in thirty of such numbers passes for a card. A real one has at most its expiry and code beside it.
+    """
+    if text[start + 4] != " ":
+        return False
+    before = _FOURS.match(text[max(0, start - 40) : start][::-1])
+    after = _FOURS.match(text, end, end + 40)
+    sides = [before[0][::-1].split() if before else [], after[0].split() if after else []]
+    return sum(len(groups) for groups in sides if not _is_a_card("".join(groups))) > 2
 
 
 def _in_an_id(text: str, start: int, end: int) -> bool:

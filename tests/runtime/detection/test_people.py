@@ -1,0 +1,71 @@
+"""Which records are about a person, and so have their other values learned."""
+
+import random
+
+import pytest
+
+from conversation import Conversation
+from support import CARD, redacted
+
+
+def searched(result, query):
+    return Conversation().result("look_up", result).call("web_search", query=query).content["query"]
+
+
+@pytest.mark.parametrize(
+    ("result", "query"),
+    [
+        ({"name": "Tern Folding Kayak", "maker": "Fjell Outdoor", "support_email": "care@example.com"}, "Tern Folding Kayak Fjell Outdoor"),
+        ({"name": "Tern Kayaks", "phone": "020 7946 0958", "industry": "Leisure", "website": "tern.example"}, "Tern Kayaks news"),
+        ({"name": "Tern Kayaks Ltd", "address": {"street": "4 Slipway Yard"}, "slogan": "Paddle Anywhere"}, "Tern Kayaks Ltd Paddle Anywhere"),
+        ({"sha": "9fceb02d", "message": "Debounce the autosave hook", "author": {"name": "Odile Marsh", "email": "om@example.org"}}, "9fceb02d Debounce the autosave hook"),
+        ({"title": "Flaky websocket reconnect", "author_email": "om@example.org"}, "Flaky websocket reconnect"),
+        ("BROKER=Redpanda\nREGION_NAME=Frankfurt\nDB_PASSWORD=q8Lm2Vx9Tz4w", "Redpanda in Frankfurt"),
+        ("Diagnosis: stale DNS cache on the ingress", "stale DNS cache on the ingress"),
+        ({"dob": "1984-03-09", "updatedAt": "2025-02-11T08:00:00Z"}, "pension rules since 2025-02-11"),
+        ({"name": "Loch Morar", "age": "10,000 years", "category": "lake", "rating": 4.8}, "Loch Morar"),
+    ],
+)  # fmt: skip
+def test_a_record_about_a_thing_leaves_its_words_free(result, query):
+    assert searched(result, query) == query
+
+
+@pytest.mark.parametrize(
+    ("result", "value"),
+    [
+        ({"name": "Odile Marsh", "age": 54, "condition": "sarcoidosis"}, "sarcoidosis"),
+        ({"name": "Odile Marsh", "wage": 4310}, "Odile Marsh"),
+        ({"name": "Odile Marsh", "password": "q8Lm2Vx9Tz4w"}, "Odile Marsh"),
+        ({"name": "Odile Marsh", "email": "info@example.org"}, "Odile Marsh"),
+        ({"name": "Odile Marsh", "phone": "020 7946 0958", "website": "odile.example"}, "Odile Marsh"),
+        ({"name": "Odile Marsh", "email": "om@example.org", "industry": "Retail", "rating": "Hot"}, "Odile Marsh"),
+        ({"name": "Tern Kayaks Ltd", "contact": {"name": "Odile Marsh", "phone": "020 7946 0958"}}, "Odile Marsh"),
+        ({"author": {"name": "Odile Marsh", "email": "om@example.org"}}, "Odile Marsh"),
+        ({"dob": "1984-03-09", "referred_by": "Odile Marsh"}, "Odile Marsh"),
+        ({"balance": 20417.55, "holders": [{"email": "om@example.org"}]}, "20,417.55"),
+        ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
+        ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
+    ],
+)  # fmt: skip
+def test_a_record_about_a_person_gives_its_values(result, value):
+    assert value not in searched(result, f"find {value}")
+
+
+@pytest.mark.parametrize("per_line", [4, 20])
+def test_a_series_of_four_digit_numbers_holds_no_card(per_line):
+    numbers = random.Random(3)
+    lines = (" ".join(str(numbers.randint(1000, 9999)) for _ in range(per_line)) for _ in range(12))
+    text = "\n".join(lines)
+    assert redacted(text) == text
+
+
+@pytest.mark.parametrize("text", ["{0} 1227 4821", "2026 {0} 1227", "{0} {0} {0}", "{0}\n{0}"])
+def test_a_card_beside_other_groups_is_found(text):
+    assert redacted(text.format(CARD)) == text.format("[REDACTED_CREDIT_CARD]")
+
+
+@pytest.mark.parametrize("number", ["S1234567D", "F1234567N", "85.07.30-033.28", "131052-308T", "6433435F"])
+def test_national_numbers_are_told_by_their_check_characters(number):
+    assert redacted(f"renew {number}") == "renew [REDACTED_NATIONAL_ID]"
+    mistyped = number.replace("3", "4", 1)
+    assert redacted(f"renew {mistyped}") == f"renew {mistyped}"
