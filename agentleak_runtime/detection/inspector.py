@@ -23,9 +23,18 @@ class Inspector:
         self.sent = pieces.Sent()
         """The latest words that each recipient was sent, in which a value may have been begun."""
 
-    def inspect_source(self, event: Event, leaves: list[Leaf]) -> list[Hit]:
-        """Inspect content that brings data in, such as a tool's result. Every label in it is believed."""
+    def inspect_source(self, event: Event, leaves: list[Leaf], *, is_new: bool = True) -> list[Hit]:
+        """Inspect content that brings data in, such as a tool's result. Every label in it is believed.
+
+        `is_new` is false for a second look at a result, which answers none of the calls that are pending.
+        """
         reading = self.detector.reader.read(leaves, learning=True)
+        queries = self.knowledge.sources.queries
+        queries.note_definitions(leaves)
+        if event.channel is Channel.TOOL_RESPONSE and (is_new or event.arguments is not None):
+            arguments = None if event.arguments is None else self.detector.walker.leaves(event.arguments)
+            fields = queries.fields_in(event.source, arguments, leaves)
+            reading.unplaced += self.detector.reader.candidates_in(fields)
         hits = self.knowledge.learn_from(reading, self.knowledge.matcher.find(reading), event)
         if event.channel is Channel.USER_INPUT:
             self.knowledge.note_user_input(reading, Origin(event.source, event.channel))

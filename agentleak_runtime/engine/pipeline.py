@@ -136,7 +136,7 @@ class Pipeline:
                 check.given, hits = state.messages.inspect(event, check.given)
                 check.leaves = check.given
             else:
-                hits = state.inspector.inspect_source(event, check.leaves)
+                hits = state.inspector.inspect_source(event, check.leaves, is_new=check.is_sending)
             if event.channel not in DISCLOSURES:
                 state.knowledge.sources.note_input(event, check.leaves)
             if watchers:

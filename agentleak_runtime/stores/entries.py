@@ -9,6 +9,7 @@ Version 1 has these. Each is a list that starts with its kind.
     ["file", where it is kept, its path, the call's other arguments, what was read or null]
     ["source", voice, tool, its profile or null, what it was asked, texts, their paths]
     ["lost source"]
+    ["queries", a change to the pending queries or the schemas, as `Queries.apply` describes it]
     ["full"]
     ["incomplete"]
     ["erased", a random mark]
@@ -64,6 +65,7 @@ def take_new(state: State) -> list[str]:
     new += [_token_entry(state, body) for body in state.pseudonyms.unshared or ()]
     new += [_file_entry(file, text) for file, text in state.files.unshared or ()]
     new += [_source_entry(state, source) for source in state.knowledge.sources.unshared or ()]
+    new += [_entry("queries", change) for change in state.knowledge.sources.queries.unshared or ()]
     _start_collecting(state)
     if state.knowledge.is_full and _FULL not in (
         *replica_of(state).logged_entries,
@@ -90,6 +92,8 @@ def replay(keeper: StateKeeper, state: State, entries: list[str]) -> None:
             _replay_source(state, fields)
         elif kind == "lost source":
             state.knowledge.sources.note_loss()
+        elif kind == "queries":
+            state.knowledge.sources.queries.apply(fields[0])
         elif kind == "guard" and fields[0] == "UntrustedGuard":
             state.knowledge.sources.add(_source_of_a_destination(*fields[1]))
         elif kind == "guard":
@@ -128,12 +132,12 @@ def _entry(*fields: Any) -> str:
 
 def _start_collecting(state: State) -> None:
     state.knowledge.unshared, state.pseudonyms.unshared, state.files.unshared = [], [], []
-    state.knowledge.sources.unshared = []
+    state.knowledge.sources.unshared, state.knowledge.sources.queries.unshared = [], []
 
 
 def _stop_collecting(state: State) -> None:
     state.knowledge.unshared = state.pseudonyms.unshared = state.files.unshared = None
-    state.knowledge.sources.unshared = None
+    state.knowledge.sources.unshared = state.knowledge.sources.queries.unshared = None
 
 
 def _value_entry(candidate: Candidate, is_declared: bool, value: Value) -> str:

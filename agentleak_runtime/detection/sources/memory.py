@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection.queries.memory import Queries
 from agentleak_runtime.detection.sources.index import Index
 from agentleak_runtime.detection.sources.labels import is_free_text
 from agentleak_runtime.detection.sources.source import Source, Voice
@@ -32,6 +33,7 @@ class Sources:
         self.kept: list[Source] = []
         self.profiles: dict[str, ToolProfile] = {}
         """What was said about each tool that has given a result."""
+        self.queries = Queries()
         self.has_lost_some = False
         """Whether a source was dropped for lack of room."""
         self.count = 0
@@ -76,6 +78,7 @@ class Sources:
         self._note(Voice.REFUSED_CALL, tool, _without(_addresses_among(leaves), addresses))
         self._note(Voice.CALL, tool, addresses)
         if sent is not None:
+            self.queries.note_call(tool, sent)
             self._await_a_result(tool, addresses)
 
     def note_observed_call(self, tool: str, leaves: list[Leaf], allowed: list[Leaf]) -> None:
@@ -89,6 +92,7 @@ class Sources:
         self._note(Voice.REFUSED_CALL, tool, refused)
         self._note(Voice.CALL, "", refused)
         self._note(Voice.CALL, tool, _addresses_among(allowed))
+        self.queries.note_call(tool, leaves)
         self._await_a_result(tool, addresses)
 
     def note_loss(self) -> None:
@@ -121,12 +125,14 @@ class Sources:
         earlier = [source for source in self.kept if count is None or source.number < count]
         copy = Sources()
         copy.kept, copy.profiles = _latest(earlier, most_characters), dict(self.profiles)
+        copy.queries.inherit(self.queries)
         copy.has_lost_some = self.has_lost_some or len(copy.kept) < len(earlier)
         return copy
 
     def inherit(self, other: "Sources") -> None:
         """Keep the sources of another session too."""
         self.profiles = other.profiles | self.profiles
+        self.queries.inherit(other.queries)
         if other.has_lost_some:
             self.note_loss()
         for source in other.kept:
@@ -144,7 +150,7 @@ class Sources:
     def clear(self) -> None:
         """Drop every text, for good."""
         self.has_lost_some |= bool(self.take_out())
-        self.unshared, self._unanswered = None, {}
+        self.unshared, self._unanswered, self.queries = None, {}, Queries()
 
     def named_among(self, addresses: list[str]) -> set[str]:
         """Return those of `mailboxes_and_hosts_in` that a source has. This needs no index."""

@@ -1,0 +1,124 @@
+"""What a session remembers in order to name columns: the queries that await a result, and the schemas."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection.queries.columns import MOST_COLUMNS, Column, table_name
+from agentleak_runtime.detection.queries.labelling import Record, fields_of, records_of
+from agentleak_runtime.detection.queries.schemas import Schema, created_in, described_in, listed_in
+from agentleak_runtime.detection.queries.statements import described_table, statements_in
+
+_MOST_TOOLS = 1000
+_MOST_TABLES = 1000
+_MOST_PENDING = 32
+_LONGEST_NAME = 128
+_LISTS_COLUMNS = lazy_regex(r"(?i)information_schema\W{1,3}columns|_tab_columns")
+
+
+class Queries:
+    """The session's lock protects it."""
+
+    __slots__ = ("_awaited", "_columns", "_pending", "schemas", "unshared")
+
+    def __init__(self) -> None:
+        self._awaited: dict[str, int] = {}
+        """How many calls of each tool have no result yet."""
+        self._pending: dict[str, list[str]] = {}
+        """The statements that each tool's next result may answer."""
+        self.schemas: dict[str, list[str]] = {}
+        self._columns: dict[str, list[Column]] = {}
+        """The columns of the latest statements. A lazy result needs them again for each row."""
+        self.unshared: list[list[Any]] | None = None
+        """The changes since a shared store last took this list. None without such a store."""
+
+    def note_call(self, tool: str, arguments: list[Leaf]) -> None:
+        if tool in self._awaited or len(self._awaited) < _MOST_TOOLS:
+            self._change_calls(tool, self._awaited.get(tool, 0) + 1, list(statements_in(tool, arguments)), [])
+
+    def note_definitions(self, leaves: list[Leaf]) -> None:
+        """Keep the schemas that `CREATE TABLE` statements in any text give."""
+        self._keep(created_in(leaves))
+
+    def fields_in(self, tool: str, arguments: list[Leaf] | None, result: list[Leaf]) -> list[Leaf]:
+        """Return a result's cells under their columns' names. Without `arguments`, try the pending calls."""
+        asked = self._pending.get(tool, ()) if arguments is None else statements_in(tool, arguments)
+        found = self._records(asked, result) if asked and result else {}
+        if tool in self._awaited:
+            # A result that fits several queries leaves them all pending, since it may answer any.
+            answered = asked if arguments is not None else found if len(found) == 1 else ()
+            self._change_calls(tool, self._awaited[tool] - 1, [], list(answered))
+        return fields_of([record for records in found.values() for record in records])
+
+    def apply(self, change: list[Any]) -> None:
+        """Make a change, which may come from another process.
+
+        It is `["schema", table, columns]`, or `["calls", tool, how many await a result, the statements that
+        were asked, those that were answered]`.
+        """
+        if self.unshared is not None:
+            self.unshared.append(change)
+        if change[0] == "schema":
+            self._set_schema(*change[1:])
+        elif change[0] == "calls":
+            self._set_calls(*change[1:])
+
+    def inherit(self, other: "Queries") -> None:
+        """Keep the schemas that another session has seen."""
+        self._keep(schema for schema in other.schemas.items() if schema[0] not in self.schemas)
+
+    def _change_calls(self, tool: str, awaited: int, asked: list[str], answered: list[str]) -> None:
+        if asked or tool in self._pending:
+            self.apply(["calls", tool, awaited, asked, answered])
+        else:  # other processes need not hear of a tool that has no query
+            self._set_calls(tool, awaited, [], [])
+
+    def _set_calls(self, tool: str, awaited: int, asked: list[str], answered: list[str]) -> None:
+        pending = self._pending.pop(tool, []) + asked
+        for statement in answered:
+            if statement in pending:
+                pending.remove(statement)
+        if not awaited:
+            self._awaited.pop(tool, None)
+            return
+        self._awaited[tool] = awaited
+        if pending:
+            self._pending[tool] = pending[-_MOST_PENDING:]
+
+    def _keep(self, found: Iterable[Schema]) -> None:
+        for table, names in found:
+            names = [name[:_LONGEST_NAME] for name in names[:MOST_COLUMNS]]
+            if names and self.schemas.get(table) != names:
+                self.apply(["schema", table, names])
+
+    def _set_schema(self, table: str, names: list[str]) -> None:
+        self.schemas[table], self._columns = names, {}
+        if len(self.schemas) > _MOST_TABLES:
+            del self.schemas[next(iter(self.schemas))]
+
+    def _records(self, statements: Iterable[str], result: list[Leaf]) -> dict[str, list[Record]]:
+        """Return the rows of each statement that the result fits. Keep those that are a schema."""
+        described = {statement: described_table(statement) for statement in statements}
+        self._columns = {each: self._columns_of(each) for each, table in described.items() if not table}
+        found = records_of({each: columns for each, columns in self._columns.items() if columns}, result)
+        for statement in filter(_LISTS_COLUMNS.search, found):
+            self._keep(listed_in(statement, list(map(_by_stored_name, found[statement]))))
+            found[statement] = []
+        # Of several descriptions in flight, each result is taken for the one that was asked for first.
+        for statement, table in described.items():
+            if table and not found and (names := described_in(result)):
+                self._keep([(table_name(table), names)])
+                found[statement] = []
+        return found
+
+    def _columns_of(self, statement: str) -> list[Column]:
+        if statement in self._columns:
+            return self._columns[statement]
+        from agentleak_runtime.detection.queries.sql import columns_of
+
+        return columns_of(statement, self.schemas)
+
+
+def _by_stored_name(record: Record) -> dict[str, str]:
+    return {column.labels[0].name.lower(): text for column, text in record if column.labels}
