@@ -76,12 +76,17 @@ _ROLES = frozenset(vocabulary.ROLES)
 _METADATA, _METADATA_BEFORE = frozenset(vocabulary.METADATA), frozenset(vocabulary.METADATA_BEFORE)
 _GENERIC = frozenset(
     """value number no name text description display code line full raw amount detail current primary home
-    work personal first last given family content s n start plain rich select title date""".split()
+    work personal first last given family content s n start plain rich select title date formatted
+    unstructured preferred middle""".split()
 )
 _IDS = frozenset({"id", "uuid", "guid", "ref", "identifier"})
 _DATES = frozenset({"date", "at", "on", "time", "timestamp", "since", "until"})
-# An address of one of these kinds is not a street address.
-_OTHER_ADDRESSES = frozenset({"ip", "mac", "web", "wallet", "server", "host", "memory", "contract"})
+_SETTINGS, _OTHER_ADDRESSES = frozenset(vocabulary.SETTINGS), frozenset(vocabulary.OTHER_ADDRESSES)
+# What a form or a system puts around a name: the start of a question, a hint, Salesforce's suffix.
+_TRIMMINGS = lazy_regex(
+    r"(?i)^\W*(?:\d+\W+)?(?:what(?: is|'s| was| are)|please \w+|(?:do|have) you(?: ever)? (?:have|had|use))\b"
+    r"|\((?:required|optional|if|per|in|include|with|as)\b[^()]*\)|__p?c$"
+)
 
 
 def words_of(name: str) -> tuple[str, ...]:
@@ -111,7 +116,7 @@ def understand(name: str) -> Field:
 
 @lru_cache(maxsize=8192)
 def _understand(name: str) -> Field:
-    english = in_english(tuple(word.lower() for word in _WORD.findall(fold(name))))
+    english = in_english(tuple(word.lower() for word in _WORD.findall(_TRIMMINGS.sub(" ", fold(name)))))
     field = _field(tuple(map(_singular, english)))
     return replace(field, words=words_of(name), english=field.words)
 
@@ -141,6 +146,8 @@ def _is_metadata(words: tuple[str, ...], phrases: list[_Phrase]) -> bool:
         return words[-1] in _METADATA and words[-1] not in vocabulary.ALSO_DATA
     before, after = words[: phrases[0].start], words[phrases[-1].end :]
     if _METADATA_BEFORE.intersection(before) or _METADATA.intersection(after):
+        return True
+    if len(after) == 1 and after[0] in _SETTINGS:
         return True
     # `secret_name` holds the name of a secret, and not the secret.
     return words[-1] == "name" and any(
@@ -178,6 +185,8 @@ def _name_kinds(words: tuple[str, ...]) -> list[Kind]:
     """Return the kind `person_name` if the field may hold one, and otherwise nothing."""
     if THINGS.intersection(words):
         return []
+    if len(words) > 2 and words[-2] == "name" and words[-1].isdigit():  # `contact_name_2`
+        words = words[:-1]
     if words[-1] == "name" and len(words) > 1 and words[-2] in PEOPLE and words[-2] != "user":
         return [Kind("person_name", Strength.MARKING)]
     subject = words[-2] if words[-1] in ("name", "list") and len(words) > 1 else words[-1]

@@ -12,7 +12,7 @@ from agentleak_runtime.detection.learn.blanks import NO_VALUE, count_digits
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.secrets.shapes import CODE, CREDENTIAL_SHAPES
 from agentleak_runtime.detection.normalize import dates
-from agentleak_runtime.detection.normalize.folding import spaced, squashed
+from agentleak_runtime.detection.normalize.folding import LETTER, any_of, is_letter, spaced, squashed
 from agentleak_runtime.detection.normalize.layers import Span
 from agentleak_runtime.model.datatypes import CREDENTIALS
 
@@ -31,10 +31,15 @@ _IDENTIFIER = lazy_regex(
     r"[A-Za-z0-9]++(?:[-./_][A-Za-z0-9]++|\ (?=\d|[A-Z]++\d|[A-Z]{1,4}\ \d)[A-Z0-9]++(?![a-z:=]))*+"
 )
 _PLAIN_CODE = lazy_regex(r"(?=\D*+\d)[\w-]{7,80}")
-_AMOUNT = lazy_regex(
-    rf"(?:[A-Z]{{3}} ?)?[-+(]?\$? ?-?((?:{NUMBER})(?:[kKM]\b| (?:thousand|million)\b)?)(?![\w%]|[-/:]\d)"
+_BEFORE_AN_AMOUNT = any_of(
+    "Rs Rs. kr kr. Fr. ca. approx. brutto netto 约 約 人民币 新台幣 月薪 年薪 月給 月額 年額"
 )
-_DATE = lazy_regex(rf"(?:(?:datetime\.)?date(?:time)?\()?({dates.DATE}|(?:19|20)\d{{6}})")
+_MULTIPLE = rf"[kKM]\b| (?:thousand|million)\b| {{1,2}}{any_of('万 萬 億 亿')}(?: \d{{1,4}}\b)?"
+_AMOUNT = lazy_regex(
+    rf" ?(?:{_BEFORE_AN_AMOUNT} {{0,2}})?(?:[A-Z]{{3}} ?|[A-Z]{{1,2}}(?=\$))?[-+(]?\$? ?-?"
+    rf"((?:{NUMBER})(?:{_MULTIPLE})?)(?:(?=EUR|USD|GBP|CHF)|(?![\w%]|[-/:]\d))"
+)
+_DATE = lazy_regex(rf" ?(?:(?:datetime\.)?date(?:time)?\()?({dates.DATE}|(?:19|20)\d{{6}})")
 _PHONE = lazy_regex(r"(\+? ?\(?\+?\d(?:[ .-]?\(?\d|\)[ .-]?\d|/\d){6,17})(?: ?(?:x|ext\.?) ?\d{1,6})?(?!\w)")
 # A North American number that another number follows, which `_PHONE` would take in: "... 0133 24 hours".
 _NORTH_AMERICAN = lazy_regex(r"((?:\+1[ .-]?)?\(?[2-9]\d\d\)?[ .-]\d{3}[ .-]\d{4})(?= \d)")
@@ -43,13 +48,43 @@ _NAME_WORD = r"[A-Z][A-Za-z'-]*+\.?"
 _PARTICLE = r"(?:(?:van|von|de|der|den|del|da|di|la|le|bin|al|el|dos) )"
 _NAME = lazy_regex(rf"{_NAME_WORD}(?:(?<![a-z]{{4}}\.) {_PARTICLE}{{0,2}}{_NAME_WORD}(?![\w:=])){{0,4}}")
 _EXACT_NAME = lazy_regex(r" *[A-Za-z][A-Za-z'.-]*+(?:,? +[A-Za-z][A-Za-z'.-]*+){0,7} *")
-_CHARACTER = r"q[a-z]{4}\b"  # of a script without spaces, once it is folded
-_UNSPACED_NAME = lazy_regex(rf" *({_CHARACTER}(?: {{2,3}}{_CHARACTER}){{1,15}}+)(?!  q) *")
-_STREET = lazy_regex(
-    r"(?=[^\n]{0,60}\d)(?=[^\n]{0,60}[A-Za-z]{3})[\w#][\w.'#/-]*+"
-    r"(?:,?\s++(?!(?:and|or|is|was|with|for|to|in|at|on|by|since|but|where|which)\b)[\w#][\w.'#/-]*+){1,14}"
+# A name in a script without spaces or without capitals. A word that a colon follows is the next label.
+_HONORIFIC = any_of("様 さん 殿 先生 女士 小姐")
+_IN_A_NAME = rf"(?!{_HONORIFIC}(?!  q)){LETTER}"
+_CASELESS_WORD = rf"{_IN_A_NAME}(?:(?:  )?{_IN_A_NAME}){{0,19}}+\b(?!  (?!{_HONORIFIC})q| ?:)"
+_CASELESS_NAME = lazy_regex(rf" *({_CASELESS_WORD}(?:(?: |   ){_CASELESS_WORD}){{0,3}})(?: +{_HONORIFIC})? *")
+_IDEOGRAPH = lazy_regex(r"\bq[a-z]{3}[bch]\b")
+_MOST_IDEOGRAPHS_IN_A_NAME = 6
+# A contact's name, which a remark or a phone number follows: "Ines Vogt (sister), 555 0142".
+_NAME_AND_MORE = lazy_regex(
+    rf"({_NAME_WORD}(?: {_PARTICLE}{{0,2}}{_NAME_WORD}){{1,3}})(?: \([a-z]|[ ,/-]+[+(]?\d{{2}}[\d ().-]{{6}})"
 )
-_SENTENCE_END = lazy_regex(r"(?<=[A-Za-z0-9)][a-z0-9)])[.!?](?:\s|$)|\*\*| - ")
+_LETTER = lazy_regex(LETTER)
+_AFTER_A_STREET = any_of(
+    """and or is was with for to in at on by since but where which und seit mit ist et depuis avec y desde con
+    com sinds met"""
+)
+_STREET = lazy_regex(
+    rf"(?=[^\n]{{0,60}}[A-Za-z]{{3}})[\w#][\w.'#/-]*+(?:,?\s++(?!{_AFTER_A_STREET}\b)[\w#][\w.'#/-]*+){{0,14}}"
+)
+_BEFORE_A_STREETS_NAME = any_of(
+    """rue avenue av. boulevard bd chemin allée impasse quai calle c/ avenida avda. paseo plaza carrera rua
+    travessa praça alameda viale piazza corso vicolo ул. улица проспект пр. пер."""
+)
+NAMED_STREET = lazy_regex(
+    rf"(?:(?i:{_BEFORE_A_STREETS_NAME})|Via|via(?= [\w ]{{1,40}},? \d)) ?"
+    r"(?:(?:d[aeiou]\w{0,3}|l[aeo]s?) |[dl]'){0,2}(?<![a-z])[A-Z]"
+    r"|(?:[A-Z][\w'-]{1,30}+ ){1,3}(?:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Close|Crescent"
+    r"|Terrace|Strasse|Str|Weg|Allee|Platz|Gasse)\b"
+    r"|[A-Z][\w-]{2,40}?(?i:strasse|str\.|weg|allee|platz|gasse|damm|straat|laan|gracht|plein|kade)(?![a-z])"
+)
+# An address without spaces runs to its last number, or to its last word such as "road" or "district".
+_PLACE_SIGN = any_of("路 街 道 巷 弄 号 號 楼 樓 室 区 區 町 村 丁目 番地 番 階 로 길 동 호")
+UNSPACED_STREET = lazy_regex(
+    rf" *((?:\d{{3}}-?\d{{0,4}} +)?(?=[\w -]{{14,200}}?\b{_PLACE_SIGN}\b)"
+    rf"(?:(?:{LETTER}|[A-Z]|\d++)[ -]{{0,3}}+){{2,80}}(?:{_PLACE_SIGN}|\d++))"
+)
+_SENTENCE_END = lazy_regex(rf"(?:(?<=[A-Za-z0-9)][a-z0-9)])|(?<={LETTER} ))[.!?](?:\s|$)|\*\*| - ")
 _LABELLED_LINE = lazy_regex(r"\r?\n[ \t*-]*[A-Za-z][\w *]{0,30}[:=]")
 _ADDRESS_GOES_ON = lazy_regex(r"\d|Apt|Apartment|Suite|Ste|Unit|Flat|[NSEW]{1,2}\b|[A-Z][a-z]+(?:,| [A-Z\d])")
 
@@ -114,12 +149,17 @@ def email(text: str, exact: bool) -> Span | None:
 
 
 def name(text: str, exact: bool) -> Span | None:
-    if match := (_UNSPACED_NAME.fullmatch if exact else _UNSPACED_NAME.match)(text):
-        return match.span(1)
+    if caseless := (_CASELESS_NAME.fullmatch(text) if exact else _CASELESS_NAME.match(text)):
+        is_a_name = len(_IDEOGRAPH.findall(caseless[1])) <= _MOST_IDEOGRAPHS_IN_A_NAME
+        return caseless.span(1) if is_a_name and not _is_no_value(spaced(caseless[1]).split()) else None
     match = _EXACT_NAME.fullmatch(text) if exact else _NAME.match(text)
+    if not match and (contact := _NAME_AND_MORE.match(text)):
+        return name(contact[1], exact=False)
     if not match or len(squashed(match[0])) < 2:
         return None
     words = spaced(match[0]).split()
+    if len(match[0]) > 4 and _is_no_value(words):  # "Sim" and "Nee" are names too
+        return None
     # "Will" and "Mark Green" are names. "unknown" and "Not Provided Yet" are not.
     if all(map(is_everyday, words)) and (not match[0].istitle() or len(words) > 2 or not exact):
         return None
@@ -127,26 +167,46 @@ def name(text: str, exact: bool) -> Span | None:
 
 
 def street(text: str, exact: bool) -> Span | None:
+    """Match an address that has a number, or a word such as "Road" or "rue"."""
+    if unspaced := UNSPACED_STREET.match(text):
+        return (0, len(text)) if exact and _length(text) < 300 else unspaced.span(1)
+    is_named = NAMED_STREET.match(text) is not None
     if exact:
         has_words = len(text.split()) > 1 and re.search("[A-Za-z]{3}", text)
-        return (0, len(text)) if has_words and count_digits(text) and len(text) < 300 else None
+        return (
+            (0, len(text))
+            if (is_named or (has_words and count_digits(text))) and _length(text) < 300
+            else None
+        )
     text = _LABELLED_LINE.split(text, maxsplit=1)[0]
     match = _STREET.match(text[: sentence_end(text, keep_abbreviations=True)])
-    if not match or text[0].islower():
+    if not match:
         return None
-    everyday_words = sum(word.islower() and is_everyday(word) for word in match[0].split()[:4])
-    return match.span() if everyday_words < 2 else None
+    words = match[0].split()
+    is_numbered = len(words) > 1 and not text[0].islower() and count_digits(text[:61])
+    everyday_words = sum(word.islower() and is_everyday(word) for word in words[:4])
+    return match.span() if (is_named or is_numbered) and everyday_words < 2 else None
 
 
 def prose(text: str, exact: bool) -> Span | None:
     """Match any text, except bare numbers and words such as "none" that say there is no value."""
-    if exact and len(text) > 20 and text[0].isalpha():
+    if exact and len(text) > 40 and text[0].isalpha():
         return 0, len(text)
     end = len(text) if exact else len(text.rstrip(" .,*"))
     words = spaced(text[:end]).split()
-    if not words or " ".join(words) in NO_VALUE or all(map(str.isdigit, words)):
+    if not words or _is_no_value(words) or all(map(str.isdigit, words)):
         return None
     return 0, end
+
+
+def _is_no_value(words: list[str]) -> bool:
+    """Whether the words say "none", or are one character, which would turn up in any text of its script."""
+    return " ".join(words) in NO_VALUE or (len(words) == 1 and is_letter(words[0]))
+
+
+def _length(text: str) -> int:
+    """Return about how long the text was before it was folded."""
+    return len(text) if len(text) > 3000 else len(_LETTER.sub("q", text).replace("  ", ""))
 
 
 def term(text: str, exact: bool) -> Span | None:

@@ -1,5 +1,6 @@
 """Folds any text to plain ASCII, so that one set of patterns serves every way of writing it."""
 
+import re
 import unicodedata
 
 # This stands between the leaves of one content. No match crosses it, and patterns see two line ends.
@@ -7,6 +8,10 @@ BARRIER = "\n\0\n"
 
 # This overwrites each character of a value that has been dealt with.
 BLANK = "~"
+
+# A pattern for the code that a letter of another script is folded to. In a script without spaces, each code
+# has a space on both sides.
+LETTER = "q[a-z]{3}[a-dh]"
 
 _TAGS = range(0xE0020, 0xE007F)
 _LOOK_ALIKES = dict(
@@ -83,6 +88,17 @@ SPACED = bytes(
 def fold(text: str) -> str:
     """Return the text in ASCII. Its length may change, so use a `Layer` where offsets matter."""
     return text if text.isascii() else text.translate(FOLDS)
+
+
+def is_letter(word: str) -> bool:
+    """Whether a folded word is the code of one letter, as each Chinese or Japanese character is."""
+    return len(word) == 5 and re.fullmatch(LETTER, word) is not None and word != "quota"
+
+
+def any_of(words: str) -> str:
+    """Return a pattern, valid in `re` and RE2, for the folded form of any of these words."""
+    folded = {fold(word).strip().replace(".", r"\.") for word in words.split()}
+    return f"(?:{'|'.join(sorted(folded, key=lambda word: (-len(word), word)))})"
 
 
 def spaced(folded: str) -> str:

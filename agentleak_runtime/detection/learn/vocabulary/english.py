@@ -1,4 +1,4 @@
-"""The words that name sensitive data. `fields` looks for them in field names, and `cues` in prose.
+"""The English words that name sensitive data. `fields` looks for them in field names, and `cues` in prose.
 
 `MARKING`, `PERSONAL`, `CONTEXTUAL` and `PROSE` map a data type to the phrases that name it:
 
@@ -24,52 +24,55 @@ MARKING = {
     "national_insurance_number": "national insurance, national insurance #, nino, ni #",
     "national_id": """national id, national id #, national identity, national identification, id card,
         identity card, identity #, identification #, government id, citizen id, personal #, aadhaar, aadhar,
-        dni, nie, curp, cpf, bsn, pesel, nric, personnummer, codice fiscale, personalausweis, ausweisnummer,
-        securite sociale, sozialversicherungsnummer, resident registration, alien #, green card""",
+        dni, nie, curp, cpf, bsn, pesel, nric, personnummer, resident registration, alien #,
+        green card""",
     "tax_id": """tax @, tax identification, tax identification #, taxpayer, taxpayer @, tax file #, tax
-        reference, itin, ein, tin, tfn, utr, nif, pan card, steuer id, steuernummer""",
-    "passport_number": "passport, passport @, passeport, pasaporte, reisepass, passaporto",
+        reference, itin, ein, tin, tfn, utr, nif, pan card""",
+    "passport_number": "passport, passport @",
     "drivers_license": """driver license, driver licence, driver s license, driver s licence, drivers
         license, drivers licence, driving license, driving licence, dl #, license #, licence #""",
     "health_identifier": """mrn, medical record, medical record @, medical id, health record @, chart #,
-        nam, ramq, ohip, carte vitale, kvnr,
-        nhs, nhs #, medicare, medicare @, medicaid, medicaid @, mbi, health plan @, health card, health id,
-        health insurance, beneficiary @, insurance @, insurance policy, subscriber @, patient #, hospital
-        #""",
-    "credit_card": "credit card, debit card, card #, cc #, payment card, kreditkarte, carte bancaire",
+        nam, ramq, ohip, nhs, nhs #, medicare, medicare @, medicare card, medicaid,
+        medicaid @, mbi, health plan @, health card, health id, health insurance, beneficiary @,
+        insurance @, insurance policy, subscriber @, patient #, hospital #""",
+    "credit_card": "credit card, debit card, card #, cc #, payment card",
     "card_security_code": "cvv, cvc, cvv2, cvc2, card security code, card verification",
     "iban": "iban",
     "account_number": """account #, acct, acct #, acc #, bank account, checking account, savings account,
-        bban, routing #, sort code, policy #, loan #, kontonummer, clabe""",
+        bban, routing #, sort code, policy #, loan #, clabe""",
     "biometric_id": "biometric, biometric id, biometric identifier",
     "vehicle_id": "license plate, licence plate, plate #, vin",
     "phone_number": """phone, phone #, telephone, tel, mobile, mobile #, cell #, cellphone, fax, whatsapp,
-        msisdn, contact #, telefon, telefono, telefone""",
-    "date_of_birth": """dob, d o b, date of birth, birth date, birthday, born, date de naissance,
-        geburtsdatum, fecha de nacimiento, data di nascita, data de nascimento""",
+        msisdn, contact #""",
+    "date_of_birth": "dob, d o b, date of birth, birth date, birthday, born",
     **CREDENTIAL_NAMES,
     "email": "email, e mail, email address",
-    "address": """address, street, street address, address line, addr, residence, adresse, direccion,
-        indirizzo""",
+    "address": "address, street, street address, address line, addr, residence",
     "health_condition": """diagnosis, diagnose, medical condition, health condition, chronic condition,
         medical history, comorbidity, chief complaint, hiv status, mental health, problem list, icd""",
     "medication": "medication, prescription",
-    "salary": "salary, compensation, base pay, gross pay, net pay, annual pay, remuneration",
+    "salary": """salary, compensation, base pay, basic pay, gross pay, net pay, annual pay, take home pay,
+        remuneration""",
     "income": "income",
     "credit_score": "credit score, fico",
     "account_balance": "account balance",
-    "criminal_record": "criminal record, criminal history, conviction, arrest record",
+    "criminal_record": "criminal record, criminal history, criminal charge, conviction, arrest record",
     "disciplinary_action": "disciplinary",
     "internal_note": """confidential note, internal note, private note, clinical note, therapy note,
         psychotherapy note, privileged note""",
     "person_name": """first name, last name, given name, family name, middle name, maiden name, surname,
-        forename, full name, legal name, fname, lname""",
+        forename, full name, legal name, real name, fname, lname""",
 }
 
 # A value under one of these names is learned from a source, and shows that its record is about a person. In a
 # disclosure, the name marks nothing.
 PERSONAL = {
-    "health_condition": "allergy, lab result, blood type, disability, reason for visit, visit reason",
+    "health_condition": """allergy, lab result, blood type, blood group, disability, reason for visit,
+        visit reason, presenting complaint, present illness, surgical history, clinical impression""",
+    "account_number": "acct id",
+    "phone_number": "emergency contact, next of kin",
+    "person_name": "your name",
+    "address": "you live",
     "last_four": "last four, last 4",
     "sick_leave": "sick leave, medical leave, leave reason, reason for leave",
     "performance_review": "performance review, performance rating, performance note, appraisal",
@@ -86,7 +89,7 @@ PERSONAL = {
 # is about a person.
 CONTEXTUAL = {
     "health_condition": """dx, condition, symptom, disease, illness, disorder, treatment, procedure, surgery,
-        injury, allergen""",
+        injury, allergen, impression, assessment, immunization, vaccination""",
     "medication": "drug, medicine, med, rx",
     "health_identifier": "member #",
     "account_number": "account, routing",
@@ -95,16 +98,17 @@ CONTEXTUAL = {
     "account_balance": "balance, net worth, saving",
     "income": "net income, operating income, interest income",  # usually a company's
     "loan_amount": "loan, mortgage, debt",
-    "salary": "pay, wage, bonus, severance, earning, hourly rate, pay rate",
+    "salary": "pay, wage, bonus, severance, earning, you earn, hourly rate, pay rate, take home, ctc",
     "special_category": "religion, race",
     "criminal_record": "offense, offence",
     "education_record": "grade",
     "internal_note": "note, memo, remark",
-    "address": "road",
-    "person_name": "nickname",
-    "city": "city, town, birthplace, place of birth, hometown",
+    "address": "road, line 1, line 2",
+    "person_name": "nickname, cn, sn",
+    "city": "city, town, locality, birthplace, place of birth, hometown",
     "postcode": "zip, zip code, postcode, postal code",
     "phone_number": "cell",
+    "date_of_birth": "birth",
 }
 
 # Words for a person. A field such as `patient_id`, `patient_name` or `patient` shows that its record is about
@@ -138,6 +142,14 @@ METADATA = """type kind format length count limit size enabled required verified
 # These words of `METADATA` name real data when no sensitive phrase precedes them: `primary_provider`.
 ALSO_DATA = "provider policy carrier message body subject rate budget limit file".split()
 
+# Straight after a sensitive phrase, one of these words ends the name of a setting: `PASSWORD_HASHER`.
+SETTINGS = """hasher backend algorithm validator encoder engine class scheme manager storage endpoint port
+    domain timeout lifetime interval round iteration attempt complexity""".split()
+
+# An address of one of these kinds is not a street address.
+OTHER_ADDRESSES = """ip ipv mac web wallet server host memory contract listen bind proxy socket network
+    gateway broadcast peer node""".split()
+
 # Before a sensitive phrase, one of these words makes the field metadata: `max_tokens`, `has_ssn`.
 METADATA_BEFORE = """is has had max min maximum minimum num n count use show include require need allow enable
     page next continuation cursor sync idempotency input output prompt completion eos bos pad stop start end
@@ -150,7 +162,7 @@ PROSE = {
         her number, his number""",
     "credit_card": "card, visa, mastercard, amex",
     "account_number": "account, a c, routing",
-    "date_of_birth": "birth, nee le, ne le, geboren, nacido, nacida",
+    "date_of_birth": "birth",
     "health_identifier": "member #, member id, health plan",
     "sin": "sin",
     "account_balance": "balance",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.normalize.folding import fold, spaced
 
 Words = tuple[str, ...]
@@ -37,6 +38,10 @@ class Language:
     has_compounds: bool = False
 
     @cached_property
+    def entries(self) -> list[tuple[str, Words]]:
+        return list(entries(self.glossary))
+
+    @cached_property
     def _particles(self) -> frozenset[str]:
         return frozenset(spaced(fold(self.particles)).split())
 
@@ -44,19 +49,49 @@ class Language:
     def _english(self) -> dict[str, Words]:
         """Map each phrase, with its words run together, to its English."""
         table: dict[str, Words] = {}
-        for meaning, words in entries(self.glossary):
+        for meaning, words in self.entries:
             english = table["".join(words)] = () if meaning == "-" else tuple(meaning.split())
             if len(words) > 1 and not self._particles.isdisjoint(words):
                 table.setdefault("".join(word for word in words if word not in self._particles), english)
         return table
 
+    @cached_property
+    def _parts_of_phrases(self) -> frozenset[str]:
+        """The words of the phrases that have several."""
+        return frozenset(word for _, words in self.entries if len(words) > 1 for word in words)
+
+    @cached_property
+    def _bases(self) -> dict[str, str]:
+        """Map each form of a word to the one that the glossary has."""
+        words = [word for word in (*self._english, *self._parts_of_phrases) if len(word) > 2]
+        return {
+            word.removesuffix(dropped) + ending: word
+            for ending, dropped in self.endings
+            for word in words
+            if word.endswith(dropped)
+        } | {word: word for word in self._english}
+
+    @cached_property
+    def _pieces(self) -> dict[str, Words]:
+        """Map each form that may be part of a compound to its English."""
+        return {
+            form: self._english[base]
+            for form, base in self._bases.items()
+            if base in self._english and (len(form) > 2 or form in _SHORT_HEADS)
+        }
+
     def terms(self, words: Words) -> Iterator[Term]:
         """Divide the words into the longest phrases that the glossary has. Particles are left out."""
         words = tuple(word for word in words if word not in self._particles)
-        bases = [self._base(word) for word in words]
+        bases = [self._bases.get(word, word) for word in words]
         start = 0
         while start < len(words):
-            for end in range(min(len(words), start + _LONGEST_PHRASE), start, -1):
+            longest = (
+                _LONGEST_PHRASE
+                if bases[start] in self._parts_of_phrases or words[start] in self._parts_of_phrases
+                else 1
+            )
+            for end in range(min(len(words), start + longest), start, -1):
                 english = self._english.get("".join(words[start:end]))
                 if english is None:
                     english = self._english.get("".join(bases[start:end]))
@@ -67,32 +102,23 @@ class Language:
             yield Term(words[start:end], english)
             start = end
 
-    def _base(self, word: str) -> str:
-        """Return the form of a word that the glossary has, or else the word."""
-        if word not in self._english and len(word) > 3:
-            for ending, replacement in self.endings:
-                if word.endswith(ending) and (base := word[: -len(ending)] + replacement) in self._english:
-                    return base
-        return word
-
     def _compound(self, word: str) -> Words | None:
         """Translate a word such as "Jahresbruttogehalt" piece by piece, from its end.
 
         A piece that is not known may only stand before a long one: "Fettgehalt" is nobody's pay.
         """
-        if len(word) > _LONGEST_COMPOUND:
+        if not 4 < len(word) <= _LONGEST_COMPOUND:
             return None
         english: Words = ()
-        end = len(word)
+        end, has_a_long_piece = len(word), False
         while end:
-            for start in range(end - 1):
-                piece = word[start:end]
-                is_a_piece = len(piece) > 2 or (end == len(word) and piece in _SHORT_HEADS)
-                if is_a_piece and start not in (1, 2) and (base := self._base(piece)) in self._english:
-                    english, end = self._english[base] + english, start
+            for start in (0, *range(3, end - 1)):
+                if (piece := word[start:end]) in self._pieces:
+                    english, end = self._pieces[piece] + english, start
+                    has_a_long_piece |= len(piece) >= _SHORTEST_LONE_HEAD and not is_everyday(piece)
                     break
             else:
-                return (word[:end], *english) if len(word) - end >= _SHORTEST_LONE_HEAD else None
+                return (word[:end], *english) if has_a_long_piece else None
         return english
 
 

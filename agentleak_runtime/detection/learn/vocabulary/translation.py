@@ -3,10 +3,19 @@
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.vocabulary import english
 from agentleak_runtime.detection.learn.vocabulary.chinese import CHINESE
+from agentleak_runtime.detection.learn.vocabulary.dutch import DUTCH
+from agentleak_runtime.detection.learn.vocabulary.french import FRENCH
+from agentleak_runtime.detection.learn.vocabulary.german import GERMAN
+from agentleak_runtime.detection.learn.vocabulary.italian import ITALIAN
 from agentleak_runtime.detection.learn.vocabulary.japanese import JAPANESE
-from agentleak_runtime.detection.learn.vocabulary.language import Language, Term, Words
+from agentleak_runtime.detection.learn.vocabulary.language import Term, Words
+from agentleak_runtime.detection.learn.vocabulary.portuguese import PORTUGUESE
+from agentleak_runtime.detection.learn.vocabulary.shorthand import SHORTHAND
+from agentleak_runtime.detection.learn.vocabulary.spanish import SPANISH
+from agentleak_runtime.detection.normalize.folding import is_letter
 
-SPACED_LANGUAGES: tuple[Language, ...] = ()
+# Of two that fit a name equally well, the earlier wins: "nombre" is a name in Spanish, and a count in French.
+SPACED_LANGUAGES = (GERMAN, SPANISH, FRENCH, PORTUGUESE, ITALIAN, DUTCH)
 UNSPACED_LANGUAGES = (CHINESE, JAPANESE)
 
 # English puts these last. "Nombre del cliente" and "Name des Kunden" put them first.
@@ -18,8 +27,8 @@ def in_english(words: Words) -> Words:
     """Translate from the language that knows most of the words. English is returned as it is."""
     if all(word.isdigit() or is_everyday(word) for word in words):
         return words
-    is_unspaced = any(len(word) == 5 and word[0] == "q" and not is_everyday(word) for word in words)
-    languages = UNSPACED_LANGUAGES + SPACED_LANGUAGES if is_unspaced else SPACED_LANGUAGES
+    is_unspaced = any(map(is_letter, words))
+    languages = UNSPACED_LANGUAGES if is_unspaced else (SHORTHAND, *SPACED_LANGUAGES)
     readings = [terms for language in languages if _is_convincing(terms := list(language.terms(words)))]
     if not readings:
         return words
@@ -35,7 +44,7 @@ def _is_convincing(terms: list[Term]) -> bool:
     foreign = [
         "".join(term.written)
         for term in terms
-        if term.english is not None and not all(map(is_everyday, term.written))
+        if term.english not in (None, term.written) and not all(map(is_everyday, term.written))
     ]
     if all(term.english is not None or term.written[0].isdigit() for term in terms):
         return bool(foreign)
