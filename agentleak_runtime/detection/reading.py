@@ -14,7 +14,7 @@ from typing import Any
 
 from agentleak_runtime.content.tokens import FRAME_MARKS, Mark, Marks
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection.formats import cells, standards, tables
+from agentleak_runtime.detection.formats import cells, composites, pages, standards, tables
 from agentleak_runtime.detection.learn.cues import NUMBER, Cues, FoundCues
 from agentleak_runtime.detection.learn.patterns import PERSONAL_PATTERNS, Pattern
 from agentleak_runtime.detection.learn.prose import told_about_a_person
@@ -100,7 +100,10 @@ class Reader:
         """Read the leaves. `learning` is true for a source, where more labels count than in a disclosure."""
         reading = self._read_text(leaves, learning, blank_known)
         if learning:
-            reading.unplaced = self.candidates_in(standards.fields_in(leaves))
+            fields = standards.fields_in(leaves)
+            if len(leaves) > 1 and composites.GATE.search(reading.layers[0].spaced):
+                fields += composites.fields_in(leaves)
+            reading.unplaced = self.candidates_in(fields)
         return reading
 
     def candidates_in(self, fields: list[Leaf]) -> list[Candidate]:
@@ -185,15 +188,16 @@ class Reader:
             for inner in decoders.decoded(layer, data, disguises):
                 self._read_layer(reading, inner, learning, blank_known, nesting + 1)
 
-    def _labelled_values(self, text: str, cued: FoundCues, learning: bool) -> Iterable[Candidate]:
+    def _labelled_values(self, text: str, cued: FoundCues, learning: bool) -> Iterator[Candidate]:
         """Find the sensitive values in pairs and tables. A disclosure is parsed only where a cue points."""
         if learning:
-            labelled = list(cells.pairs(text))
+            plain, labelled = pages.read(text)
         else:
-            labelled = [cell for separator in cued.separators for cell in cells.pair_at(text, separator)]
-        if learning or cued.may_have_table:
-            labelled += tables.cells_in(text)
-        return field_values(text, labelled, self.own_fields, learning=learning) if labelled else ()
+            plain, labelled = text, [cell for at in cued.separators for cell in cells.pair_at(text, at)]
+        if labelled:
+            yield from field_values(plain, labelled, self.own_fields, learning=learning)
+        if (learning or cued.may_have_table) and (in_tables := tables.cells_in(text)):
+            yield from field_values(text, in_tables, self.own_fields, learning=learning)
 
     def _own_function_matches(self, joined: str, starts: list[int]) -> Iterator[Candidate]:
         for own, find in self._own_functions:

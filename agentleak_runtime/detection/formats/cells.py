@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
+from agentleak_runtime.detection.formats.labels import Fit, as_label
 from agentleak_runtime.detection.learn.fields import understand
 from agentleak_runtime.detection.learn.shapes import LONG_TYPES
 
@@ -25,6 +26,8 @@ _MARK = lazy_regex(r"[:=>|{}\[\]]|\x00(?:[^:=>|{}\[\]\x00]*+\x00)*+|\n[ \t\r]*\n
 # These two are matched against reversed text, to read backwards from the separator.
 _KEY_BACKWARDS = lazy_regex(r"[ \t]*[\"'*`]*(\w[\w.-]*+)")
 _LABEL_BACKWARDS = lazy_regex(r"[ \t]*[\"'*`]*([\w#).][\w#()./-]*+(?:(?: |(?<=s)')[\w#()/-]++){0,4})")
+# A folded Chinese or Japanese character is `q` and four letters, with a space on each side.
+_UNSPACED_BACKWARDS = lazy_regex(r" {1,3}\**+((?:[a-z]{4}q\b|[A-Z]{2,4}\b)(?: {1,2}[a-z]{4}q\b){1,12})")
 _TAG = lazy_regex(r"<(?:\w+:)?([A-Za-z][\w.-]*)(?: [^<>]*)?>\Z")
 _BEFORE_VALUE = lazy_regex(r"(?:>|\*\*(?!\*)|__)?[ \t]*(?:\*\*(?=[^*\s]))?")
 _QUOTED = lazy_regex(
@@ -35,11 +38,56 @@ _REST_OF_LINE = lazy_regex(r"[^\r\n]*")
 _NEXT_FIELD = lazy_regex(
     r"""; |;$|;[\w-]+[:=]| \| |[,.] +["']?\w[\w -]{0,30}["']?(?:: |=)|[ &,][\w.-]+=(?!=)| [A-Z]\w+: |</"""
 )
-_NEXT_LINE = lazy_regex(r"\r?\n(?:[ \t]*\r?\n)?[ \t]*([-*] +)?([^\r\n:=\x00]{1,200})(?=\r?\n|\Z)")
+_NEXT_LABEL = lazy_regex(r"(?<![ \t])(?:[ \t]{2,}+|\t)\**+[A-Z][\w #/.()'-]{0,40}+\**+:(?!//)")
+_NEXT_UNSPACED_LABEL = lazy_regex(r"(?:(?<=\d) {1,2}| ?[,.;] {1,2}|   )q[a-z]{4}(?:  q[a-z]{4}){1,12}+ :")
+_NEXT_LINE = lazy_regex(
+    r"[ \t]*+\r?\n(?:[ \t]*+\r?\n)?[ \t]*+((?:[-*]|\d\d?[.)]) +)?([^\r\n:=\x00]{1,200}+) *+(?=\r?\n|\Z)"
+)
+_BLOCK_HEADER = lazy_regex(r"[|>][+-]?\d?[ \t]*+\r?\n(?=( ++)\S)")
+_INDENTED_LINE = lazy_regex(r"( *+)([^\r\n\x00]*+)(?:\r?\n)?")
+# What stands before a label that starts its line.
+_LINE_START = lazy_regex(r"([ \t]*+)(- ++)?[\"'*]*+")
+_LINE_END = lazy_regex(r"[ \t]*+\r?\n")
+_NEXT_INDENT = lazy_regex(r"[^\n]{0,1000}+\n( ++)[\w\"']")
 _TWO_COLUMNS = lazy_regex(r"\| *\**([^|\n*]{1,60}?)\** *\| *([^|\n]{1,500}?) *\| *(?:\r?\n(?!\| ?:?--)|\Z)")
 _SEPARATOR = lazy_regex("[:=]")
 _CDATA = "<![CDATA["
 _MAX_NESTING = 32
+_LONGEST_BLOCK = 8000
+
+
+class _Outline:
+    """Follows the indentation of labels, which nests them as it does in YAML."""
+
+    def __init__(self) -> None:
+        self._open: list[tuple[int, str | int]] = []
+        """Each step of the path, after the least indentation of what stands under it."""
+
+    def path_to(self, text: str, separator: int, label: str, value_start: int) -> Path:
+        """Return the steps above this label. If no value follows it, it is a step itself from now on."""
+        line = text.rfind("\n", max(0, separator - 200), separator) + 1
+        margin = _LINE_START.match(text, line, separator) if separator - line <= 200 else None
+        if not margin or not text.startswith(label, margin.end()):
+            return self._path()
+        indent = len(margin[1])
+        while self._open and not self._holds(indent, is_item=bool(margin[2])):
+            self._open.pop()
+        if margin[2]:
+            indent += len(margin[2])
+            following = _NEXT_INDENT.match(text, separator)
+            if following and len(following[1]) == indent:  # an item with several fields
+                self._open.append((indent, separator))
+        path = self._path()
+        if text[separator] == ":" and _LINE_END.match(text, value_start) and len(path) < _MAX_NESTING:
+            self._open.append((indent + 1, label))
+        return path
+
+    def _holds(self, indent: int, *, is_item: bool) -> bool:
+        least, step = self._open[-1]
+        return indent + (is_item and isinstance(step, str)) >= least  # a list need not be indented
+
+    def _path(self) -> Path:
+        return tuple(step for _, step in self._open[:_MAX_NESTING])
 
 
 def pairs(text: str) -> Iterator[Cell]:
@@ -47,6 +95,7 @@ def pairs(text: str) -> Iterator[Cell]:
     record: Path = (-1,)  # a record without a label is named by a number that no other has
     outer_records: list[Path] = []
     last_label, last_value_start = "", -1
+    outline = _Outline()
     count = position = 0
     while mark := _MARK.search(text, position):
         at, position, sign = mark.start(), mark.end(), mark[0][0]
@@ -62,11 +111,14 @@ def pairs(text: str) -> Iterator[Cell]:
         elif sign in "\n\0":
             if sign == "\0" or count > 1:
                 record, outer_records, count = (-2 - at,), [], 0
+            if sign == "\0":
+                outline = _Outline()
         elif labelled := label_at(text, at):
             last_label, last_value_start = labelled
+            above = () if outer_records else outline.path_to(text, at, last_label, last_value_start)
             for cell in _values(text, at, last_label, last_value_start):
                 count += 1
-                cell.path = record + cell.path
+                cell.path = record + above + cell.path
                 yield cell
                 if cell.exact and not _SEPARATOR.search(text, cell.start, cell.end):
                     position = max(position, cell.end)  # it holds no further pair, so skip it
@@ -98,9 +150,14 @@ def label_at(text: str, at: int) -> tuple[str, int] | None:
         return (row[1], row.start(2)) if row and row.end(1) <= at < row.start(2) else None
     if text.startswith(("//", "=", ":"), at + 1):
         return None
-    match = (_KEY_BACKWARDS if sign == "=" else _LABEL_BACKWARDS).match(before[::-1])
+    backwards = before[::-1]
+    match = _UNSPACED_BACKWARDS.match(backwards) or (
+        _KEY_BACKWARDS if sign == "=" else _LABEL_BACKWARDS
+    ).match(backwards)
     gap = _BEFORE_VALUE.match(text, at + 1)
-    return (match[1][::-1], gap.end()) if match and gap and not match[1].isdigit() else None
+    if not match or not gap or match[1].isdigit():
+        return None
+    return match[1][::-1].removeprefix("- "), gap.end()
 
 
 def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]:
@@ -116,8 +173,10 @@ def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]
             yield Cell((label,), start, end, exact=True)
     elif quoted := _QUOTED.match(text, start):
         yield Cell((label,), *quoted.span(quoted.lastindex or 0), exact=True)
+    elif header := _BLOCK_HEADER.match(text, start):
+        yield _block(text, label, header.end(), len(header[1]))
     elif text.startswith(("\n", "\r"), start):  # the value stands on the next line, or in a list below
-        while line := _NEXT_LINE.match(text, start):
+        while (line := _NEXT_LINE.match(text, start)) and not _is_a_label(line[2], is_item=bool(line[1])):
             start = line.end()
             yield Cell((label, start), *line.span(2), exact=False)
             if not line[1]:
@@ -125,8 +184,38 @@ def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]
     elif not text.startswith(("{", "["), start) and (
         rest := _REST_OF_LINE.match(text, start, start + _longest_value(label))
     ):
-        following = _NEXT_FIELD.search(text, start, rest.end())
-        yield Cell((label,), start, following.start() if following else rest.end(), exact=False)
+        yield Cell((label,), start, _value_end(text, start, rest.end()), exact=False)
+
+
+def _is_a_label(line: str, *, is_item: bool) -> bool:
+    """Whether the line under an empty field is the next field's label, or a heading."""
+    return not is_item and (line.startswith("#") or (line[0].isupper() and as_label(line).fit is Fit.WHOLE))
+
+
+def _block(text: str, label: str, start: int, indent: int) -> Cell:
+    """Return the indented lines of a YAML block scalar."""
+    position = end = start + indent
+    limit = start + _LONGEST_BLOCK
+    while (line := _INDENTED_LINE.match(text, position, limit)) and line[0]:
+        if line[2] and position > start + indent and len(line[1]) < indent:
+            break
+        position, end = line.end(), line.end(2) if line[2] else end
+    return Cell((label,), start + indent, end, exact=True)
+
+
+def _value_end(text: str, start: int, end: int) -> int:
+    """Return where a value ends on its line, which is before the next field if there is one."""
+    colon = text.find(":", start, end)
+    for following in (_NEXT_LABEL, _NEXT_UNSPACED_LABEL, _NEXT_FIELD) if colon >= 0 else (_NEXT_FIELD,):
+        if found := following.search(text, start, end):
+            end = found.start()
+    if colon >= 0:  # only single spaces may stand before a label of several words: "asthma Date of birth:"
+        words = text[start:colon].split(" ")
+        for count in range(min(5, len(words) - 1), 1, -1):
+            label = " ".join(words[-count:])
+            if label[:1].isupper() and as_label(label).fit is Fit.WHOLE:
+                return min(end, colon - len(label) - 1)
+    return end
 
 
 def _longest_value(label: str) -> int:

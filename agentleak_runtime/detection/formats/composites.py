@@ -1,0 +1,98 @@
+"""Puts together the values that data gives in parts: a date of birth, and a street with its house number."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.content.walker import Leaf, Path
+from agentleak_runtime.detection.formats.wrappers import unwrapped
+from agentleak_runtime.detection.learn.fields import understand, words_of
+
+# A source without one of these words has no such value.
+GATE = lazy_regex(r"birth|dob|born|street|house|geburt|naissance|nacimiento|strasse|straat")
+
+_DATE_PARTS = {"year": "year", "yyyy": "year", "month": "month", "mm": "month", "day": "day", "dd": "day"}
+_IN_ORDER = ("year", "month", "day")
+_STREET_PARTS = {
+    **dict.fromkeys("street streetname road route thoroughfare strasse straat".split(), "street"),
+    **dict.fromkeys(
+        """number housenumber houseno housenr streetnumber streetno buildingnumber hausnummer
+        huisnummer""".split(),
+        "number",
+    ),
+}
+_EPOCH = lazy_regex(r"(?:/Date\()?(?!(?:19|20)\d\d(?:\d{4})?$)(-?\d{4,13})(?:\.0+|(?:[+-]\d{4})?\)/)?")
+_DAY = 86_400
+
+
+def fields_in(leaves: list[Leaf]) -> list[Leaf]:
+    """Return each whole value, and the other fields of its record, which it shows to be about a person."""
+    values = [Leaf(leaf.text.strip(), unwrapped(leaf.path)) for leaf in leaves if not leaf.is_key]
+    parts: dict[Path, dict[str, str]] = defaultdict(dict)
+    for leaf in values:
+        if len(leaf.text) < 80 and leaf.path and (found := _part((path := _without_date(leaf.path))[-2:])):
+            steps, whole, part = found
+            parts[(*path[:-steps], whole)][part] = leaf.text
+    wholes = [Leaf(text, path) for path, named in parts.items() for text in _wholes(named)]
+    records = {leaf.path[:-1] for leaf in wholes}
+    return wholes + [
+        leaf
+        for leaf in values
+        if leaf.path and leaf.path[:-1] in records and understand(str(leaf.path[-1])).kinds
+    ]
+
+
+def _without_date(path: Path) -> Path:
+    """`birthdays[0].date.year` is the year of a birthday."""
+    if len(path) < 3 or path[-2] != "date":
+        return path
+    return (*path[: -3 if isinstance(path[-3], int) else -2], path[-1])
+
+
+def _is_birth(name: str) -> bool:
+    return name.lower() == "birth" or any(
+        kind.data_type == "date_of_birth" for kind in understand(name).kinds
+    )
+
+
+@lru_cache(maxsize=4096)
+def _part(ending: Path) -> tuple[int, str, str] | None:
+    """Return how many of a path's last steps lie within the record, the whole's name, and the part's."""
+    key, parent = ending[-1], str(ending[0]) if len(ending) > 1 else ""
+    if isinstance(key, int):
+        return (2, "date_of_birth", _IN_ORDER[key]) if 0 <= key < 3 and _is_birth(parent) else None
+    words = words_of(key[:80])
+    if part := next((_DATE_PARTS[word] for word in words if word in _DATE_PARTS), None):
+        if {"birth", "dob", "born"}.intersection(words):
+            return 1, "date_of_birth", part
+        return (2, "date_of_birth", part) if _is_birth(parent) else None
+    if _is_birth(key):
+        return 1, "date_of_birth", "epoch"
+    if parent.lower() == "street" and words in (("name",), ("number",)):
+        return 2, "address", "street" if words == ("name",) else "number"
+    part = _STREET_PARTS.get("".join(words[-2:])) or _STREET_PARTS.get("".join(words[1:]))
+    return (1, "address", part) if part else None
+
+
+def _wholes(parts: dict[str, str]) -> Iterator[str]:
+    if all(part in parts for part in _IN_ORDER):
+        year, month, day = (parts[part] for part in _IN_ORDER)
+        yield f"{year}-{month}-{day}" if month.isdigit() else f"{day} {month} {year}"
+    if epoch := _EPOCH.fullmatch(parts.get("epoch", "")):
+        yield from _days_at(int(epoch[1]))
+    if "street" in parts and parts.get("number", "")[:1].isdigit():
+        yield f"{parts['number']} {parts['street']}"
+        yield f"{parts['street']} {parts['number']}"
+
+
+def _days_at(number: int) -> Iterator[str]:
+    """Yield the date of a count of days, seconds or milliseconds since 1970."""
+    if abs(number) < 40_000:
+        seconds = number * _DAY
+    else:
+        seconds = number if abs(number) < 40_000 * _DAY else number // 1000
+    # East of Greenwich, midnight falls on the day before in UTC.
+    for days in sorted({seconds // _DAY, (seconds + _DAY // 2 - 1) // _DAY}):
+        yield str(datetime.date(1970, 1, 1) + datetime.timedelta(days))

@@ -1,0 +1,42 @@
+"""Finds all the labelled values in a source's text, in whatever way it is laid out."""
+
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.formats import cells, layout, markup
+from agentleak_runtime.detection.formats.cells import Cell
+from agentleak_runtime.detection.formats.margins import without_margins
+from agentleak_runtime.detection.normalize.folding import BARRIER
+
+# A leaf without any of these has no layout and no markup.
+_HAS_LAYOUT = lazy_regex(r"[\n\t<?]|\*\*|  |\.\.\.|\"[: ]")
+
+
+def read(text: str) -> tuple[str, list[Cell]]:
+    """Return the text with tags and margins blanked out, and its cells. Offsets are the same in both texts."""
+    found: list[Cell] = []
+    plain_leaves, offset = [], 0
+    for leaf in text.split(BARRIER):
+        plain = leaf
+        if _HAS_LAYOUT.search(leaf):
+            plain, of_leaf = _read_page(leaf)
+        elif ":" in leaf or "=" in leaf or "|" in leaf:
+            of_leaf = list(cells.pairs(leaf))
+        else:
+            of_leaf = []
+        for cell in of_leaf:
+            found.append(Cell((offset, *cell.path), offset + cell.start, offset + cell.end, cell.exact))
+        plain_leaves.append(plain)
+        offset += len(leaf) + len(BARRIER)
+    return BARRIER.join(plain_leaves), found
+
+
+def _read_page(text: str) -> tuple[str, list[Cell]]:
+    text = without_margins(text)
+    elements, plain = markup.read(text)
+    pairs = list(cells.pairs(plain))
+    found = pairs + layout.cells_in(plain, pairs)
+    if not elements:
+        return plain, found
+    shown = list(plain)
+    for cell in elements:  # an attribute's value was blanked out with its tag
+        shown[cell.start : cell.end] = text[cell.start : cell.end]
+    return "".join(shown), elements + found
