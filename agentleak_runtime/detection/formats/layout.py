@@ -161,14 +161,17 @@ def _below(label: Label, above: _Line, lines: list[_Line]) -> Iterator[_Found]:
         is_a_sibling = above.is_item and line.is_item and not label.is_question and not above.is_heading
         if line.is_heading or is_a_sibling or (number and (not goes_on or line.text.isupper())):
             return
-        speaker = _SPEAKER.match(line.text) if label.is_question else None
-        skipped = speaker.end() if speaker else 0
-        value = line.text[skipped:]
-        if _label(value) or value.endswith("?") or (_HAS_A_LABEL.match(value) and not line.is_item):
+        if label.is_question and (speaker := _SPEAKER.match(line.text)):
+            line = line._replace(start=line.start + speaker.end(), text=line.text[speaker.end() :])
+        if _starts_a_field(line):
             return
-        if any(_label(part) for _, part in _parts(line._replace(text=value[:LONGEST_LABEL]))):
-            return
-        yield _Found(label, line.start + skipped, value)
+        yield _Found(label, line.start, line.text)
+
+
+def _starts_a_field(line: _Line) -> bool:
+    if line.text.endswith("?") or (_HAS_A_LABEL.match(line.text) and not line.is_item):
+        return True
+    return any(_label(part) for _, part in _parts(line._replace(text=line.text[:LONGEST_LABEL])))
 
 
 def _is_a_value(found: _Found) -> bool:

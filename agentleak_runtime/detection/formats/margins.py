@@ -29,7 +29,7 @@ def without_margins(text: str) -> str:
 
 
 def _without(margin: re.Pattern[str], text: str) -> str:
-    """Turn each margin into spaces at the end of the line before, so that it does not count as indentation."""
+    """Turn each margin into spaces at the end of the line before, where it is not indentation."""
     pieces, copied = [], 0
     for found in margin.finditer(text):
         start = max(copied, found.start() - 1)

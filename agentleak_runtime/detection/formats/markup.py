@@ -27,8 +27,8 @@ _MAX_NESTING = 32
 _OPENING = {
     **dict.fromkeys("a i em u font small sup sub abbr time mark img".split(), ""),
     **dict.fromkeys(
-        """html head body meta link script style main nav section article header footer div p br hr ul ol dl dd
-        table thead tbody td form fieldset input select option textarea button pre blockquote""".split(),
+        """html head body meta link script style main nav section article header footer div p br hr ul ol dl
+        dd table thead tbody td form fieldset input select option textarea button pre blockquote""".split(),
         "\n",
     ),
     **dict.fromkeys(("tr", "th", "dt", "label"), "\n.\n"),
@@ -50,7 +50,7 @@ class _Element:
 
 
 def read(text: str) -> tuple[list[Cell], str]:
-    """Return the cells of the markup in a leaf's text, and that text with its tags laid out as white space."""
+    """Return the cells of the markup in a leaf's text, and the text with white space for its tags."""
     if "<" not in text or not _GATE.search(text):
         return [], text
     tags = list(_TAG.finditer(text))

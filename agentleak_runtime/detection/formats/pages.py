@@ -11,7 +11,7 @@ _HAS_LAYOUT = lazy_regex(r"[\n\t<?]|\*\*|  |\.\.\.|\"[: ]")
 
 
 def read(text: str) -> tuple[str, list[Cell]]:
-    """Return the text with tags and margins blanked out, and its cells. Offsets are the same in both texts."""
+    """Return the text with tags and margins blanked out, and its cells. Every offset stays the same."""
     found: list[Cell] = []
     plain_leaves, offset = [], 0
     for leaf in text.split(BARRIER):

@@ -16,6 +16,7 @@ from agentleak_runtime.detection.formats.wrappers import WRAPPERS
 from agentleak_runtime.detection.learn.fields import understand, words_of
 
 _DEEPEST = 5  # how many steps may lead from a pair to its label, its id or its value
+_MOST_LABELS = 8
 _LONGEST_PLAIN_VALUE = 300
 _LABEL_MAPS = ("names", "labels")  # {"names": {"customfield_1": "Salary"}}
 
@@ -31,7 +32,8 @@ class _Role(Enum):
 
 
 _WORDS = {
-    _Role.LABEL: "name key k field label question title heading header prompt caption attribute property column",
+    _Role.LABEL: """name key k field label question title heading header prompt caption attribute property
+        column""",
     _Role.TYPE: "type system kind category code",
     _Role.ID: "id ref",
     _Role.VALUE: "value val v answer response",
@@ -102,7 +104,7 @@ class _Labels:
         for _ in range(3):
             holder = holder[:-1]
             self._ids[holder].append(identity)
-            for other, role in self._within.get(holder, ())[:8]:
+            for other, role in self._within.get(holder, ())[:_MOST_LABELS]:
                 if role is _Role.LABEL and (label := self._label(other)).fit >= Fit.ENDS_WITH:
                     self._by_id.setdefault(identity, label)
             if not holder or isinstance(holder[-1], int):
@@ -124,23 +126,22 @@ class _Labels:
 
     def of(self, value: _Value) -> Iterator[tuple[Label, _Role]]:
         """Yield the labels that a value may have."""
-        for cell, role in self._within.get(value.pair, ())[:8]:
+        for cell, role in self._within.get(value.pair, ())[:_MOST_LABELS]:
             if cell is not value.cell and (role is not _Role.PLAIN or value.role is _Role.VALUE):
                 yield self._label(cell), role
-        for identity in self._ids.get(value.pair, ())[:8]:
+        for identity in self._ids.get(value.pair, ())[:_MOST_LABELS]:
             if identity in self._by_id:
                 yield self._by_id[identity], _Role.LABEL
 
     def cells_of(self, pair: Path) -> Iterator[Cell]:
-        return (cell for cell, role in self._within.get(pair, ()) if role is not _Role.ID)
+        return (cell for cell, role in self._within.get(pair, ())[:_MOST_LABELS] if role is not _Role.ID)
 
 
 def _holders(path: Path) -> Iterator[tuple[Path, _Role]]:
     """Yield each object that the text at this path may label: `field.title` labels `field` and its holder."""
     for at in range(len(path) - 1, max(-1, len(path) - 1 - _DEEPEST), -1):
         step, role = path[at], _role(path[at])
-        if role in _NAMING or (step == "text" and at == len(path) - 1):
-            assert role is not None
+        if role and (role in _NAMING or (step == "text" and at == len(path) - 1)):
             if role is not _Role.LABEL and not WRAPPERS.issuperset(path[at + 1 :]):
                 return
             yield path[:at], role
@@ -161,33 +162,30 @@ def _values(path: Path) -> Iterator[tuple[Path, _Role]]:
 
 
 def _named_values(text: str, cells: list[Cell], labels: _Labels) -> dict[Path, Path]:
-    named: list[tuple[_Value, Label]] = []
-    others: list[tuple[_Value, Label]] = []
-    for cell in cells:
-        for pair, role in _values(cell.path):
-            value = _Value(cell, pair, role)
-            found = list(labels.of(value))
-            if fitting := [label for label, source in found if _fits(label, source, value, text)]:
-                named.append((value, max(fitting, key=lambda label: (label.fit, label.kinds[0].strength))))
-                break
-            if unknown := [label for label, source in found if source is _Role.LABEL and label.name]:
-                if role is _Role.VALUE and not unknown[0].kinds:
-                    others.append((value, unknown[0]))
-                break
-    # One known label shows that its whole list is made of pairs.
-    lists = {value.pair[:-1] for value, _ in named if _is_listed(value.pair)}
+    labelled = [found for cell in cells if (found := _labelled(text, cell, labels))]
+    # One known label shows that its whole list is made of pairs, unless the list names them: `phones`.
+    lists = {value.pair[:-1] for value, label in labelled if label.kinds and _is_listed(value.pair)}
     lists = {path for path in lists if not path or not understand(str(path[-1])).kinds}
-    named += [
-        (value, label) for value, label in others if _is_listed(value.pair) and value.pair[:-1] in lists
-    ]
-    names = {
-        cell.path: (*pair, "label")
-        for pair in {value.pair for value, _ in named}
-        for cell in labels.cells_of(pair)
-    }
-    for (cell, pair, _), label in named:
-        names[cell.path] = (*_record_of(pair), label.name, *_parts(cell.path[len(pair) + 1 :]))
-    return names
+    of_labels: dict[Path, Path] = {}
+    of_values: dict[Path, Path] = {}
+    for (cell, pair, _), label in labelled:
+        if label.kinds or (_is_listed(pair) and pair[:-1] in lists):
+            of_labels |= {other.path: (*pair, "label") for other in labels.cells_of(pair)}
+            of_values[cell.path] = (*_record_of(pair), label.name, *_parts(cell.path[len(pair) + 1 :]))
+    return of_labels | of_values
+
+
+def _labelled(text: str, cell: Cell, labels: _Labels) -> tuple[_Value, Label] | None:
+    """Return the cell as the value of a pair, with the label that fits it best or else an unknown one."""
+    for pair, role in _values(cell.path):
+        value = _Value(cell, pair, role)
+        found = list(labels.of(value))
+        if fitting := [label for label, source in found if _fits(label, source, value, text)]:
+            return value, max(fitting, key=lambda label: (label.fit, label.kinds[0].strength))
+        for label, source in found:
+            if source is _Role.LABEL and role is _Role.VALUE and label.name and not label.kinds:
+                return value, label
+    return None
 
 
 def _parts(steps: Path) -> Iterator[str | int]:
