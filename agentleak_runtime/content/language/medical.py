@@ -1,0 +1,75 @@
+"""Recognises the word for an illness or a drug, by its ending or from a list.
+
+Words are given in lower case and without accents. The endings are also those of the main European languages.
+"""
+
+from agentleak_runtime.content.regexes import lazy_regex
+
+_CONDITION_BY_FORM = lazy_regex(
+    r"[a-z]{2,24}(?:itis|osis|iasis|[ae]mi[ae]|pathy|pathie|patia|algi[ae]|ectom(?:y|i[ae])|ostomy|otomy"
+    r"|plasty|peni[ae]|plegi[ae]|plasi[ae]|paresis|rrho?ea|rrhage|uria|[fh]reni[ae]|leps(?:y|i[ae])|cardia"
+    r"|pno?ea|thyroidism|thymia|phasia|phagia|lexia|orexi[ae]|strophy|rtrophy|krebs|kanker|infarkt)"
+    r"|[a-z]{4,24}omas?"
+    r"|[a-z]{0,16}(?:[cs]arcinom|[ck]ar[cz]inom|melanom|l[iy](?:nf|mph|mf)om|s[ck]lero[sz]|cirrh?os|zirrhos"
+    r"|fibros|thrombos|trombos|osteoporos|endometrios|tuber[ck][ou]los|ps[iy]ch?os|arth?ros|arth?rit|h?epatit"
+    r"|bronchit|bronquit|pancreatit|gastrit|diabet|h?[iy]pertens|hyperton|p?neumoni|epiless)[a-z]{0,4}"
+)
+_DRUG_BY_FORM = lazy_regex(
+    r"[a-z]{2,24}(?:pril|sartan|[aio]lol|statin|dipin|azol|cill?in|m[iy]cin|c[iy]clin|oxacin|[aeiou]vir"
+    r"|[iuo]mab|[aei]nib|parib|a[zc]epam|zolam|oxetin|alopram|tript[iy]lin|ipramin|faxin|[aeo][pz]apin"
+    r"|zapin|tiapin|peridon|peridol|triptan|formin|gliptin|gliflozin|glitazon|glutid|patid|parin|xaban"
+    r"|gatran|grel|semid|thiazid|lacton|[is]olon|[aint]ison|[at]ason|sonid|[ae]terol|tamol|profen|fenac"
+    r"|coxib|codon|morphon|orphin|adol|adon|caine|setron|tidin|dronat|terid|osin|afil|pentin|gabalin"
+    r"|racetam|trigin|trexat|rozol|lutamid|platin|taxel|rubicin|citabin|limus|thyroxin|tiroxin|phenidat"
+    r"|[fh]etamin|diol|purinol|lukast)[ae]?"
+)
+_CONDITIONS = frozenset(
+    """adhd afib aids alcoholism als alzheimer alzheimers amputation aneurysm angina arrhythmia asperger
+    asthma asma asthme ataxia autism autismo autismus autistic bipolar bipolaire bipolare cancer cancers
+    cancro cataract cataracts celiac chemotherapy chf chlamydia ckd coeliac colite concussion copd covid crohn
+    crohns cva dementia demence demencia dementie demenz demenza dialysis dvt eczema edema embolism emphysema
+    fibrillation fibroids gallstones gerd gout hashimoto haemophilia hemophilia hernia herpes hiv hodgkin hpv
+    htn ibd ibs impotence incontinence infarct infarction infarto infertility influenza insomnia ivf jaundice
+    lupus lyme malaria measles metastases metastasis metastatic migraine migraines migrane miscarriage mrsa
+    myeloma obesity ocd oedema palsy parkinson parkinsons pcos preeclampsia pregnancy pregnant ptsd rheuma
+    rheumatoid rosacea schizoaffective schlaganfall sciatica scleroderma seizure seizures sepsis shingles sida
+    suicidal syphilis t1dm t2dm tinnitus tumeur tumor tumore tumour ulcer ulcerative ulcers uti vertigo vih
+    vitiligo""".split()
+)
+_DRUGS = frozenset(
+    """adderall albuterol ambien amiodarone aripiprazole aspirin ativan azathioprine baclofen biktarvy
+    bupropion buspirone carbamazepine cocaine codeine colchicine digoxin disulfiram donepezil eliquis fentanyl
+    glipizide gliclazide heroin humira hydroxychloroquine insulin insulina insuline isotretinoin keytruda
+    ketamine levodopa lexapro lipitor memantine mesalamine mesalazine methotrexate morphine mounjaro naloxone
+    naltrexone naproxen oxycontin ozempic phenytoin prozac ritalin seroquel sertralin sertralina sertraline
+    suboxone sulfasalazine tamoxifen testosterone topiramate trazodone truvada valium valproate viagra
+    warfarin warfarina wegovy xanax xarelto zoloft zolpidem""".split()
+)
+_ONLY_BY_CHANCE = frozenset(
+    """academia academie antipathy apotheosis bohemia diagnosis dichotomy diploma diplomas empathy epidemia
+    epidemie hypnosis homeopathy liguria manchuria metamorphosis nostalgia nostalgie oklahoma osmosis pandemia
+    pandemie prognosis symbiosis sympathie sympathy simpatia empatia empathie telepathy akademie mesopotamia
+    jeremie noemie euphemia""".split()
+)
+# These name an illness only where something else shows that a person's health is meant.
+_AILMENTS = frozenset(
+    """abuse addiction allergies allergy anxiety attack attacks blindness burnout deafness deficiency
+    dependence depresion depressao depressie depression depressione depressionen depressive disability disease
+    disorder dysfunction dysphoria enfermedad fracture illness infection injury insufficiency insuffizienz
+    krankheit maladie malattia doenca ms murmur overdose pain sindrome stroke syndrom syndrome tb transplant
+    ziekte""".split()
+)
+_ORGANS = frozenset("heart kidney liver renal cardiac respiratory hepatic blood".split())
+
+
+def is_a_condition(word: str) -> bool:
+    return word in _CONDITIONS or (word not in _ONLY_BY_CHANCE and bool(_CONDITION_BY_FORM.fullmatch(word)))
+
+
+def is_a_drug(word: str) -> bool:
+    return word in _DRUGS or (word not in _ONLY_BY_CHANCE and bool(_DRUG_BY_FORM.fullmatch(word)))
+
+
+def may_be_a_condition(word: str) -> bool:
+    """Whether the word names an illness after "she suffers from". "Stroke" and "heart" have other uses."""
+    return word in _AILMENTS or word in _ORGANS or is_a_condition(word)
