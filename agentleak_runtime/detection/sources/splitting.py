@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 
 from agentleak_runtime.content import literals
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats import tables
-from agentleak_runtime.detection.normalize.sieve import spans
 from agentleak_runtime.detection.sources import cards, lines, markup
 from agentleak_runtime.detection.sources.labels import ENTRY, is_free_text, records_among
 from agentleak_runtime.detection.sources.lines import Part
@@ -27,6 +26,7 @@ _REPR_TOKEN = lazy_regex(
 )
 _MOST_STEPS = 32
 _MOST_LINES_ABOVE_A_TABLE = 5
+_TOP_OF_A_TEXT = 2000
 
 
 def passages_of(source: Source) -> Iterator[Passage]:
@@ -133,26 +133,15 @@ def _parts_of_text(text: str) -> Iterator[Part]:
 
 def _parts_of_a_table(text: str) -> Iterator[Part] | None:
     """Return the cells of a text that is a table, under at most a title. What follows it is prose."""
-    cells = list(tables.delimited(text, iter(_starts_of_tables(text[:2000]))))
-    if not cells or text.count("\n", 0, cells[0].start) > _MOST_LINES_ABOVE_A_TABLE:
+    found = [table for table in tables.in_lines(text) if table.cells and table.top < _TOP_OF_A_TEXT]
+    if not found or text.count("\n", 0, found[0].top) >= _MOST_LINES_ABOVE_A_TABLE:
         return None
+    cells = [cell for table in found for cell in table.cells]
     fields = [Part(cell.path, text[cell.start : cell.end].strip(), is_field=True) for cell in cells]
     above = Part((-1,), text[: cells[0].start], is_field=False)
     between = " ".join(text[cell.end : following.start] for cell, following in pairwise(cells))
     below = Part((-2,), text[cells[-1].end :], is_field=False)
     return iter([above, *fields, Part((-3,), between, is_field=False), below])
-
-
-def _starts_of_tables(top: str) -> list[int]:
-    """Return where a line of headings may start. At the very top, it may end in a separator."""
-    starts = {start for start, _ in spans(tables.TABLE, top.encode("ascii", "replace"))}
-    first_lines = top.split("\n")[:_MOST_LINES_ABOVE_A_TABLE]
-    offsets = accumulate((len(line) + 1 for line in first_lines), initial=0)
-    for offset, line in zip(offsets, first_lines, strict=False):
-        above_a_row = line.rstrip(",;\t") + "\n,"
-        if any(spans(tables.TABLE, above_a_row.encode("ascii", "replace"))):
-            starts.add(offset)
-    return sorted(starts)
 
 
 def _parts_of_a_repr(text: str) -> Iterator[Part]:

@@ -2,19 +2,18 @@
 
 import codecs
 import json
-import re
 import select
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
 from agentleak_runtime import AgentLeakError, ConfigError, Session
+from agentleak_runtime.detection import tables
 from agentleak_runtime.model.events import Channel, Handling, new_event
 
 _BLOCK, _PAUSE_SECONDS = 8 << 20, 0.25
 _LONGEST_KEY = 16384
 _BYTE_ORDER_MARK = "\ufeff"
-_HEADING = re.compile(r"""\|?[\w "'()./#-]{0,60}(?:[,;\t|][\w "'()./#-]{0,60})+\r?""")
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"%PDF", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
@@ -25,17 +24,16 @@ def redact(session: Session, source: Any, out: IO[bytes]) -> None:
     if start.startswith(_PACKED):
         raise ConfigError("the input is compressed or binary, so nothing would be found. Unpack it first.")
     encoding = _encoding_of(start)
-    heading = None
+    headings = ""
     for text in _whole_lines(chain([(start, is_last)], blocks), encoding):
         body = text.removeprefix(_BYTE_ORDER_MARK)
         mark = text.removesuffix(body)
-        # A table's later rows mean nothing without its first.
-        safe = _clean(session, heading + body).partition("\n")[2] if heading else _clean(session, body)
-        if heading is None:
-            first_line = body.partition("\n")[0]
-            heading = f"{first_line}\n" if _HEADING.fullmatch(first_line) else ""
+        # A table's later rows mean nothing without its headings.
+        checked = _clean(session, headings + body)
+        safe = checked.split("\n", headings.count("\n"))[-1]
         out.write((mark + safe).encode(encoding, "surrogateescape"))
         out.flush()
+        headings = tables.open_headings(checked)
 
 
 def _encoding_of(start: bytes) -> str:

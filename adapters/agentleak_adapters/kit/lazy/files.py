@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ import wrapt
 
 from agentleak_adapters.kit.lazy.checker import Checker
 from agentleak_adapters.kit.lazy.pipes import is_pipe, waiting_part_of_line
-from agentleak_runtime.detection import is_heading
+from agentleak_runtime.detection import tables
 from agentleak_runtime.model.decisions import Action
 
 _MOST_AT_ONCE = 4 * 1024 * 1024
@@ -73,8 +72,8 @@ class _WatchedFile(wrapt.BaseObjectProxy):  # type: ignore[type-arg]
         self._self_ready = empty
         """The text or bytes that have been checked, but not yet handed out."""
         self._self_newline = "\n" if isinstance(empty, str) else b"\n"
-        self._self_headings: Any = None
-        """The first line if it names columns, or else empty. It is None until that line has been read."""
+        self._self_headings = empty
+        """The lines that name the columns, while a table is being read."""
         self._self_open_line = empty
         """The end of the checked text, if that stops in the middle of a line."""
         self._self_is_pipe = is_pipe(file)
@@ -168,25 +167,19 @@ class _WatchedFile(wrapt.BaseObjectProxy):  # type: ignore[type-arg]
         """
         if not piece:
             return
-        headings = self._self_headings or piece[:0]
+        headings = self._self_headings
         decision = self._self_checker.decide(headings + self._self_open_line + piece)
         if decision.action is Action.BLOCK:
             raise self._self_checker.run.stop(decision)
-        checked = decision.content
-        first_line, newline, rest = checked.partition(self._self_newline)
-        if self._self_headings is None and (newline or not self._self_is_pipe):
-            self._self_headings = _headings_of(first_line + newline)
-        if headings:
-            checked = rest
+        self._self_headings = _open_headings(decision.content)
+        checked = decision.content.split(self._self_newline, headings.count(self._self_newline))[-1]
         repeated = os.path.commonprefix([self._self_open_line, checked])  # noqa: RUF071 (these are not paths)
         self._self_ready += checked[len(repeated) :]
         if self._self_is_pipe:
             self._self_open_line = checked.rpartition(self._self_newline)[2][-_LONGEST_CONTEXT:]
 
 
-def _headings_of(line: Any) -> Any:
-    """Return the line if it names the columns of a table, or else an empty one."""
-    text = line if isinstance(line, str) else line.decode(errors="replace")
-    cells = re.split(r"[,;\t|]", text.strip())
-    is_a_row = len(cells) > 1 and len(text) < _LONGEST_LINE and not re.search(r"[:={]", text)
-    return line if is_a_row and any(map(is_heading, cells)) else line[:0]
+def _open_headings(content: Any) -> Any:
+    if isinstance(content, str):
+        return tables.open_headings(content)
+    return tables.open_headings(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
