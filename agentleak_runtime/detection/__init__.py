@@ -16,6 +16,7 @@ from agentleak_runtime.detection.learn.fields import PEOPLE, Strength, is_headin
 from agentleak_runtime.detection.learn.sentences import STOP_WORDS, last_end, sentences, stem
 from agentleak_runtime.detection.learn.shapes import AMOUNT_TYPES, IDENTIFIER_TYPES, PROSE_TYPES
 from agentleak_runtime.detection.match.overlaps import merged_with_certain
+from agentleak_runtime.detection.match.parts.search import parts_in
 from agentleak_runtime.detection.match.sameness import is_another_value
 from agentleak_runtime.detection.match.vault import Vault
 from agentleak_runtime.detection.message_cache import MessageCache
@@ -30,12 +31,13 @@ from agentleak_runtime.detection.sources.memory import Sources, mailboxes_and_ho
 from agentleak_runtime.detection.sources.source import Passage, Source, Voice, in_words
 from agentleak_runtime.detection.streaming.inspection import inspect_window
 from agentleak_runtime.detection.streaming.window import Window
-from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
+from agentleak_runtime.detection.values import PART, VAULT, Candidate, Hit, Origin, Value
 
 __all__ = [
     "AMOUNT_TYPES",
     "DEFAULT_WALKER",
     "IDENTIFIER_TYPES",
+    "PART",
     "PATTERNS",
     "PEOPLE",
     "PROSE_TYPES",
@@ -80,6 +82,7 @@ __all__ = [
     "last_end",
     "mailboxes_and_hosts_in",
     "merged_with_certain",
+    "parts_in",
     "sentences",
     "spans",
     "squashed",

@@ -50,6 +50,9 @@ class Origin(NamedTuple):
 
 VAULT = Origin("vault", None)
 
+PART = "part"
+"""The spelling of a hit that is only a telling part of its value, such as a surname."""
+
 
 @dataclass(slots=True, eq=False)
 class Value:

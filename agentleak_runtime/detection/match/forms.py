@@ -25,14 +25,14 @@ from agentleak_runtime.detection.normalize import dates
 from agentleak_runtime.detection.normalize.folding import spaced, squashed
 from agentleak_runtime.detection.values import Candidate
 
-_NAME_SUFFIXES = frozenset("jr sr ii iii iv md phd dds dvm esq rn".split())
-_STREET_WORDS = {
+NAME_SUFFIXES = frozenset("jr sr ii iii iv md phd dds dvm esq rn".split())
+STREET_WORDS = {
     "street": "st", "avenue": "ave", "road": "rd", "drive": "dr", "boulevard": "blvd", "lane": "ln",
     "court": "ct", "place": "pl", "north": "n", "south": "s", "east": "e", "west": "w", "suite": "ste",
     "apartment": "apt",
 }  # fmt: skip
-_STREET_WORDS_IN_FULL = {short: word for word, short in _STREET_WORDS.items()}
-_UNITS = frozenset("flat apt apartment suite unit studio floor room box".split())
+_STREET_WORDS_IN_FULL = {short: word for word, short in STREET_WORDS.items()}
+UNITS = frozenset("flat apt apartment suite unit studio floor room box".split())
 _MULTIPLES = {"k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
 # Words near which a common value of the type counts, beside the words of its field's name.
 _EXTRA_CUES = {
@@ -153,6 +153,12 @@ def _amount_forms(number: re.Match[str], candidate: Candidate, declared: bool) -
     return Forms(f"amount {whole}.{cents}", spellings)
 
 
+def whole_amount(text: str) -> int | None:
+    """Return the whole part of an amount such as "$85,000.50" or "85k", or None if the text is no amount."""
+    number = _AMOUNT.fullmatch(text) if len(text) < 30 else None
+    return int(_whole_and_cents(number[1], (number[2] or "").lower())[0]) if number else None
+
+
 def _abbreviations(amount: int) -> list[Abbreviated]:
     """Return the exact short forms of a round amount, such as "85 k" and "85 thousand"."""
     forms = [
@@ -212,7 +218,7 @@ def _address_variants(text: str, words: list[str]) -> list[str]:
     variants = []
     for form in (words, *filter(_is_a_place, (lines[0], first_two))):
         variants.append(" ".join(form))
-        for table in (_STREET_WORDS, _STREET_WORDS_IN_FULL):
+        for table in (STREET_WORDS, _STREET_WORDS_IN_FULL):
             variants.append(" ".join(table.get(word, word) for word in form))
     return variants
 
@@ -225,7 +231,7 @@ def _terms_in(text: str) -> list[str]:
 
 def _is_a_place(words: list[str]) -> bool:
     """Whether part of an address identifies a place. "Kabusring 6" does, and "Flat 8" does not."""
-    return len(words) > 2 or (len(words) == 2 and words[0] not in _UNITS and not all(map(str.isdigit, words)))
+    return len(words) > 2 or (len(words) == 2 and words[0] not in UNITS and not all(map(str.isdigit, words)))
 
 
 def _is_telling(part: str, fewest_words: int) -> bool:
@@ -237,16 +243,20 @@ def _is_telling(part: str, fewest_words: int) -> bool:
 def _name_spellings(text: str, words: list[str]) -> list[Words]:
     """Return the surname after a title, and the name in other orders or without its middle names."""
     family, comma, given = text.partition(",")
-    if comma and squashed(given) not in _NAME_SUFFIXES:
+    if comma and squashed(given) not in NAME_SUFFIXES:
         words = spaced(f"{given} {family}").split()
-    if len(words) == 2 and not comma and words[0] not in TITLES and words[1] not in _NAME_SUFFIXES:
+    if len(words) == 2 and not comma and words[0] not in TITLES and words[1] not in NAME_SUFFIXES:
         return [Surname(words[1], words[1]), Words(words[1] + words[0], f"{words[1]} {words[0]}")]
-    names = [word for word in words if word not in TITLES and word not in _NAME_SUFFIXES]
+    names = [word for word in words if word not in TITLES and word not in NAME_SUFFIXES]
     if not names:
         return []
     if len(words) == 1:  # an uncommon single name is found by itself, with or without a title
         return [Surname(names[0], names[0])] if is_everyday(names[0]) else []
-    spellings: list[Words] = [Surname(names[-1], names[-1])]
+    # A surname may have several words, as "Lindo-Marsh" and "van der Berg" do.
+    surnames = [names[-count:] for count in range(1, max(2, min(len(names), 4)))]
+    if len(names) > 2 and f"{names[-2]}-{names[-1]}" in text.lower():
+        surnames.append([names[-2]])
+    spellings: list[Words] = [Surname("".join(surname), " ".join(surname)) for surname in surnames]
     if len(names) > 1:
         orders = (names, [names[0], names[-1]], [names[-1], names[0]], [names[-1], *names[:-1]])
         forms = {"".join(order): " ".join(order) for order in orders}

@@ -11,7 +11,7 @@ from agentleak_runtime.detection.learn.shapes import AMOUNT_TYPES, HOLDER_TYPES
 from agentleak_runtime.detection.match.spellings import TITLES
 from agentleak_runtime.detection.match.vault import Vault
 from agentleak_runtime.detection.normalize.folding import fold, spaced
-from agentleak_runtime.detection.values import Value
+from agentleak_runtime.detection.values import PART, Value
 from agentleak_runtime.model.datatypes import CREDENTIALS
 
 # Any change to one of these makes it another value.
@@ -33,7 +33,7 @@ def is_another_value(value: Value, written: str, spelling: str, vault: Vault) ->
     if vault.values.get("".join(spaced(written).split()), value).text != value.text:
         return True  # "Kim Lee", where a "Lee Kim" is known too
     if spelling != "plain":
-        return spelling in ("pieces", "paraphrase")
+        return spelling in ("pieces", "paraphrase", PART)
     return _differs(value.data_type, text, written)
 
 

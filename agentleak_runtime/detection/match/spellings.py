@@ -5,9 +5,11 @@ A spelling's key is its letters and digits alone, so one key covers every case, 
 
 import re
 from dataclasses import dataclass
+from string import ascii_lowercase
 from typing import ClassVar
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.match.quantities import is_another_quantity
 from agentleak_runtime.detection.normalize.folding import spaced
 from agentleak_runtime.detection.normalize.layers import Layer, Span
 
@@ -16,7 +18,8 @@ GROUPED = lazy_regex(r"\d{1,3}(?:([,.' _])\d{3})(?:\1\d{3})*|\d\d?(?:,\d\d)+,\d{
 _CURRENCIES = ("USD", "EUR", "GBP", "CAD", "AUD", "CHF", "JPY", "INR", "Rs")
 _FRACTION = lazy_regex(r"([.,])(\d+)")
 EXTENSION = lazy_regex(r" ?(?:x|ext\.?) ?\d{1,6}", re.IGNORECASE)
-_DIALLING_PREFIX = lazy_regex(r"(?<![\w+])(?:(?:\+ ?|00|011 ?)\d{1,3}[ .-]?|1[ .-]?)?(?:\(0\) ?|\(?0?)\Z")
+_DIALLING_PREFIX = lazy_regex(r"(?<![\d_+])(?:(?:\+ ?|00|011 ?)\d{1,3}[ .-]?|1[ .-]?)?(?:\(0\) ?|\(?0?)\Z")
+_LONGEST_GLUED_WORD = 24
 _EDGES = lazy_regex(r"[^\w\s\"'(\[{]*")
 
 
@@ -39,11 +42,8 @@ class Words:
         """Return the span of the whole value around a match of the key, or None if the match is by chance."""
         view, text = layer.spaced, layer.text
         before, after = view[start - 1 : start], view[end : end + 1]
-        if before > " " or after > " ":
-            # Padding is glued to a value to shift its encoding. Anywhere else, it is a longer word.
-            glued = layer.spelling in ("base64", "hex") and len(self.key) >= 8
-            if not glued or before.isdigit() or after.isdigit():
-                return None
+        if (before > " " or after > " ") and not self._may_be_glued(layer, start, end):
+            return None
         if len(self.key) < 8:  # a short key turns up by chance across words: "46.256", "an na"
             words = view[start:end].split()
             if 1 < len(words) < len(self.key) and words != spaced(self.text).split():
@@ -57,6 +57,18 @@ class Words:
             if text.startswith(trail, end):
                 end += len(trail)
         return start, end
+
+    def _may_be_glued(self, layer: Layer, start: int, end: int) -> bool:
+        """Whether a match inside a longer word is still the value, as in "ssn219099999"."""
+        view = layer.spaced
+        if len(self.key) < 8 or view[start - 1 : start].isdigit() or view[end : end + 1].isdigit():
+            return False
+        if layer.spelling in ("base64", "hex"):  # padding is glued to a value to shift its encoding
+            return True
+        digits = sum(map(str.isdigit, self.key))
+        is_a_long_code = digits >= 6 or (digits > 0 and len(self.key) >= 16 and " " not in self.text)
+        is_grouped_alike = view[start:end].split() in ([self.key], spaced(self.text).split())
+        return is_a_long_code and is_grouped_alike and "@" not in self.text and _among_words(view, start, end)
 
 
 @dataclass(slots=True, repr=False)
@@ -93,9 +105,15 @@ class Phone(Words):
         prefix = _DIALLING_PREFIX.search(text, max(0, start - 14), start)
         if not prefix and text[start - 1 : start] in ("_", "+"):
             return None if text[end : end + 1].isalnum() else (start, end)
-        if not prefix or text[end : end + 1].isalnum() or _in_a_decimal(text, prefix.start(), end):
+        if not prefix or _in_a_decimal(text, prefix.start(), end):
             return None
-        return prefix.start(), end
+        start = prefix.start()
+        is_glued = (text[start - 1 : start].isalpha() and text[start].isdigit()) or text[
+            end : end + 1
+        ].isalnum()
+        if is_glued and not (len(self.key) >= 8 and _among_words(layer.spaced, start, end)):
+            return None
+        return start, end
 
 
 @dataclass(slots=True, repr=False)
@@ -121,7 +139,8 @@ class Amount(Words):
         last = self._end_with_cents(text, written, end, could_be_a_group)
         if last is None or (text[last : last + 1].isalnum() and not text.startswith(_CURRENCIES, last)):
             return None
-        return start, last
+        is_whole = last == end and not self.cents
+        return None if is_whole and is_another_quantity(text, start, end, self.key) else (start, last)
 
     def _end_with_cents(self, text: str, written: str, end: int, could_be_a_group: bool) -> int | None:
         """Return where the amount ends, or None if what follows its whole part makes it another number."""
@@ -147,7 +166,11 @@ class Abbreviated(Words):
         text = layer.text
         same = text[start:end].lower().replace(" ", "").replace(",", ".") == self.text.replace(" ", "")
         inside = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
-        return (start, end) if same and not inside and not _in_a_decimal(text, start, end) else None
+        if not same or inside or _in_a_decimal(text, start, end):
+            return None
+        return (
+            None if is_another_quantity(text, start, end, self.key.rstrip(ascii_lowercase)) else (start, end)
+        )
 
 
 @dataclass(slots=True, repr=False)
@@ -176,6 +199,15 @@ def _continues_a_word_or_number(text: str, start: int, could_be_a_group: bool) -
     before = text[max(0, start - 2) : start]
     separators = (".", ",") if could_be_a_group else (".",)
     return before[-1:].isalnum() or (before[:1].isdigit() and before[1:] in separators)
+
+
+def _among_words(view: str, start: int, end: int) -> bool:
+    """Whether only words are glued to the span. In a hash or another code, there would be further digits."""
+    before = view[max(0, start - _LONGEST_GLUED_WORD) : start].rpartition(" ")[2]
+    after = view[end : end + _LONGEST_GLUED_WORD].partition(" ")[0]
+    return all(
+        not glued or (glued.isalpha() and len(glued) < _LONGEST_GLUED_WORD) for glued in (before, after)
+    )
 
 
 def _edge(text: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from agentleak_runtime.detection.match.forms import Forms
 from agentleak_runtime.detection.match.index import Index, find_each
+from agentleak_runtime.detection.match.parts.table import Parts
 from agentleak_runtime.detection.match.prefixes import Prefixes
 from agentleak_runtime.detection.match.spellings import NearCue, Words
 from agentleak_runtime.detection.normalize import dates
@@ -22,7 +23,7 @@ _PER_ENDING = ((2, 2), (4, 16))  # for an ending of so many digits, so many valu
 class Vault:
     """Known values, indexed by their identity, by the keys of their spellings, and for dates by their day."""
 
-    __slots__ = ("_index", "_prefixes", "_spellings", "days", "endings", "values", "version")
+    __slots__ = ("_index", "_parts", "_prefixes", "_spellings", "days", "endings", "values", "version")
 
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
@@ -33,6 +34,7 @@ class Vault:
         """It goes up whenever a search could give other hits than before."""
         self._spellings: dict[bytes, list[tuple[Words, Value]]] = {}
         self._index = Index()
+        self._parts = Parts()
         self._prefixes: Prefixes | None = None
 
     def __repr__(self) -> str:
@@ -48,6 +50,7 @@ class Vault:
         is_new = forms.identity not in self.values
         if is_new:
             self.values[forms.identity] = value
+        self._parts.note(value)
         new_keys = []
         for spelling in forms.spellings:
             if (key := spelling.key.encode()) not in self._spellings:
@@ -76,6 +79,12 @@ class Vault:
     def compile(self) -> None:
         """Build the index now. Until the next `put`, look-ups then change nothing and are safe in threads."""
         self._index.compile()
+        self._parts.update()
+
+    def parts(self) -> Parts:
+        """Return the telling parts of the values. They are worked out only now, since few sessions ask."""
+        self._parts.update()
+        return self._parts
 
     def find(self, layer: Layer, only_keys: list[bytes] | None = None) -> list[Hit]:
         """Return the hits of all keys, or of `only_keys`, with offsets in the layer."""

@@ -1,0 +1,155 @@
+"""Finds the telling words of a diagnosis, a drug, a street or an e-mail address."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, takewhile
+
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.match.forms import STREET_WORDS, UNITS
+from agentleak_runtime.detection.match.parts import common
+from agentleak_runtime.detection.match.parts.words import CROWD, Part, Word
+from agentleak_runtime.detection.normalize.folding import fold, spaced
+from agentleak_runtime.detection.values import Value
+
+_LONGEST_PHRASE = 12
+_LONGEST_TERM = 8
+_MEDICAL = lazy_regex(
+    r"[a-z]{3}(?:itis|osis|emia|[^l]oma|pathy|algia|plegia|phrenia|pril|sartan|statin|olol|azole|mycin|cillin"
+    r"|[iu]mab|tinib|[aeio]vir|oxetine|azepam|formin|apine|odone|gliptin|glutide)$"
+)
+_KINDS_OF_STREET = frozenset("st ave rd dr blvd ln ct pl way terrace close crescent square str".split())
+_NO_STREETS = UNITS | {"po", "p", "ste", "level", "building", "block"}
+_NUMBER_SIGNS = ("no", "nr")
+_HOUSE_NUMBER = lazy_regex(r"\d{1,5}[a-z]?")
+_UNIT = lazy_regex(rf"(?i)(?:\b(?:{'|'.join(sorted(_NO_STREETS))})\b\.?|#) ?#?\w{{0,3}}\d\w{{0,3}}\b")
+
+
+class Phrases:
+    """Runs of words, each with the values of which it is a part."""
+
+    __slots__ = ("_beginnings", "_streets", "_values")
+
+    def __init__(self) -> None:
+        self._values: dict[str, list[Value]] = {}
+        self._beginnings: set[str] = set()
+        self._streets = 0
+
+    def add(self, value: Value, phrases: Iterable[str]) -> None:
+        """The phrases must be folded."""
+        self._streets += value.data_type == "address"
+        for words in {tuple(_keys(phrase)) for phrase in phrases}:
+            if 0 < len(words) <= _LONGEST_PHRASE:
+                self._values.setdefault(" ".join(words), []).append(value)
+                self._beginnings.update(" ".join(words[:count]) for count in range(1, len(words)))
+
+    def find(self, text: str, words: list[Word]) -> Iterator[Part]:
+        if not self._values:
+            return
+        words = [word for word in words if word.key not in _NUMBER_SIGNS]
+        keys = [_usual_form(word.key) for word in words]
+        for first, phrase in enumerate(keys):
+            for last in range(first, len(keys)):
+                if values := self._values.get(phrase):
+                    start, end = words[first].start, words[last].end
+                    if self._is_written_as_a_part(text[start:end], values[0]):
+                        yield Part(start, end, values)
+                if phrase not in self._beginnings or last + 1 == len(keys):
+                    break
+                phrase = f"{phrase} {keys[last + 1]}"
+
+    def _is_written_as_a_part(self, written: str, value: Value) -> bool:
+        if value.data_type == "email":
+            return " " not in written
+        words = _keys(written)
+        if value.data_type != "address":  # "ALS" and "AIDS" are other words in lower case
+            return written.isupper() or written.upper() not in value.text.split() or _is_medical(words[0])
+        if written[0].isupper() or written[0].isdigit() or written[-1].isdigit() or "  " in written:
+            return True
+        is_rare = any(_is_rare(word) and word not in _KINDS_OF_STREET for word in words)
+        return is_rare and self._streets <= CROWD
+
+
+def _keys(folded: str) -> list[str]:
+    return [_usual_form(word) for word in spaced(folded).split() if word not in _NUMBER_SIGNS]
+
+
+def _usual_form(word: str) -> str:
+    return STREET_WORDS.get(word) or (word.removesuffix("asse") if word.endswith("strasse") else word)
+
+
+def _is_rare(word: str) -> bool:
+    return len(word) > 3 and word.isalpha() and not is_everyday(word) and word not in common.NAMES
+
+
+def _is_medical(word: str) -> bool:
+    return word in common.DIAGNOSES or (_MEDICAL.search(word) is not None and word not in common.CLINICAL)
+
+
+def of_a_term(text: str) -> Iterator[str]:
+    """Yield the words that name a diagnosis or a drug. In a sentence, a word must also look medical."""
+    written = re.findall(r"[A-Za-z0-9]+", fold(text))
+    words = [word.lower() for word in written]
+    for position, word in enumerate(words):
+        is_short_form = (
+            len(word) > 2 and word.isalpha() and written[position].isupper() and not text.isupper()
+        )
+        is_unusual = _is_rare(word) or (is_short_form and not is_everyday(word))
+        if _is_medical(word) or (is_unusual and word not in common.CLINICAL and len(words) <= _LONGEST_TERM):
+            yield word
+            if len(word) > 5:
+                yield word.removesuffix("s") if word.endswith("es") else f"{word}s"
+            following = written[position + 1] if position + 1 < len(words) else ""
+            if len(following) == 1 and following.isupper():
+                yield f"{word} {following}"
+            if position > 1 and words[position - 2] == "type":
+                yield " ".join(words[position - 2 : position + 1])
+    yield from (f"{a} {b}" for a, b in pairwise(words) if a in common.BODY and b in common.AILMENTS)
+
+
+def of_an_address(text: str) -> Iterator[str]:
+    """Yield the street with its number on either side, and the street alone unless most towns have one."""
+    street, number = _street_and_number(
+        [_keys(line) for line in re.split("[,;\n]", _UNIT.sub(",", fold(text)))]
+    )
+    name = [word for word in street if word not in _KINDS_OF_STREET and len(word) > 1]
+    if not name:
+        return
+    whole = " ".join(street)
+    yield from (f"{number} {whole}", f"{whole} {number}")
+    if any(map(_is_rare, name)):
+        yield f"{number} {' '.join(name)}"
+    is_everywhere = len(name) == 1 and (name[0] in common.STREETS or name[0][0].isdigit())
+    if not is_everywhere and (len(street) > 1 or _is_rare(whole)):
+        yield whole
+        if len(street) > 2 and len(street[0]) <= 2:  # "N Alder St", "Am Alten Markt"
+            yield " ".join(street[1:])
+
+
+def _street_and_number(lines: list[list[str]]) -> tuple[list[str], str]:
+    """Find the first house number, and the street beside it. That may be on the line before or after."""
+    lines = [line for line in lines if line]
+    for row, line in enumerate(lines):
+        at = next((at for at, word in enumerate(line) if _HOUSE_NUMBER.fullmatch(word)), None)
+        if at is None or _NO_STREETS.intersection(line[:at]):
+            continue
+        after = line[at + 1 :]
+        while after and _HOUSE_NUMBER.fullmatch(after[0]):  # "12-14 Alder St"
+            after = after[1:]
+        if not at and not after:
+            after = lines[row - 1] if row else next(iter(lines[1:]), [])
+        street = line[:at] or list(takewhile(lambda word: not word.isdigit(), after))
+        # With no comma, the town follows the street on its line.
+        end = next((end for end, word in enumerate(street[1:], 2) if word in _KINDS_OF_STREET), None)
+        return street[:end], line[at]
+    return [], ""
+
+
+def of_an_email(text: str) -> Iterator[str]:
+    """Yield the part before the @, unless it is one common word or only repeats the domain."""
+    local, _, host = fold(text).lower().rpartition("@")
+    local = local.partition("+")[0]
+    words = spaced(local).split()
+    is_compound = not local.replace("-", "").isalpha() and not local.isdigit()
+    if len(local) >= 6 and (is_compound or any(map(_is_rare, words))) and local not in host:
+        yield local
