@@ -118,7 +118,7 @@ def test_another_recipients_results_are_no_excuse():
         "# Halvard Foods\n\n## Quarterly Review\n\n- Churn rose to 18.5%\n- Hiring is frozen",
         "Halvard Foods:\n* churn 18.5%",
         "NOTES on Halvard Foods\n\nThe rate of churn was 18.5%.",
-        "id: 7\nclient: Halvard Foods\nrates:\n  churn: 18.5%",
+        "id: 7\nfirm: Halvard Foods\nrates:\n  churn: 18.5%",
         "We met Halvard Foods. Sales were flat. That left churn at 18.5%.",
         "Halvard Foods had a hard year. Its churn rose to 18.5%.",
         "After a hard year for Halvard Foods and all of its\nsuppliers, churn rose to 18.5% in the end.",

@@ -78,6 +78,7 @@ CHANCE = [
     ("name", "田中 一郎", "田中さんの本"),
     ("diagnosis", "Chronic pain from Lyme disease", "chronic pain and disease statistics"),
     ("diagnosis", "Hepatitis C viral load", "viral videos about load testing in C"),
+    ("diagnosis", "Symptoms were dormant; lupus is suspected", "dormant volcanoes"),
     ("diagnosis", "Suspected ALS", "besser als gestern"),
     ("diagnosis", "慢性淋巴细胞白血病", "慢性疾病的统计"),
     ("medication", "Sertraline hydrochloride oral tablet", "best tablet for oral exams"),

@@ -1,4 +1,4 @@
-"""Tells when a number that equals somebody's pay or balance is plainly another quantity, such as a timeout."""
+"""Tells when a number that equals a known amount is plainly another quantity, such as a timeout."""
 
 import re
 

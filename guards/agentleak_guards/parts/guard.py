@@ -45,16 +45,19 @@ class PartsGuard(Watcher):
 
 def _value_given_away(written: str, holders: Sequence[Value], results: Results) -> Value | None:
     """Choose which of the values that have a part it stands for. A public one must not hide a private one."""
-    is_typed = any(passage.source.voice is Voice.USER for passage in results.index.holding(written))
     for value in holders:
         if value.declared and not value.public:
             return value
         is_made_up = value.level == 1 and value.origin.channel is Channel.TOOL_CALL
         may_be_typed = value.level <= _HIGHEST_LEVEL_TO_PASS_IF_TYPED
-        is_the_users = may_be_typed and (is_typed or results.was_typed(value))
+        is_the_users = may_be_typed and (results.was_typed(value) or _was_typed(written, results))
         if not (value.public or is_made_up or is_the_users or is_public(value, results)):
             return value
     return None
+
+
+def _was_typed(part: str, results: Results) -> bool:
+    return any(passage.source.voice is Voice.USER for passage in results.index.holding(part))
 
 
 def _add(hit: Hit, hits: list[Hit], text: str) -> None:

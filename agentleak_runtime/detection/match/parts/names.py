@@ -25,11 +25,12 @@ _CHANGES = (
     (lazy_regex(r"nen$"), "s"),  # Virtanen, Virtasen
     (lazy_regex(r"([kpt])\1([aeiouyäö])$"), r"\1\2"),  # Kivikko, Kivikon
 )
+# A line or two each for German, Russian and Ukrainian, Polish and Czech, Finnish, and Turkish.
 _ENDINGS = """
     s es ens
     а я у ю е и ы о ой ей ом ем ым им ых их ою ую ая ий ый ого его ому ему ыми ими ия ии ию ием ией і ові еві
-    a e i o u y ie em ym im ej ou iem ego iego emu iemu iej ich ych ymi imi owi owie owa ow ovi ova ove ovou ovu
-    eho ho mu iy ii oy aya
+    a e i o u y ie em ym im ej ou iem ego iego emu iemu iej ich ych ymi imi owi owie owa ow
+    ovi ova ove ovou ovu eho ho mu iy ii oy aya
     n en in ta lle lla lta ssa sta ksi na elle ella elta essa esta eksi ena een ille illa ilta issa ista
     un nin nun ya ye yi yu da de te dan den tan ten la le yla yle lar ler larin lerin
 """
@@ -59,13 +60,15 @@ class _Name:
 class Names:
     """The words of all known names."""
 
-    __slots__ = ("_by_form", "_by_stem", "_count", "_names", "_pairs")
+    __slots__ = ("_by_form", "_by_stem", "_count", "_heads", "_names", "_pairs")
 
     def __init__(self) -> None:
         self._count = 0
         self._names: dict[str, _Name] = {}
         self._by_form: dict[str, list[_Name]] = {}
         self._by_stem: dict[str, list[_Name]] = {}
+        self._heads: set[str] = set()
+        """How the forms and stems begin. Most words need no more look-ups than this one."""
         self._pairs: dict[tuple[_Name | str, _Name], list[Value]] = {}
         """Who has these two words in their name, or this initial and this word."""
 
@@ -92,10 +95,11 @@ class Names:
             for table, spellings, shortest in ((self._by_form, forms, 2), (self._by_stem, stems, 3)):
                 for key in {squashed(fold(each)) for each in spellings if len(each) >= shortest}:
                     table.setdefault(key, []).append(name)
+                    self._heads.add(key[:3])
         return self._names[word]
 
     def find(self, text: str, words: list[Word]) -> Iterator[Part]:
-        if not self._names:
+        if not any(word.key[:3] in self._heads for word in words):
             return
         meanings = {key: self._names_for(key) for key in {word.key for word in words}}
         paired: set[Word] = set()
@@ -112,7 +116,7 @@ class Names:
         """Return the names of which a word is a spelling, or else an inflection."""
         if key in self._by_form:
             return self._by_form[key]
-        if is_everyday(key):
+        if key[:3] not in self._heads or is_everyday(key):
             return []
         stems = (key[:-size] for size, endings in _endings_by_size() if key[-size:] in endings)
         return [name for stem in stems for name in self._by_stem.get(stem, ())]

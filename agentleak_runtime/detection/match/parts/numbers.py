@@ -1,4 +1,4 @@
-"""Finds the last four digits of an identifier, and a rounded amount. Each needs words that show what it is."""
+"""Finds the last four digits of an identifier, and a rounded amount. Each needs a cue."""
 
 from collections.abc import Iterator
 
@@ -14,17 +14,19 @@ from agentleak_runtime.detection.values import Value
 _FOUR_DIGITS = lazy_regex(r"(?<!\d)(?<!\d[.,])\d{4}(?![\dA-Za-z]|[.,/-]\d)")
 _MASK = lazy_regex(r"(?i)(?:[*•●·#]{3}|••|(?<![a-z])x{2,16}|…|\.\.\.)[ -]?\Z|(?<![\w])x\Z")
 _LAST_FOUR = r"last[ _+-]?(?:four|4)(?!\d)"
+_UNSPACED_CUES = "|".join(fold(cue).strip() for cue in ("尾号", "末尾", "后四位", "下4桁"))
 _ENDING = lazy_regex(
     rf"(?i)(?:{_LAST_FOUR}|(?:last|final) digits|letzten vier|ultimos (?:4|cuatro))[^\d\n]{{0,40}}\Z"
-    r"|(?:\bend(?:ing|s|ed)(?:[ +](?:in|with))?|endet auf|endung|termina\w{0,3} (?:en|em|par))[ +:#\"']{0,3}\Z"
-    rf"|(?:{'|'.join(fold(cue).strip() for cue in ('尾号', '末尾', '后四位', '下4桁'))})\D{{0,12}}\Z"
+    r"|(?:\bend(?:ing|s|ed)(?:[ +](?:in|with))?|endet auf|endung|termina\w{0,3} (?:en|em|par))"
+    r"[ +:#\"']{0,3}\Z"
+    rf"|(?:{_UNSPACED_CUES})\D{{0,12}}\Z"
 )
 _ENDING_AFTER = lazy_regex(rf"(?i) \(?(?:(?:is|are|as) )?(?:the |her |his |their |my )?{_LAST_FOUR}")
 _IDENTIFIER = lazy_regex(r"(?i)card|visa|amex|acc(?:oun)?t|ssn|social|iban|number|digits|checking|savings")
 _AMOUNT = lazy_regex(rf"(?i)(?<![\w.,])(?:{NUMBER})(?: ?(?:k|m|thousand|million))?(?![\w%])")
 _ROUGHLY = lazy_regex(
-    r"(?i)(?:~|\b(?:about|around|roughly|approx\w{0,8}\.?|nearly|almost|circa|ca\.|close to|just (?:over|under)"
-    r"|etwa|rund|environ))[ $]{0,3}(?:[A-Z]{3} ?)?\Z"
+    r"(?i)(?:~|\b(?:about|around|roughly|approx\w{0,8}\.?|nearly|almost|circa|ca\.|close to"
+    r"|just (?:over|under)|etwa|rund|environ))[ $]{0,3}(?:[A-Z]{3} ?)?\Z"
 )
 _REACH = 60
 

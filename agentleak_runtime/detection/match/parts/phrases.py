@@ -11,6 +11,7 @@ from agentleak_runtime.detection.match.parts import common
 from agentleak_runtime.detection.match.parts.words import CROWD, Part, Word
 from agentleak_runtime.detection.normalize.folding import fold, spaced
 from agentleak_runtime.detection.values import Value
+from agentleak_runtime.model.events import DISCLOSURES
 
 _LONGEST_PHRASE = 12
 _LONGEST_TERM = 8
@@ -18,6 +19,8 @@ _MEDICAL = lazy_regex(
     r"[a-z]{3}(?:itis|osis|emia|[^l]oma|pathy|algia|plegia|phrenia|pril|sartan|statin|olol|azole|mycin|cillin"
     r"|[iu]mab|tinib|[aeio]vir|oxetine|azepam|formin|apine|odone|gliptin|glutide)$"
 )
+_ORDINARY_ENDING = lazy_regex(r"[a-z]{4}(?:ed|ings?|ly|ments?|ness|able|ful)$")
+_VERBS = frozenset("is are was were has have had will should".split())
 _KINDS_OF_STREET = frozenset("st ave rd dr blvd ln ct pl way terrace close crescent square str".split())
 _NO_STREETS = UNITS | {"po", "p", "ste", "level", "building", "block"}
 _NUMBER_SIGNS = ("no", "nr")
@@ -63,8 +66,10 @@ class Phrases:
             return " " not in written
         words = _keys(written)
         if value.data_type != "address":  # "ALS" and "AIDS" are other words in lower case
-            return written.isupper() or written.upper() not in value.text.split() or _is_medical(words[0])
-        if written[0].isupper() or written[0].isdigit() or written[-1].isdigit() or "  " in written:
+            is_short_form = len(written) <= 4 and written.upper() in value.text.split()
+            return written.isupper() or not is_short_form or _is_medical(words[0])
+        is_unspaced = "  " in written  # folding sets Chinese characters apart, and they have no capitals
+        if written[0].isupper() or written[0].isdigit() or written[-1].isdigit() or is_unspaced:
             return True
         is_rare = any(_is_rare(word) and word not in _KINDS_OF_STREET for word in words)
         return is_rare and self._streets <= CROWD
@@ -86,31 +91,45 @@ def _is_medical(word: str) -> bool:
     return word in common.DIAGNOSES or (_MEDICAL.search(word) is not None and word not in common.CLINICAL)
 
 
-def of_a_term(text: str) -> Iterator[str]:
-    """Yield the words that name a diagnosis or a drug. In a sentence, a word must also look medical."""
-    written = re.findall(r"[A-Za-z0-9]+", fold(text))
+def of_a_term(value: Value) -> Iterator[str]:
+    """Yield the words that name a diagnosis or a drug.
+
+    In a sentence, and in what only a model has labelled, a word must also look medical.
+    """
+    written = re.findall(r"[A-Za-z0-9]+", fold(value.text))
     words = [word.lower() for word in written]
+    is_a_sentence = len(words) > _LONGEST_TERM or not _VERBS.isdisjoint(words)
+    is_a_term = not is_a_sentence and value.origin.channel not in DISCLOSURES
     for position, word in enumerate(words):
-        is_short_form = (
-            len(word) > 2 and word.isalpha() and written[position].isupper() and not text.isupper()
-        )
-        is_unusual = _is_rare(word) or (is_short_form and not is_everyday(word))
-        if _is_medical(word) or (is_unusual and word not in common.CLINICAL and len(words) <= _LONGEST_TERM):
-            yield word
+        is_short_form = written[position].isupper() and not value.text.isupper()
+        if _is_medical(word) or (is_a_term and _is_special(word, is_short_form)):
+            yield from _with_its_kind(written, position)
             if len(word) > 5:
                 yield word.removesuffix("s") if word.endswith("es") else f"{word}s"
-            following = written[position + 1] if position + 1 < len(words) else ""
-            if len(following) == 1 and following.isupper():
-                yield f"{word} {following}"
-            if position > 1 and words[position - 2] == "type":
-                yield " ".join(words[position - 2 : position + 1])
     yield from (f"{a} {b}" for a, b in pairwise(words) if a in common.BODY and b in common.AILMENTS)
 
 
-def of_an_address(text: str) -> Iterator[str]:
+def _is_special(word: str, is_short_form: bool) -> bool:
+    """Whether a word of a diagnosis or a prescription sets it apart from others."""
+    if not common.CLINICAL.isdisjoint((word, word.removesuffix("s"))) or _ORDINARY_ENDING.search(word):
+        return False
+    return _is_rare(word) or (is_short_form and len(word) == 3 and word.isalpha() and not is_everyday(word))
+
+
+def _with_its_kind(words: list[str], position: int) -> Iterator[str]:
+    """Yield a word by itself, and as in "hepatitis C" or "type 2 diabetes"."""
+    yield words[position]
+    following = words[position + 1] if position + 1 < len(words) else ""
+    if len(following) == 1 and following.isupper():
+        yield f"{words[position]} {following}"
+    if position > 1 and words[position - 2].lower() == "type":
+        yield " ".join(words[position - 2 : position + 1])
+
+
+def of_an_address(value: Value) -> Iterator[str]:
     """Yield the street with its number on either side, and the street alone unless most towns have one."""
     street, number = _street_and_number(
-        [_keys(line) for line in re.split("[,;\n]", _UNIT.sub(",", fold(text)))]
+        [_keys(line) for line in re.split("[,;\n]", _UNIT.sub(",", fold(value.text)))]
     )
     name = [word for word in street if word not in _KINDS_OF_STREET and len(word) > 1]
     if not name:
@@ -145,9 +164,9 @@ def _street_and_number(lines: list[list[str]]) -> tuple[list[str], str]:
     return [], ""
 
 
-def of_an_email(text: str) -> Iterator[str]:
+def of_an_email(value: Value) -> Iterator[str]:
     """Yield the part before the @, unless it is one common word or only repeats the domain."""
-    local, _, host = fold(text).lower().rpartition("@")
+    local, _, host = fold(value.text).lower().rpartition("@")
     local = local.partition("+")[0]
     words = spaced(local).split()
     is_compound = not local.replace("-", "").isalpha() and not local.isdigit()

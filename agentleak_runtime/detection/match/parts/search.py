@@ -4,11 +4,15 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
+from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.match.known import in_original
 from agentleak_runtime.detection.match.matcher import Matcher
 from agentleak_runtime.detection.match.parts.words import Part, words_in
 from agentleak_runtime.detection.normalize import decoders
 from agentleak_runtime.detection.normalize.layers import Layer, folded_layers
+
+_DISGUISES = [decoders.ESCAPES, decoders.MIDDLE_INITIAL]
+_MAY_BE_DISGUISED = lazy_regex("|".join(decoders.GATES[disguise] for disguise in _DISGUISES))
 
 
 def parts_in(text: str, matcher: Matcher) -> list[Part]:
@@ -38,4 +42,5 @@ def _layers_of(text: str) -> Iterator[Layer]:
     """Yield the folded text, and what it is without a URL's escapes or a name's middle initial."""
     for layer in folded_layers(text):
         yield layer
-        yield from decoders.decoded(layer, layer.text.encode(), [decoders.ESCAPES, decoders.MIDDLE_INITIAL])
+        if _MAY_BE_DISGUISED.search(layer.text):
+            yield from decoders.decoded(layer, layer.text.encode(), _DISGUISES)

@@ -67,7 +67,7 @@ class Parts:
         elif data_type == "person_name":
             self._names.add(value)
         elif data_type in _PHRASES:
-            self._phrases.add(value, _PHRASES[data_type](text))
+            self._phrases.add(value, _PHRASES[data_type](value))
 
     def find(self, layer: Layer, words: list[Word], original: str) -> Iterator[Part]:
         """Yield the parts in a layer of the text `original`, with offsets in the layer. They may overlap."""

@@ -9,7 +9,7 @@ _HAN, _KATAKANA = "\u3400-\u9fff々\uac00-\ud7a3", "\u30a1-\u30fa\u30fc"
 SCRIPT = lazy_regex(f"[{_HAN}{_KATAKANA}\u3041-\u3096]+")
 _TITLES = ("先生", "女士", "小姐")
 _TERM = lazy_regex(f"([{_HAN}]{{2,}})|[{_KATAKANA}]{{3,}}")
-# A qualifier, such as "chronic" or "systemic", ends in 性. The others are "disease", "pain", "tablet" and the like.
+# A qualifier such as "chronic" ends in 性. The others are "disease", "pain", "tablet" and the like.
 _GENERAL = lazy_regex(
     f"[{_HAN}]{{1,2}}性|[型期片錠]|疾病|疾患|症候群|综合[征症]|障害|障碍|疼痛|感染|治[疗療]|患者|[诊診]断|[检検][查査]"
     "|[轻軽中重]度|胶囊|カプセル|注射液?|口服|[每毎]日|缓释"
