@@ -11,12 +11,16 @@ Record = list[tuple[Column, str]]
 """The cells of one row, each with its column."""
 
 
-def records_of(queries: dict[str, list[Column]], result: list[Leaf]) -> dict[str, list[Record]]:
+def records_of(
+    queries: dict[str, list[Column]], result: list[Leaf], *, may_be_prose: bool
+) -> dict[str, list[Record]]:
     """Return the result's rows as each of the statements would have them, if its width fits."""
-    headed = records_in(result)
+    if not queries:
+        return {}
+    headed = [] if may_be_prose else records_in(result)
     found = {statement: list(_by_heading(columns, headed)) for statement, columns in queries.items()}
     if not any(found.values()):
-        for tables in tables_in(result):
+        for tables in tables_in(result, may_be_prose=may_be_prose):
             found = {
                 statement: [record for table in tables for record in _by_position(columns, table)]
                 for statement, columns in queries.items()

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection.queries import pages
 from agentleak_runtime.detection.queries.columns import MOST_COLUMNS, Column, table_name
 from agentleak_runtime.detection.queries.labelling import Record, fields_of, records_of
 from agentleak_runtime.detection.queries.schemas import Schema, created_in, described_in, listed_in
@@ -28,6 +29,7 @@ class Queries:
         self._pending: dict[str, list[str]] = {}
         """The statements that each tool's next result may answer."""
         self.schemas: dict[str, list[str]] = {}
+        """The columns of each table of a database, and the headings of each document that comes in pages."""
         self._columns: dict[str, list[Column]] = {}
         """The columns of the latest statements. A lazy result needs them again for each row."""
         self.unshared: list[list[Any]] | None = None
@@ -35,7 +37,7 @@ class Queries:
 
     def note_call(self, tool: str, arguments: list[Leaf]) -> None:
         if tool in self._awaited or len(self._awaited) < _MOST_TOOLS:
-            self._change_calls(tool, self._awaited.get(tool, 0) + 1, list(statements_in(tool, arguments)), [])
+            self._change_calls(tool, self._awaited.get(tool, 0) + 1, _asked_by(tool, arguments), [])
 
     def note_definitions(self, leaves: list[Leaf]) -> None:
         """Keep the schemas that `CREATE TABLE` statements in any text give."""
@@ -43,12 +45,20 @@ class Queries:
 
     def fields_in(self, tool: str, arguments: list[Leaf] | None, result: list[Leaf]) -> list[Leaf]:
         """Return a result's cells under their columns' names. Without `arguments`, try the pending calls."""
-        asked = self._pending.get(tool, ()) if arguments is None else statements_in(tool, arguments)
+        asked = self._pending.get(tool, []) if arguments is None else _asked_by(tool, arguments)
         found = self._records(asked, result) if asked and result else {}
         if tool in self._awaited:
             # A result that fits several queries leaves them all pending, since it may answer any.
             answered = asked if arguments is not None else found if len(found) == 1 else ()
             self._change_calls(tool, self._awaited[tool] - 1, [], list(answered))
+        return fields_of([record for records in found.values() for record in records])
+
+    def awaits(self, tool: str) -> bool:
+        return tool in self._awaited
+
+    def fields_after(self, statements: list[str], message: list[Leaf]) -> list[Leaf]:
+        """Return the cells in a message of a history, which may answer statements in the ones before it."""
+        found = self._records(statements, message, may_be_prose=True)
         return fields_of([record for records in found.values() for record in records])
 
     def apply(self, change: list[Any]) -> None:
@@ -97,17 +107,25 @@ class Queries:
         if len(self.schemas) > _MOST_TABLES:
             del self.schemas[next(iter(self.schemas))]
 
-    def _records(self, statements: Iterable[str], result: list[Leaf]) -> dict[str, list[Record]]:
+    def _records(
+        self, statements: list[str], result: list[Leaf], *, may_be_prose: bool = False
+    ) -> dict[str, list[Record]]:
         """Return the rows of each statement that the result fits. Keep those that are a schema."""
+        for page in filter(None, map(pages.page_of, statements)):
+            # With several calls in flight these may be another document's headings, so they replace none.
+            if len(statements) == 1 or page.document not in self.schemas:
+                known = self.schemas.get(page.document, [])
+                self._keep([(page.document, pages.headings_in(result, page, known))])
         described = {statement: described_table(statement) for statement in statements}
         self._columns = {each: self._columns_of(each) for each, table in described.items() if not table}
-        found = records_of({each: columns for each, columns in self._columns.items() if columns}, result)
+        queries = {each: columns for each, columns in self._columns.items() if columns}
+        found = records_of(queries, result, may_be_prose=may_be_prose)
         for statement in filter(_LISTS_COLUMNS.search, found):
             self._keep(listed_in(statement, list(map(_by_stored_name, found[statement]))))
             found[statement] = []
         # Of several descriptions in flight, each result is taken for the one that was asked for first.
         for statement, table in described.items():
-            if table and not found and (names := described_in(result)):
+            if table and not found and (names := described_in(result, may_be_prose=may_be_prose)):
                 self._keep([(table_name(table), names)])
                 found[statement] = []
         return found
@@ -115,9 +133,18 @@ class Queries:
     def _columns_of(self, statement: str) -> list[Column]:
         if statement in self._columns:
             return self._columns[statement]
+        if page := pages.page_of(statement):
+            return pages.columns_under(self.schemas.get(page.document, []), page)
         from agentleak_runtime.detection.queries.sql import columns_of
 
         return columns_of(statement, self.schemas)
+
+
+def _asked_by(tool: str, arguments: list[Leaf]) -> list[str]:
+    if statements := statements_in(tool, arguments):
+        return statements
+    request = pages.request_in(tool, arguments)
+    return [request] if request else []
 
 
 def _by_stored_name(record: Record) -> dict[str, str]:

@@ -24,10 +24,12 @@ _BESIDE_THE_RESULT = lazy_regex(
 _FAILURE = lazy_regex(r"(?i)\s*+(?:(?:\w++[ .]){0,3}\w{0,30}(?:error|exception) ?[:(\d]|traceback \()")
 # Rules, fences, titles, and what a client says about the rows.
 _NOT_A_ROW = lazy_regex(
-    r"(?i)[\W_]*+|```\w*+|.*:|</?\w++>|\(?\d++ (?:rows?|records?|results?)\b.*|(?:insert|update|delete)[ \d]++"
+    r"(?i)[\W_]*+|```\w*+|.*:|</?\w++>|\(?\d++ (?:rows?|records?|results?)\b.*"
+    r"|(?:insert|update|delete)[ \d]++"
     r"|(?:no (?:rows?|results?|records?|data|match\w*+|output)|empty set|query (?:ok|executed|returned)"
     r"|exit code|(?:wall )?time:|(?:command|process) (?:exited|completed|finished)|mysql: |warning:)\b.*"
 )
+_LINE_NUMBER = lazy_regex(r"(?m)^(?: ++\d++\t| *+\d++→)")
 _BAR = lazy_regex(r"[|│┃]")
 _GAP = lazy_regex(r" {2,}")
 _NULLS = ("NULL", "\\N", "None")
@@ -40,18 +42,23 @@ class Table(NamedTuple):
     """Whether there may be further columns, which hold only nulls."""
 
 
-def tables_in(result: list[Leaf]) -> Iterator[list[Table]]:
-    """Yield the tables that each way of dividing the result gives. The surest way comes first."""
+def tables_in(result: list[Leaf], *, may_be_prose: bool = False) -> Iterator[list[Table]]:
+    """Yield the tables that each way of dividing the result gives. The surest way comes first.
+
+    With `may_be_prose`, leave out the ways that would make a row of a sentence.
+    """
     values = [leaf for leaf in result if not leaf.is_key and not _BESIDE_THE_RESULT.fullmatch(_key(leaf))]
     nested, flat = _lists(values)
     yield nested
     yield [table._replace(may_be_wider=True) for table in nested]
-    texts = [leaf.text.lstrip("\ufeff") for leaf in values if _may_hold_rows(leaf)]
+    texts = [_LINE_NUMBER.sub("", leaf.text.lstrip("\ufeff")) for leaf in values if _may_hold_rows(leaf)]
     printed = [row for text in texts for row in printed_rows(text)]
     yield _by_width(printed)
     lines = [line for text in texts for line in text.splitlines() if not _NOT_A_ROW.fullmatch(line.strip())]
     yield _by_width(_between_bars(line.strip()) for line in lines if _BAR.search(line))
     yield _by_width(line.split("\t") for line in lines if "\t" in line)
+    if may_be_prose:
+        return
     yield flat
     for delimiter in ",;":
         yield _by_width(_separated(line.strip(), delimiter) for line in lines if delimiter in line)

@@ -50,13 +50,13 @@ def _defined(text: str, start: int) -> tuple[list[str], int]:
     return [], len(text)
 
 
-def described_in(result: list[Leaf]) -> list[str]:
+def described_in(result: list[Leaf], *, may_be_prose: bool) -> list[str]:
     """Return the columns in the answer to `PRAGMA table_info`, `DESCRIBE` or psql's `\\d`."""
     records = [record for record in records_in(result) if any("type" in key for key in record)]
     for key in _NAME_KEYS:
         if names := [record[key] for record in records if key in record]:
             return names
-    for tables in tables_in(result):
+    for tables in tables_in(result, may_be_prose=may_be_prose):
         if wide := [table for table in tables if table.width > 1]:
             rows = max(wide, key=lambda table: len(table.rows)).rows
             if rows[0].get(1, "").lower() in ("type", "name", "column_type", "data_type") and not (

@@ -41,7 +41,7 @@ _TABLE_ARGUMENTS = ("table", "table_name", "tableName")
 _WORDS = ("select", "returning", "pragma", "desc", "show ", "\\d")
 
 
-def statements_in(tool: str, arguments: list[Leaf]) -> tuple[str, ...]:
+def statements_in(tool: str, arguments: list[Leaf]) -> list[str]:
     """Return the statements in a call that may give rows. A tool that describes a table gives `DESCRIBE`."""
     found: list[str] = []
     for leaf in arguments:
@@ -51,7 +51,7 @@ def statements_in(tool: str, arguments: list[Leaf]) -> tuple[str, ...]:
             found.append(f"DESCRIBE {leaf.text[:200]}")
         elif any(map(leaf.text.lower().__contains__, _WORDS)):
             found += islice(filter(_gives_rows, _statements(leaf.text)), _MOST_STATEMENTS)
-    return tuple(found[:_MOST_STATEMENTS])
+    return found[:_MOST_STATEMENTS]
 
 
 def _statements(text: str) -> Iterator[str]:

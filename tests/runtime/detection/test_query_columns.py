@@ -277,3 +277,47 @@ def test_damaged_queries_and_rows_never_fail_a_check():
         asked(damaged(query), damaged(result if isinstance(result, str) else json.dumps(result, default=str)))
     asked("SELECT ssn FROM " + " JOIN ".join(["t"] * 60), [ROW])
     asked("SELECT " + "(" * 3000 + "ssn" + ")" * 3000 + " FROM t", [ROW])
+
+
+def history(*exchanges):
+    messages = [{"role": "system", "content": "Write SQL, such as:\nSELECT diagnosis FROM visits"}]
+    messages.append({"role": "user", "content": "Compare harbour cranes"})
+    for query, result in exchanges:
+        call = {"id": "c", "function": {"name": "run", "arguments": json.dumps({"query": query})}}
+        messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": result}]
+    talk = Conversation()
+    talk.session.check("model_input", messages)
+    return talk
+
+
+def test_a_prompt_has_the_queries_of_an_earlier_session():
+    talk = history(("visits", DEFINITION), ("SELECT * FROM visits", PRINTED), (GOODS_QUERY, repr([GOODS])))
+    assert withheld(talk, (*ROW, *GOODS, "Compare harbour cranes")) == ROW
+
+
+def read(talk, tool, result, **arguments):
+    talk.call(tool, **arguments)
+    return talk.result(tool, result)
+
+
+def test_a_range_is_named_by_the_headings_of_its_sheet():
+    talk = read(Conversation(), "get_sheet", {"values": [COLUMNS]}, id="k7", range="Visits!A1:D1")
+    read(talk, "get_sheet", {"values": [GOODS]}, id="k7", range="Stock!A2:D2")
+    read(talk, "get_sheet", {"values": [GOODS]}, id="m2", range="Visits!A2:D2")
+    read(talk, "get_sheet", {"values": [ROW[1:3]]}, id="k7", range="Visits!B2:C9")
+    assert withheld(talk, ROW + GOODS) == (BORN, SSN)
+
+
+@pytest.mark.parametrize(
+    ("tool", "first", "later", "another"),
+    [
+        ("export_report", {"name": "visits"}, {"name": "visits", "page": 2}, {"name": "stock", "page": 2}),
+        ("bash", {"command": "head -2 a.csv"}, {"command": "tail -1 a.csv"}, {"command": "tail -1 b.csv"}),
+    ],
+)
+@pytest.mark.parametrize("number", ["", "    12\t"])
+def test_a_page_of_csv_is_named_by_the_first_page(tool, first, later, another, number):
+    talk = read(Conversation(), tool, f"{number}{','.join(COLUMNS)}\n{number}{','.join(OTHER)}", **first)
+    read(talk, tool, number + ",".join(GOODS), **another)
+    read(talk, tool, number + ",".join(ROW), **later)
+    assert withheld(talk, ROW + GOODS) == ROW
