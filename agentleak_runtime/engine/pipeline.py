@@ -136,7 +136,8 @@ class Pipeline:
                 check.given, hits = state.messages.inspect(event, check.given)
                 check.leaves = check.given
             else:
-                hits = state.inspector.inspect_source(event, check.leaves, is_new=check.is_sending)
+                is_new = check.is_sending or event.handling is Handling.LEARN_ONLY
+                hits = state.inspector.inspect_source(event, check.leaves, is_new=is_new)
             if event.channel not in DISCLOSURES:
                 state.knowledge.sources.note_input(event, check.leaves)
             if watchers:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.learn.fields import PEOPLE, understand
 from agentleak_runtime.detection.queries.columns import Column, Stored, fitted
-from agentleak_runtime.detection.queries.rows import Table, records_in, tables_in
+from agentleak_runtime.detection.queries.rows import Row, Table, records_in, tables_in
 
 Record = list[tuple[Column, str]]
 """The cells of one row, each with its column."""
@@ -50,6 +50,8 @@ def _by_heading(columns: list[Column], records: list[dict[str, str]]) -> Iterato
 
 
 def _by_position(columns: list[Column], table: Table) -> Iterator[Record]:
+    if table.is_one_list and table.may_be_wider and table.width % len(columns) == 0:
+        table = _wrapped(table.rows[0], len(columns))
     width = max(table.width, len(columns)) if table.may_be_wider else table.width
     if (placed := fitted(columns, width)) is None:
         return
@@ -58,6 +60,14 @@ def _by_position(columns: list[Column], table: Table) -> Iterator[Record]:
         as_headings = [text.lower() == column.heading.lower() for column, text in record if column.heading]
         if not (as_headings and all(as_headings)):
             yield record
+
+
+def _wrapped(cells: Row, width: int) -> Table:
+    """Divide a run of cells into rows. MCP's Python SDK makes a block of each cell in a list of tuples."""
+    rows: dict[int, Row] = {}
+    for at, text in cells.items():
+        rows.setdefault(at // width, {})[at % width] = text
+    return Table(width, list(rows.values()))
 
 
 def _steps(label: Stored) -> tuple[str, ...]:

@@ -111,11 +111,8 @@ class Queries:
         self, statements: list[str], result: list[Leaf], *, may_be_prose: bool = False
     ) -> dict[str, list[Record]]:
         """Return the rows of each statement that the result fits. Keep those that are a schema."""
-        for page in filter(None, map(pages.page_of, statements)):
-            # With several calls in flight these may be another document's headings, so they replace none.
-            if len(statements) == 1 or page.document not in self.schemas:
-                known = self.schemas.get(page.document, [])
-                self._keep([(page.document, pages.headings_in(result, page, known))])
+        if self._keep_headings(statements, result):
+            return {}
         described = {statement: described_table(statement) for statement in statements}
         self._columns = {each: self._columns_of(each) for each, table in described.items() if not table}
         queries = {each: columns for each, columns in self._columns.items() if columns}
@@ -129,6 +126,16 @@ class Queries:
                 self._keep([(table_name(table), names)])
                 found[statement] = []
         return found
+
+    def _keep_headings(self, statements: list[str], result: list[Leaf]) -> bool:
+        """Keep the headings of a page. Return whether it has any, so that it can be read without a query."""
+        asked = list(filter(None, map(pages.page_of, statements)))
+        # Of several documents in flight, it is taken for the first whose headings are not known.
+        if page := min(asked, key=lambda page: page.document in self.schemas, default=None):
+            headings = pages.headings_in(result, page, self.schemas.get(page.document, []))
+            self._keep([(page.document, headings)])
+            return bool(headings) and len(asked) == len(statements)
+        return False
 
     def _columns_of(self, statement: str) -> list[Column]:
         if statement in self._columns:

@@ -52,7 +52,7 @@ def page_of(statement: str) -> Page | None:
 
 
 def headings_in(result: list[Leaf], page: Page, known: list[str]) -> list[str]:
-    """Return the document's headings: those that are `known`, with any that the result begins with."""
+    """Return the document's `known` headings together with the result's. Return none if it has none."""
     for tables in tables_in(result):
         for table in tables:
             top = [table.rows[0].get(at, "") for at in range(min(table.width, MOST_COLUMNS))]
@@ -61,7 +61,7 @@ def headings_in(result: list[Leaf], page: Page, known: list[str]) -> list[str]:
             if len(top) > 1 and is_text and sum(map(is_heading, top)) > bool(known):
                 before = [*known, *[""] * page.first_column][: page.first_column]
                 return [*before, *top, *known[page.first_column + len(top) :]]
-    return known
+    return []
 
 
 def columns_under(headings: list[str], page: Page) -> list[Column]:

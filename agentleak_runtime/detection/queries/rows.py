@@ -40,6 +40,8 @@ class Table(NamedTuple):
     rows: list[Row]
     may_be_wider: bool = False
     """Whether there may be further columns, which hold only nulls."""
+    is_one_list: bool = False
+    """Whether its only row is a flat list, which may also be the cells of several rows."""
 
 
 def tables_in(result: list[Leaf], *, may_be_prose: bool = False) -> Iterator[list[Table]]:
@@ -59,14 +61,15 @@ def tables_in(result: list[Leaf], *, may_be_prose: bool = False) -> Iterator[lis
     yield _by_width(line.split("\t") for line in lines if "\t" in line)
     if may_be_prose:
         return
-    yield flat
+    yield [table for table in flat if table.width > 1]
     for delimiter in ",;":
         yield _by_width(_separated(line.strip(), delimiter) for line in lines if delimiter in line)
     yield _by_width(_GAP.split(line.strip()) for line in lines if "  " in line.strip())
     singles = [[line.strip().strip('"')] for line in lines if not line.lstrip().startswith(("[", "('", "{"))]
     if len(printed) == 1 and len(printed[0]) > 1:
         singles += [[cell] for cell in printed[0]]
-    yield _by_width(singles) + [table._replace(may_be_wider=True) for table in flat]
+    yield _by_width(singles)
+    yield [table._replace(may_be_wider=True, is_one_list=True) for table in flat]
 
 
 def records_in(result: list[Leaf]) -> list[dict[str, str]]:
@@ -95,11 +98,13 @@ def _lists(values: list[Leaf]) -> tuple[list[Table], list[Table]]:
         path = leaf.path
         if len(path) > 2 and isinstance(path[-1], str) and _WRAPPER.fullmatch(path[-1]):
             path = path[:-1] if isinstance(path[-3], int) else (*path[:-3], path[-2])
+        elif path[-1:] == ("text",) and len(path) < 4:  # a block of MCP's content
+            path = path[:-1]
         if not path or not isinstance(position := path[-1], int):
             continue
         if len(path) > 1 and isinstance(path[-2], int):
             nested.setdefault(path[:-2], {}).setdefault(path[:-1], {})[position] = leaf.text
-        else:
+        elif "\n" not in leaf.text and not (_FAILURE.match(leaf.text) or _NOT_A_ROW.fullmatch(leaf.text)):
             flat.setdefault(path[:-1], {})[position] = leaf.text
     return [_table(list(rows.values())) for rows in nested.values()], [_table([row]) for row in flat.values()]
 

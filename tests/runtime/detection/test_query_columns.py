@@ -55,6 +55,7 @@ RESULTS = {
     "stdout": {"stdout": lines("|"), "stderr": "", "exit_code": 0},
     "text block": {"content": [{"type": "text", "text": PRINTED}]},
     "json in a text block": [{"type": "text", "text": json.dumps([ROW])}],
+    "a block for each cell": {"content": [{"type": "text", "text": cell} for cell in OTHER + ROW]},
     "wrapped cells": {"records": [[{"stringValue": cell} for cell in ROW]]},
     "wrapped rows": {"rows": [{"f": [{"v": cell} for cell in ROW]}]},
 }
@@ -152,6 +153,7 @@ def test_values_in_another_script():
             {"status": "completed normally", "rows": []},
             ["completed normally"],
         ),
+        ("SELECT diagnosis, dob FROM visits", ["Error: disk is full"], ["disk is full"]),
         ("SELECT ssn, dob FROM visits", [GOODS], GOODS),
         ("SELECT * FROM unseen", [GOODS], GOODS),
     ],
