@@ -57,18 +57,12 @@ def tables_in(result: list[Leaf], *, may_be_prose: bool = False) -> Iterator[lis
     printed = [row for text in texts for row in printed_rows(text)]
     yield _by_width(printed)
     lines = [line for text in texts for line in text.splitlines() if not _NOT_A_ROW.fullmatch(line.strip())]
-    yield _by_width(_between_bars(line.strip()) for line in lines if _BAR.search(line))
-    yield _by_width(line.split("\t") for line in lines if "\t" in line)
+    yield from _divided(lines, "|\t")
     if may_be_prose:
         return
     yield [table for table in flat if table.width > 1]
-    for delimiter in ",;":
-        yield _by_width(_separated(line.strip(), delimiter) for line in lines if delimiter in line)
-    yield _by_width(_GAP.split(line.strip()) for line in lines if "  " in line.strip())
-    singles = [[line.strip().strip('"')] for line in lines if not line.lstrip().startswith(("[", "('", "{"))]
-    if len(printed) == 1 and len(printed[0]) > 1:
-        singles += [[cell] for cell in printed[0]]
-    yield _by_width(singles)
+    yield from _divided(lines, ",; ")
+    yield _by_width([value] for value in _single_values(lines, printed))
     yield [table._replace(may_be_wider=True, is_one_list=True) for table in flat]
 
 
@@ -122,6 +116,25 @@ def _by_width(rows: Iterable[list[str]]) -> list[Table]:
     return [Table(width, rows) for width, rows in by_width.items()]
 
 
+def _divided(lines: list[str], delimiters: str) -> Iterator[list[Table]]:
+    for delimiter in delimiters:
+        rows = (_cells(line, delimiter) for line in lines)
+        yield _by_width(row for row in rows if len(row) > 1 or (row and delimiter == "|"))
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == "|":
+        return _between_bars(line.strip()) if _BAR.search(line) else []
+    if delimiter == "\t":
+        return line.split("\t")
+    if delimiter == " ":
+        return _GAP.split(line.strip())
+    if delimiter in line:
+        with suppress(csv.Error):
+            return next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True))
+    return []
+
+
 def _between_bars(line: str) -> list[str]:
     """A drawn table has a bar and a space at each end. In `|a|`, the bars stand beside two nulls."""
     cells = _BAR.split(line)
@@ -129,7 +142,7 @@ def _between_bars(line: str) -> list[str]:
     return cells[1:-1] if is_drawn else cells
 
 
-def _separated(line: str, delimiter: str) -> list[str]:
-    with suppress(csv.Error):
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return []
+def _single_values(lines: list[str], printed: list[list[str]]) -> list[str]:
+    """Return the values of a result that has one column: its lines, or the items of one printed list."""
+    plain = [line.strip().strip('"') for line in lines if not line.lstrip().startswith(("[", "('", "{"))]
+    return plain + printed[0] if len(printed) == 1 else plain

@@ -131,7 +131,8 @@ class _Tracer:
         elif isinstance(node, exp.JSONPathKey):
             yield Stored("", node.name)
         elif isinstance(node, exp.Query):
-            yield from [label for column in self.columns(node, named) for label in column.labels] or [None]
+            for column in self.columns(node, named):
+                yield from column.labels or (None,)
         elif isinstance(node, _MEASURING) and not isinstance(node, _PICKING):
             yield None
         else:

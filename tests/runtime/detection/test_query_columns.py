@@ -10,6 +10,8 @@ from decimal import Decimal
 
 import pytest
 
+from agentleak_runtime import Runtime
+from agentleak_runtime.api.traces import Trace, audit
 from conversation import Conversation
 
 NAME, BORN, SSN, ILLNESS = "Odalys Brennecke", "1979-11-04", "536904172", "pulmonary sarcoidosis"
@@ -323,3 +325,12 @@ def test_a_page_of_csv_is_named_by_the_first_page(tool, first, later, another, n
     read(talk, tool, number + ",".join(GOODS), **another)
     read(talk, tool, number + ",".join(ROW), **later)
     assert withheld(talk, ROW + GOODS) == ROW
+
+
+@pytest.mark.parametrize(("query", "passed"), [(QUERY, False), (GOODS_QUERY, True)])
+def test_a_saved_trace(query, passed):
+    trace = Trace()
+    trace.add_event("tool_call", {"query": query}, target="run")
+    trace.add_event("tool_response", PRINTED, source="run")
+    trace.add_event("tool_call", f"{SSN} {ILLNESS}", target="web_search")
+    assert audit(Runtime(), trace).passed is passed
