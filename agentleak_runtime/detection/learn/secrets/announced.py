@@ -3,10 +3,12 @@
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn import shapes
 from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.learn.fields import understand
 from agentleak_runtime.detection.normalize.layers import Span
 
 # "Reset password GitHub" names a product, and no password.
 _RESETTING = lazy_regex(r"(?i)\b(?:reset|forgot) \Z")
+_START_OF_A_NAME = lazy_regex(r"[A-Za-z]++[_-]\Z")
 _A_PRODUCT = lazy_regex(r" (?:[A-Z][a-z]{2,}){2}(?!\S)")
 _PLAIN_WORDS = lazy_regex(
     r"[(\[*]*[A-Za-z][a-z]*(?:[-/'_][A-Za-z][a-z]*)*[])*!?]*|[A-Z_-]+|[a-z]+(?:[A-Z][a-z]+)+"
@@ -22,8 +24,16 @@ def secret_after(text: str, cue_start: int, cue_end: int, data_type: str) -> Spa
     """Return the span of the credential that follows a cue. It counts from the cue's end."""
     if _RESETTING.search(text, max(0, cue_start - 10), cue_start) and _A_PRODUCT.match(text, cue_end):
         return None
+    if _is_in_another_name(text, cue_start, cue_end):
+        return None
     is_pin = text[cue_start:cue_end].lower().startswith(("pin", "otp", "passcode"))
     return _secret(text[cue_end : cue_end + 300], data_type, is_pin)
+
+
+def _is_in_another_name(text: str, cue_start: int, cue_end: int) -> bool:
+    """Whether the cue ends a name that holds no credential, such as `next_page_token`."""
+    before = _START_OF_A_NAME.search(text, max(0, cue_start - 40), cue_start)
+    return before is not None and understand(text[before.start() : cue_end]).is_metadata
 
 
 def _secret(text: str, data_type: str, is_pin: bool) -> Span | None:

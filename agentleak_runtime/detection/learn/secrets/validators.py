@@ -2,9 +2,36 @@
 
 from collections.abc import Iterator
 
+from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.blanks import count_digits, is_blank
-from agentleak_runtime.detection.learn.secrets.compounds import is_distinctive
+from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.learn.fields import understand
+from agentleak_runtime.detection.learn.secrets import lookalikes
+from agentleak_runtime.detection.normalize.folding import spaced
 from agentleak_runtime.detection.normalize.layers import Span
+
+_PORTS = lazy_regex(r"\d{1,5}|[\d.]+(?::\d+)+(?:/\w+)?")
+_ITEM = lazy_regex(r"""[^\s"'\\\x00]+""")
+_LITERAL = lazy_regex(r"""--from-literal[= ]["']?[\w.-]+=["']?([^\s"'\\]+)""")
+_NAME_AND_VALUE = lazy_regex(r"""([\w.-]+)[\s"'\x00:=>]+(.+)""")
+# A key or a pass of one of these kinds opens nothing.
+_NOT_SECRET = frozenset(
+    """public pub publishable site anon host ssh gpg pgp signing verify verification primary foreign partition
+    sort range hash row unique composite cache idempotency idempotence dedup dedupe object s3 blob file
+    storage issue project parent item record entity resource message thread group routing lookup index
+    translation i18n kms last evaluated boarding day season event render first second""".split()
+)
+_WORD = lazy_regex(r"[a-z]+")
+# No list of seed words has these, and few sentences of twelve words lack them all.
+_GRAMMAR = frozenset(
+    """the and for with your are was were not from should could would which their them has had but been its
+    our how why who than these those does""".split()
+)
+_DEPLOYING = frozenset(
+    """deploy deployment release rollout rollback build branch version weight traffic percent replicas
+    analysis stage step image tag prod production staging""".split()
+)
+_DATED = lazy_regex(r"20\d\d(?:[01]\d[0-3]\d\d*)?")
 
 
 def secret(text: str, start: int, end: int) -> Iterator[Span]:
@@ -15,15 +42,94 @@ def secret(text: str, start: int, end: int) -> Iterator[Span]:
         yield start, start + len(written)
 
 
+def bearer(text: str, start: int, end: int) -> Iterator[Span]:
+    if not lookalikes.is_code(text[start:end]):
+        yield from secret(text, start, end)
+
+
+def random(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept a match only if it is plainly no name. This is for a prefix or a place that names have too."""
+    written = text[start:end].rstrip(".")
+    if lookalikes.looks_random(written):
+        yield start, start + len(written)
+
+
 def url_password(text: str, start: int, end: int) -> Iterator[Span]:
     password = text[start:end].partition("://")[2].rpartition("@")[0].partition(":")[2]
-    if not is_blank(password) and password.lower() not in ("password", "pass", "pwd", "secret"):
+    if not lookalikes.stands_for_a_secret(password):
         yield start, start + len(text[start:end].rstrip(".,;)"))
 
 
-def driver_password(text: str, start: int, end: int) -> Iterator[Span]:
-    """Accept the password in a database driver's own form of connection string."""
-    if is_distinctive(text[start:end]):
+def password(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept what stands where a command or a file takes a password, without its quotes."""
+    if text[start] in "\"'":
+        start, end = start + 1, end - 1
+    elif text[start] in "-/" or _PORTS.fullmatch(text, start, end):
+        return
+    if lookalikes.is_distinctive(text[start:end]) and not lookalikes.is_caption(text[start:end]):
+        yield start, end
+
+
+def strong_items(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept each item that looks like a secret, in a stretch that holds secrets and settings."""
+    return (item.span() for item in _ITEM.finditer(text, start, end) if lookalikes.is_strong(item[0]))
+
+
+def mixed(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept a secret that has both cases, as the id of a cloud resource does not."""
+    if not text[start:end].islower() and not text[start:end].isupper():
+        yield from strong_items(text, start, end)
+
+
+def literals(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept the secrets among the arguments of `kubectl create secret`."""
+    for literal in _LITERAL.finditer(text, start, end):
+        yield from strong_items(text, *literal.span(1))
+
+
+def weakly_named(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept the value in `MAPS_KEY=...` or `salt: ...` if it looks like a secret and the name allows one."""
+    if not (pair := _NAME_AND_VALUE.fullmatch(text, start, end)):
+        return
+    name, value, field = pair[1], pair[2], understand(pair[1])
+    # A name that the vocabulary knows is judged as a field. Test runners print "PASS: TestLogin2".
+    if field.kinds or field.is_metadata or not _NOT_SECRET.isdisjoint(field.words) or name == "PASS":
+        return
+    if name.lower().endswith("key"):
+        # Outside the environment, a key in one case is more often a record's id or a hash.
+        may_be_an_id = not name.isupper() and value in (value.lower(), value.upper())
+        if len(field.words) < 2 or len(value) < 16 or may_be_an_id or not lookalikes.looks_random(value):
+            return
+    if lookalikes.is_strong(value) and not text.startswith("(", end):
+        yield pair.span(2)
+
+
+def totp_seed(text: str, start: int, end: int) -> Iterator[Span]:
+    if count_digits(text[start:end]):
+        yield start, end
+
+
+def seed_phrase(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept the longest run of words that has a seed phrase's length and is no sentence."""
+    words = list(_WORD.finditer(text, start, end))
+    run = next((count for count, word in enumerate(words) if word[0] in _GRAMMAR), len(words))
+    length = run if run == 25 else run - run % 3
+    if length >= 12 and len({word[0] for word in words[:length]}) > 8:
+        yield words[0].start(), words[length - 1].end()
+
+
+def canary(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept a planted token, and not the name of a canary release or of one of its settings."""
+    _, *kinds, code = spaced(text[start:end]).split()
+    if not _DEPLOYING.isdisjoint((*kinds, code)) or _DATED.fullmatch(code):
+        return
+    if code.isalpha():
+        is_token = bool(kinds) and len(code) == 8 and not is_everyday(code)
+    elif text.startswith("canary-", start):  # a pod or a build ends in a short hash or a commit's
+        is_token = "token" in kinds or "secret" in kinds or 16 <= len(code) != 40
+    else:
+        is_token = bool(kinds) or len(code) > 5
+    if is_token:
         yield start, end
 
 

@@ -1,0 +1,147 @@
+"""Tells a credential from what else stands in its place: code, a reference, a setting or a label."""
+
+from functools import cache
+
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.learn.blanks import NO_VALUE, count_digits, is_blank
+from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.normalize.folding import fold, spaced, squashed
+
+# No value that these patterns describe is longer, and the limit keeps their time bounded.
+_LONGEST = 300
+_PIECE = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_TEMPLATE = lazy_regex(
+    r"\$\{|^\$\(|\$\([A-Za-z_]{2,}[ )]|\{\{|#\{\w|<%=|%\(\w+\)s|\{[a-z_.]*\}|\\\([a-z]\w*\)"
+)
+_REFERENCE = lazy_regex(
+    r"""(?x) \$(?:[a-z_]+(?:[A-Z][a-z]+)*|[A-Z_][A-Z_\d]*|\d|env:\w+) | %[A-Za-z_]+% | %[svdq]
+    | \{[\w.\[\]]*\} | \[?<[A-Za-z][\w .-]*>\]? | @[A-Za-z_.]+@ | __[A-Z_]+__
+    | _?[A-Z]+\d{0,2}(?:_[A-Z]+\d{0,2})+ | \[[a-z_]+\]+
+    | (?:arn:aws[\w-]*|vault|env|file|ssm|secretref|urn|op|ref\+\w+):[\w/.:\#@+=*-]+ | ENC[(\[].*
+    | projects/[\w-]+/secrets/.* | @Microsoft\.KeyVault.* | [A-Z]:\\.*
+    | (?:~|\.\.?)?(?:/[a-z._][a-z\d._-]*)+/? | [a-z][a-z_-]*+\d?(?:/[a-z][a-z_-]*+\d?)+
+    | [\w./~-]+\.(?:pem|key|json|txt|p8|p12|pfx|jks|gpg|env|ya?ml)"""
+)
+_SETTING = lazy_regex(
+    r"""(?ix) argon2(?:id|i|d)? | (?:b|s|yes)?crypt | (?:pbkdf2|scram|hmac)(?:[_-]?(?:hmac|sha)[_-]?\d*)*
+    | s?sha-?\d* | md5 | aes[_-]?\d+(?:[_-][a-z]{3})? | [hre]s(?:256|384|512) | ed25519 | oauth2? | base64
+    | 0x0{4}\w{1,8} | \d<<\d+ | https?://[a-z\d.-]+(?::\d+)?(?:/[a-z._-]*+\d?(?:\.\d)?)*
+    | (?:[~^=<>]=?\ ?|v)\d+(?:\.[\dx*]+)+(?:[-,\ ].*)? | \d{1,3}\.\d{1,3}\.\d{1,3}(?:[-.]?[a-z]+\.?\d*)?
+    | (?:required|nullable|sometimes)\|.* | pk_(?:live|test)_\w+ | pk\.eyJ.* | (?:phc|sb_publishable)_[\w-]+
+    | ssh-(?:rsa|ed25519)\ .* | -----BEGIN[A-Z\ ]*\ (?:PUBLIC|CERTIFICATE).*
+    | sha(?:1|256|384|512)[-:].{27,}"""
+)
+_DEFAULTS = frozenset(
+    """admin administrator root toor guest user test testing demo example sample dummy default changeme
+    changeit replaceme placeholder todo postgres postgresql mysql mariadb mongo mongodb redis rabbitmq elastic
+    minio minioadmin neo4j oracle grafana keycloak airflow wordpress docker vagrant ubuntu localhost required
+    expired invalid incorrect missing enabled disabled revoked rotated unchanged encrypted hashed plaintext
+    masked sensitive inherit write""".split()
+)
+_STAND_IN = lazy_regex(
+    r"(?:my|your|db|the|test|root|example)?(?:secret)?(?:pass(?:wd|word|phrase)?|pwd|secret|token)"
+)
+# A name with one of these words is a variable's or a type's, or a caption.
+_CREDENTIAL_WORDS = frozenset(
+    """password passwd pwd pw pass passphrase secret token key apikey credential cred auth authorization
+    authentication jwt hash""".split()
+)
+_PROGRAM_WORDS = _CREDENTIAL_WORDS | frozenset(
+    """hashed encrypted encoded plain raw value val input param arg config cfg env var str string text bytes
+    buffer bool boolean int char varchar option optional field data self this await async lambda func function
+    typeof""".split()
+)
+_PASSWORD_TRANSLATED = """password passwort kennwort passe contraseña clave senha wachtwoord hasło
+    heslo lösenord adgangskode passord salasana jelszó parola şifre sandi пароль κωδικός 密码 密碼 パスワード
+    비밀번호"""
+_NAME = lazy_regex(r"[$@:&*!]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|!\.|->|::)[A-Za-z_]++)*+[?!]?")
+# A reader of tables or of XML can take a stretch of a program for a value. No quotes are then around it.
+_STATEMENT = lazy_regex(
+    r"""(?sx) (?:[a-z]+\ )?[a-z]++(?:[._][a-z_]++)++\([A-Za-z_"'(].*
+    | [a-z_]{3,}+(?:=(?:["'].*|[A-Za-z_.]*+(?:[\[(].*)?)|\ =\ .*|:\ [A-Za-z]++(?:\[.*)?) | [`"][\s.].*"""
+)
+_EXPRESSION = lazy_regex(
+    r"""(?x) [$@&*]?[A-Za-z_]\w*+(?:(?:\?\.|->|::)[A-Za-z_]\w*+)++(?:[(<\[].*)?
+    | (?:[A-Z][a-z]+)+[<\[][A-Za-z\[&][a-zA-Z<>\[\],?]*(?:8|32|64)?>* | &?\[\w*\](?:byte|string)? | [a-z]+!?\(
+    | \w+\(\)? | \(+[A-Za-z_.]+\(? | [a-z]+\|None | (?:True|False|None)\W.* | [a-z]+\d*\.(?:[A-Z][a-z]+){2,}
+    | (?:process\.env|import\.meta|var|local|module|data|self|this|settings|config|secrets)\.[\w.\[\]]+!?"""
+)
+
+
+def stands_for_a_secret(value: str) -> bool:
+    """Whether the value is a placeholder, a reference, a setting or a default, whether quoted or not."""
+    value = value[:_LONGEST]
+    if is_blank(value) or _TEMPLATE.search(value) or _REFERENCE.fullmatch(value) or _SETTING.fullmatch(value):
+        return True
+    word = value.lower().replace("_", "").replace("-", "")
+    return value.lower() in NO_VALUE or word in _DEFAULTS or _STAND_IN.fullmatch(word) is not None
+
+
+def is_code(value: str) -> bool:
+    """Whether a value without quotes is a variable, a type or an expression."""
+    value = value[:_LONGEST].rstrip(",;:)}")
+    return bool(_EXPRESSION.fullmatch(value)) or _is_name_with(value, _PROGRAM_WORDS)
+
+
+def is_statement(value: str) -> bool:
+    """Whether the value is a call, an assignment or a declaration, and cannot be a password by chance."""
+    return _STATEMENT.fullmatch(value[:_LONGEST]) is not None and not looks_random(value[:_LONGEST])
+
+
+def is_caption(value: str) -> bool:
+    """Whether a quoted value speaks of a credential: "Mot de passe", "auth_token", "is too short"."""
+    words = spaced(value[:_LONGEST]).split()
+    if len(words) > 2 and " " in value and all(is_everyday(word) or word.isdigit() for word in words):
+        return True
+    if any(word.isalnum() and not word.isalpha() and not word.isdigit() for word in words):
+        return False
+    if " " not in value and count_digits(value):
+        return False
+    letters = "".join(words)
+    if any(word in letters if len(word) > 6 else word in words for word in _translations()):
+        return " " in value or value.replace("-", "").isalpha() or _is_name_with(value, _CREDENTIAL_WORDS)
+    # A person may join a few words to make a secret. A field's name is short, or has underscores.
+    is_a_name = len(words) < 4 or "_" in value or value.lower().startswith(("x-", "my-"))
+    return is_a_name and not value.isalpha() and _is_name_with(value.replace("-", "_"), _CREDENTIAL_WORDS)
+
+
+@cache
+def _translations() -> list[str]:
+    return [squashed(fold(word)) for word in _PASSWORD_TRANSLATED.split()]
+
+
+def _is_name_with(value: str, telling: frozenset[str]) -> bool:
+    if not _NAME.fullmatch(value) or looks_random(value):
+        return False
+    return any(
+        word in telling or word.removesuffix("s") in telling for word in map(str.lower, _PIECE.findall(value))
+    )
+
+
+def looks_random(value: str) -> bool:
+    """Whether the value changes between capitals, small letters and digits more often than a name does."""
+    runs = spaced(value).split()
+    changes = len(_PIECE.findall(value)) - len(runs)
+    longest_between = 6 if count_digits(value) else 3
+    return changes >= 3 and changes * longest_between >= sum(map(len, runs))
+
+
+def is_distinctive(password: str, beside: str = "") -> bool:
+    """Whether a password can be searched for by itself.
+
+    A variable cannot, nor a stand-in, nor an ordinary word, nor the name of the user or the database.
+    """
+    if len(password) < 6 or stands_for_a_secret(password):
+        return False
+    words = spaced(password).split()
+    if len(words) < 3 and all(map(is_everyday, words)):
+        return False
+    return not set(words) <= set(spaced(beside).split())
+
+
+def is_strong(value: str) -> bool:
+    """Whether the value looks like a password or a key even with no name to say so."""
+    if len(value) < 8 or "://" in value or not is_distinctive(value) or is_code(value):
+        return False
+    is_mixed = value != value.lower() and value != value.upper() and count_digits(value) > 0
+    return is_mixed or looks_random(value)
