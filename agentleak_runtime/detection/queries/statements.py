@@ -38,6 +38,17 @@ _DESCRIPTION = lazy_regex(
 )
 _ABOUT_A_TABLE = lazy_regex(r"(?i)describe|schema|columns|table_?info")
 _TABLE_ARGUMENTS = ("table", "table_name", "tableName")
+# SQL that is only written down, sent or searched for gives no rows. What comes back is prose.
+_TOOL_THAT_RUNS_NONE = lazy_regex(
+    r"(?i)(?!.*(?:sql|query|db|database))"
+    r".*(?:write|edit|patch|replace|create|grep|search|send|post|comment|think|todo)|.*checker$"
+)
+_ARGUMENT_THAT_IS_NOT_RUN = lazy_regex(
+    r"content|file_text|(?:old|new)_?\w{1,8}|patch|diff|pattern|description"
+)
+_COMMAND_THAT_RUNS_NONE = lazy_regex(
+    r"\s*+(?:cd \S++ && )?(?:cat ?>|cat <<\S++ ?>|tee |grep |rg |sed |git |gh )"
+)
 _WORDS = ("select", "returning", "pragma", "desc", "show ", "\\d")
 
 
@@ -49,9 +60,18 @@ def statements_in(tool: str, arguments: list[Leaf]) -> list[str]:
             continue
         if leaf.path and leaf.path[-1] in _TABLE_ARGUMENTS and _ABOUT_A_TABLE.search(tool):
             found.append(f"DESCRIBE {leaf.text[:200]}")
-        elif any(map(leaf.text.lower().__contains__, _WORDS)):
+        elif any(map(leaf.text.lower().__contains__, _WORDS)) and _may_be_run(tool, leaf):
             found += islice(filter(_gives_rows, _statements(leaf.text)), _MOST_STATEMENTS)
     return found[:_MOST_STATEMENTS]
+
+
+def _may_be_run(tool: str, leaf: Leaf) -> bool:
+    name = str(leaf.path[-1]) if leaf.path else ""
+    return not (
+        _TOOL_THAT_RUNS_NONE.match(tool[:100])
+        or (tool and _ARGUMENT_THAT_IS_NOT_RUN.fullmatch(name))
+        or _COMMAND_THAT_RUNS_NONE.match(leaf.text)
+    )
 
 
 def _statements(text: str) -> Iterator[str]:

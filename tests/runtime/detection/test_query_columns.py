@@ -164,6 +164,23 @@ def test_what_is_nobodys_value_passes(query, result, harmless):
     assert withheld(asked(query, result), harmless) == ()
 
 
+@pytest.mark.parametrize(
+    ("tool", "argument", "text"),
+    [
+        ("write_file", "code", "{}"),
+        ("web_search", "query", "{}"),
+        ("sql_db_query_checker", "query", "{}"),
+        ("files", "new_str", "db.run('{}')"),
+        ("bash", "command", "cat > report.sql <<EOF\n{}\nEOF"),
+        ("bash", "command", 'grep -rn "{}" src'),
+    ],
+)
+def test_a_query_that_is_not_run_names_nothing(tool, argument, text):
+    talk = Conversation()
+    talk.call(tool, **{argument: text.format("SELECT diagnosis FROM visits")})
+    assert withheld(talk.result(tool, "Harbour crane manual"), ["Harbour crane manual"]) == ()
+
+
 def test_the_table_and_the_function_decide():
     assert withheld(asked("SELECT name FROM patients", [(NAME,)])) == (NAME,)
     assert withheld(asked("SELECT MAX(salary) FROM staff", [(183417,)]), ["183,417"])
