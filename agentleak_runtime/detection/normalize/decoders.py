@@ -1,4 +1,4 @@
-"""Takes disguises off a text: escapes, base64, hex, digits written as words, a middle initial."""
+"""Takes disguises off a text: escapes, quoted-printable, base64, hex, digits as words, a middle initial."""
 
 import binascii
 from collections.abc import Iterator
@@ -21,6 +21,8 @@ ESCAPES = (
     r"(?:%[0-9A-Fa-f]{2})+|&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};|[A-Za-z]{2,12};)"
     r"|(?:\\u[0-9A-Fa-f]{4})+|\\U000[0-9A-Fa-f]{5}|(?:\\x[0-9A-Fa-f]{2})+|\\[nrt\\/\"']"
 )
+# What sets quoted-printable apart from the far more common `page=42`.
+QUOTED_PRINTABLE = r"=\r?\n|=[0-9A-F]{2}=[0-9A-F]{2}|=(?:2[CDE]|3D|[C-F][0-9A-F])|=[24]0[A-Za-z]"
 # What sets base64 apart from a long word.
 _UNLIKE_A_WORD = r"[a-z0-9][A-Z]|[A-Z]{4}[a-z0-9+/=]|[A-Z]{12}"
 BASE64 = rf"(?:[\w+/-]{{60}}[\w+/-]*\r?\n)*[\w+/-]*(?:{_UNLIKE_A_WORD})[\w+/-]*(?:\r?\n[\w+/-]+=)?={{0,2}}"
@@ -36,6 +38,7 @@ SPOKEN_DIGITS = tuple(_DIGITS)
 # Each pattern, with a simpler one that any text it matches also matches.
 GATES = {
     ESCAPES: r"%[0-9A-Fa-f]{2}|&#|&\w+;|\\",
+    QUOTED_PRINTABLE: QUOTED_PRINTABLE,
     BASE64: _UNLIKE_A_WORD,
     MIDDLE_INITIAL: MIDDLE_INITIAL,
     HEX: r"(?:[2-7][0-9a-fA-F][ :]?){3}|[c-eC-E]\d[ :]?[89abAB]",
@@ -44,6 +47,9 @@ GATES = {
 _READABLE = lazy_regex(rb"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){3,}+")
 _URL_SAFE = str.maketrans("-_", "+/", "\r\n=")
 _PERCENT_CHARACTER = lazy_regex(r"(?i)%[0-9a-f]{2}(?:%[89ab][0-9a-f]){0,3}")
+# A line that goes on in the next, or a character. A line may also end between the bytes of a character.
+_QUOTED = lazy_regex(r"=\r?\n|=[0-9A-F]{2}(?:(?:=\r?\n)?=[89AB][0-9A-F]){0,3}")
+_EMPTY_SETTING = lazy_regex(r"(?m)^[ \t#]*+(?:export )?[A-Za-z][\w.]*+ ?\Z")
 _SINGLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -57,6 +63,8 @@ def decoded(layer: Layer, data: bytes, present: list[str]) -> Iterator[Layer]:
     escapes = [part for start, end in find(ESCAPES) for part in _unescaped(text[start:end], start)]
     if escapes:
         yield layer.replacing("escapes", escapes)
+    if QUOTED_PRINTABLE in present and (quoted := list(_unquoted(text))):
+        yield layer.replacing("quoted-printable", quoted)
     if numbers := [(start, end, _digits(text[start:end])) for start, end in find(DIGIT_WORDS)]:
         yield layer.replacing("digits as words", numbers)
     if initials := [(start, end, "") for start, end in find(MIDDLE_INITIAL)]:
@@ -93,6 +101,16 @@ def _unescaped(escape: str, start: int) -> Iterator[tuple[int, int, str]]:
         if new != old:
             yield start, start + len(old), fold(new).replace("\0", " ")
         start += len(old)
+
+
+def _unquoted(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the span and the folded replacement of each escape of quoted-printable."""
+    for escape in _QUOTED.finditer(text):
+        start, end = escape.span()
+        if character := binascii.a2b_qp(escape[0]):
+            yield start, end, fold(_lenient_utf8(character)).replace("\0", " ")
+        elif not _EMPTY_SETTING.search(text, max(0, start - 60), start):  # `PASSWORD=` ends its line
+            yield start, end, ""
 
 
 def _lenient_utf8(data: bytes) -> str:

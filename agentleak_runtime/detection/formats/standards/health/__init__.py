@@ -1,0 +1,1 @@
+"""Readers of the standards for health records."""
