@@ -29,7 +29,7 @@ _LABEL_BACKWARDS = lazy_regex(r"[ \t]*[\"'*`]*([\w#).][\w#()./-]*+(?:(?: |(?<=s)
 # A folded Chinese or Japanese character is `q` and four letters, with a space on each side.
 _UNSPACED_BACKWARDS = lazy_regex(r" {1,3}\**+((?:[a-z]{4}q\b|[A-Z]{2,4}\b)(?: {1,2}[a-z]{4}q\b){1,12})")
 _TAG = lazy_regex(r"<(?:\w+:)?([A-Za-z][\w.-]*)(?: [^<>]*)?>\Z")
-_BEFORE_VALUE = lazy_regex(r"(?:>|\*\*(?!\*)|__)?[ \t]*(?:\*\*(?=[^*\s]))?")
+_BEFORE_VALUE = lazy_regex(r"(?:>|\*\*(?!\*)|__|[*_](?=\s))?[ \t]*(?:\*\*(?=[^*\s]))?")
 _QUOTED = lazy_regex(
     r"""(?:[ub]|(?:\w+\.)?(?:Decimal|UUID|Timestamp|ObjectId)\()?(?:"((?:[^"\\\n]|\\.){0,4000}+)"|'((?:[^'\\\n]|\\.){0,4000}+)'|`([^`\n]{1,200})`)"""
 )

@@ -1,4 +1,4 @@
-"""Puts together the values that data gives in parts: a date of birth, and a street with its house number."""
+"""Puts together what data gives in parts: a date of birth, a street and its number, and a scanned page."""
 
 import datetime
 from collections import defaultdict
@@ -11,7 +11,7 @@ from agentleak_runtime.detection.formats.wrappers import unwrapped
 from agentleak_runtime.detection.learn.fields import understand, words_of
 
 # A source without one of these words has no such value.
-GATE = lazy_regex(r"birth|dob|born|street|house|geburt|naissance|nacimiento|strasse|straat")
+GATE = lazy_regex(r"birth|dob|born|street|house|geburt|naissance|nacimiento|strasse|straat|blocktype")
 
 _DATE_PARTS = {"year": "year", "yyyy": "year", "month": "month", "mm": "month", "day": "day", "dd": "day"}
 _IN_ORDER = ("year", "month", "day")
@@ -37,11 +37,23 @@ def fields_in(leaves: list[Leaf]) -> list[Leaf]:
             parts[(*path[:-steps], whole)][part] = leaf.text
     wholes = [Leaf(text, path) for path, named in parts.items() for text in _wholes(named)]
     records = {leaf.path[:-1] for leaf in wholes}
-    return wholes + [
+    neighbours = [
         leaf
         for leaf in values
         if leaf.path and leaf.path[:-1] in records and understand(str(leaf.path[-1])).kinds
     ]
+    return wholes + neighbours + _scanned_page(leaves)
+
+
+def _scanned_page(leaves: list[Leaf]) -> list[Leaf]:
+    """Return the text of a page that text recognition gives line by line, each in a block of its own."""
+    blocks = {leaf.path[:-1] for leaf in leaves if leaf.text == "LINE" and not leaf.is_key}
+    lines = [
+        leaf.text
+        for leaf in (leaves if blocks else ())
+        if not leaf.is_key and leaf.path[-1:] == ("Text",) and leaf.path[:-1] in blocks
+    ]
+    return [Leaf("\n".join(lines), ())] if lines else []
 
 
 def _without_date(path: Path) -> Path:

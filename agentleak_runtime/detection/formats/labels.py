@@ -10,6 +10,8 @@ from agentleak_runtime.detection.learn.fields import PEOPLE, Kind, understand
 from agentleak_runtime.model.datatypes import CREDENTIALS
 
 LONGEST_LABEL = 200
+FREE_TEXT = shapes.HOLDER_TYPES | {"employment_status"}
+"""The types that have no shape to tell a value by."""
 
 # Words that may stand beside a known phrase and leave its meaning as it is.
 _QUALIFIERS = PEOPLE | frozenset(

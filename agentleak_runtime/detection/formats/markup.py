@@ -58,17 +58,19 @@ def read(text: str) -> tuple[list[Cell], str]:
 
 
 def _cells(text: str, tags: list[re.Match[str]]) -> Iterator[Cell]:
-    """Yield the values. Only an element that repeats is numbered, as an item of a list would be."""
+    """Yield the values. An element is numbered only if it is an item of a list."""
     closed = set(_CLOSER.findall(text))
     for tag, element in _elements(tags, closed):
         parent, name = element.parent, element.name
         if parent is None:  # HTML's names say nothing, and neither do most of its attributes
-            is_a_field = name.lower() in ("input", "meta")
+            is_a_field = name.lower() in ("input", "textarea", "meta")
             for key, start, end in _attributes(tag):
                 if (is_a_field and key in ("name", "id", "value")) or _is_telling(key):
                     yield Cell((element.start, key.removeprefix("data-")), start, end, exact=True)
+            if name.lower() == "textarea" and (span := _content(text, tag, is_closed=True)):
+                yield Cell((element.start, "value"), *span, exact=True)
             continue
-        repeats = parent.children[name] > 1
+        repeats = parent.children[name] > 1 or parent.name in (f"{name}s", f"{name}es", f"{name[:-1]}ies")
         element.path = (*parent.path, name, element.start) if repeats else (*parent.path, name)
         attributes = list(_attributes(tag))
         for key, start, end in attributes:
@@ -143,8 +145,9 @@ def _runs(text: str, tags: list[re.Match[str]]) -> Iterator[tuple[int, int, list
     """Yield the spans that hold only tags and white space, with what each of the tags becomes."""
     start = end = 0
     marks: list[str] = []
+    is_a_choice = False  # an option that is not selected is not on the page
     for tag in tags:
-        if text[end : tag.start()].strip():
+        if text[end : tag.start()].strip() and not is_a_choice:
             yield start, end, marks
             start, marks = tag.start(), []
         mark = _OPENING.get(tag["name"].lower(), "\n")
@@ -153,6 +156,7 @@ def _runs(text: str, tags: list[re.Match[str]]) -> Iterator[tuple[int, int, list
             yield start, value_start, [*marks, "\n" if key == "value" else "\n.\n"]
             start, marks = value_end, ["\n"]
         end = tag.end()
+        is_a_choice = tag[0].startswith("<option") and "selected" not in tag[0]
     yield start, end, marks
 
 

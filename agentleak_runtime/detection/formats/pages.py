@@ -7,7 +7,7 @@ from agentleak_runtime.detection.formats.margins import without_margins
 from agentleak_runtime.detection.normalize.folding import BARRIER
 
 # A leaf without any of these has no layout and no markup.
-_HAS_LAYOUT = lazy_regex(r"[\n\t<?]|\*\*|  |\.\.\.|\"[: ]")
+_HAS_LAYOUT = lazy_regex(r"[\n\t<?]|\*|  |\.\.\.|\"[: ]")
 
 
 def read(text: str) -> tuple[str, list[Cell]]:
@@ -33,7 +33,7 @@ def _read_page(text: str) -> tuple[str, list[Cell]]:
     text = without_margins(text)
     elements, plain = markup.read(text)
     pairs = list(cells.pairs(plain))
-    found = pairs + layout.cells_in(plain, pairs)
+    found = [*pairs, *layout.cells_in(plain, pairs), *layout.mailboxes(plain)]
     if not elements:
         return plain, found
     shown = list(plain)

@@ -13,7 +13,7 @@ from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats.cells import Cell
 from agentleak_runtime.detection.formats.labels import Fit, Label, as_label
 from agentleak_runtime.detection.formats.wrappers import WRAPPERS
-from agentleak_runtime.detection.learn.fields import understand, words_of
+from agentleak_runtime.detection.learn.fields import THINGS, understand, words_of
 
 _DEEPEST = 5  # how many steps may lead from a pair to its label, its id or its value
 _MOST_LABELS = 8
@@ -66,7 +66,8 @@ class _Value(NamedTuple):
 
 def names_from_siblings(text: str, cells: list[Cell]) -> dict[Path, Path]:
     """Map the paths of the values in pairs, and those of their labels, which are not data."""
-    names = _two_item_lists(text, cells)
+    in_lists = [cell for cell in cells if len(cell.path) > 1 and type(cell.path[-1]) is int]
+    names = _two_item_lists(text, in_lists) | _parallel_lists(text, in_lists) if in_lists else {}
     steps = {step for cell in cells for step in cell.path[-_DEEPEST:] if type(step) is str}
     roles = set(map(_role, steps))
     has_pairs = _Role.VALUE in roles or (_Role.PLAIN in roles and not roles.isdisjoint(_NAMING))
@@ -200,6 +201,8 @@ def _fits(label: Label, source: _Role, value: _Value, text: str) -> bool:
     if not label.kinds or (source is not _Role.LABEL and label.name.lower() in ("user", "customer", "id")):
         return False
     cell = value.cell
+    if cell.path[-1] == "#text" and as_label(text[cell.start : cell.end]).fit is Fit.WHOLE:
+        return False  # <string name="password">Password</string>
     if value.role is _Role.VALUE and not label.is_question:
         is_short = label.name.count(" ") < 4 and "?" not in label.name
         return is_short if source in (_Role.LABEL, _Role.TYPE) else label.fit is Fit.WHOLE
@@ -215,17 +218,18 @@ def _is_listed(pair: Path) -> bool:
 
 
 def _record_of(pair: Path) -> Path:
-    """Return the record that a list of pairs makes up. The list's name, such as `columns`, says nothing."""
+    """Return the record that a list of pairs makes up. A name such as `columns` would make it a thing's."""
     if not _is_listed(pair):
         return pair
-    return (*pair[:-2], "") if len(pair) > 1 and isinstance(pair[-2], str) else pair[:-1]
+    is_named_as_things = len(pair) > 1 and not THINGS.isdisjoint(understand(str(pair[-2])).words)
+    return pair[:-2] if is_named_as_things else pair[:-1]
 
 
 def _two_item_lists(text: str, cells: list[Cell]) -> dict[Path, Path]:
     """Name the values in [["ssn", ...], ["dob", ...]]. A label in the first row alone may be a heading."""
     rows: dict[Path, list[Cell]] = defaultdict(list)
     for cell in cells:
-        if len(cell.path) > 1 and type(cell.path[-1]) is int and type(cell.path[-2]) is int:
+        if type(cell.path[-2]) is int:
             rows[cell.path[:-1]].append(cell)
     pairs = [
         (row, as_label(text[items[0].start : items[0].end]), items[1])
@@ -245,4 +249,17 @@ def _two_item_lists(text: str, cells: list[Cell]) -> dict[Path, Path]:
             is_named = not label.kinds or label.names(text[value.start : value.end])
             names[(*row, 0)] = (*row, "label")
             names[value.path] = (*_record_of(row), label.name if is_named else "label")
+    return names
+
+
+def _parallel_lists(text: str, cells: list[Cell]) -> dict[Path, Path]:
+    """Name the values in {"questions": [...], "answers": [...]}."""
+    labels = {(*cell.path[:-2], cell.path[-1]): cell for cell in cells if _role(cell.path[-2]) is _Role.LABEL}
+    names: dict[Path, Path] = {}
+    for cell in cells if labels else ():
+        record = cell.path[:-2]
+        if _role(cell.path[-2]) is _Role.VALUE and (other := labels.get((*record, cell.path[-1]))):
+            label = as_label(text[other.start : other.end])
+            if _fits(label, _Role.LABEL, _Value(cell, record, _Role.PLAIN), text):
+                names[cell.path], names[other.path] = (*record, label.name), (*record, "label")
     return names

@@ -6,13 +6,14 @@ _TYPES = "string integer int long double float number timestamp date text array 
 # These wrap a value, a list or a whole record, so they are dropped wherever they stand.
 _ANYWHERE = frozenset(
     """S N SS NS M L $date $numberDecimal $numberLong $numberInt $numberDouble $oid #text _text __text __cdata
-    $t $ _ rich_text plain_text multi_select textAnchor textAnswers""".split()
+    $t $ _ rich_text plain_text multi_select formula rollup textAnchor textAnswers""".split()
     + [name + suffix for name in _TYPES for suffix in ("Value", "_value")]
 )
 # These are wrappers only at the end of a path. Elsewhere they name a record.
 _AT_THE_END = frozenset(
     """value Value values display_value displayValue data text Text content amount string int long double
-    float""".split()
+    float units selected_date""".split()
+    + [f"value{name.title()}" for name in _TYPES]
 )
 # These hold the fields of a record. They would otherwise say that it describes a thing.
 _ENVELOPES = frozenset({"fields", "properties", "Item", "Items"})
@@ -33,7 +34,7 @@ def unwrapped(path: Path) -> Path:
     while len(steps) > first + 1 and steps[-1] in _AT_THE_END and isinstance(steps[-2], str):
         steps.pop()
     envelopes = _ENVELOPES if len(steps) < len(path) else ("fields",)
-    return tuple("" if step in envelopes else step for step in steps[:-1]) + tuple(steps[-1:])
+    return (*(step for step in steps[:-1] if step not in envelopes), *steps[-1:])
 
 
 def _drop_text_run(steps: list[str | int], first: int) -> None:

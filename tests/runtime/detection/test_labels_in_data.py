@@ -67,6 +67,8 @@ RECORDS = {
         "questions": numbered(lambda i, k, v: {"id": i, "headings": [{"heading": k}]}),
         "responses": numbered(lambda i, k, v: {"id": i, "answers": [{"text": v}]}),
     },
+    "parallel lists": {"questions": [*QUESTIONS], "answers": [*QUESTIONS.values()]},
+    "scanned lines": {"Blocks": [{"BlockType": "LINE", "Text": t} for pair in FIELDS.items() for t in pair]},
     "dynamodb": {"Item": wrapped(lambda v: {"S": v})},
     "dynamodb map": {"Items": [{"profile": {"M": wrapped(lambda v: {"L": [{"S": v}]})}}]},
     "mongo": {"name": NAME, "dob": {"$date": f"{BORN}T00:00:00Z"}, "dx": ILLNESS, "pay": {"$numberDecimal": "91450"}},
