@@ -78,7 +78,7 @@ class _Outline:
             if following and len(following[1]) == indent:  # an item with several fields
                 self._open.append((indent, separator))
         path = self._path()
-        if text[separator] == ":" and _LINE_END.match(text, value_start) and len(path) < _MAX_NESTING:
+        if "(" not in label and _LINE_END.match(text, value_start) and len(path) < _MAX_NESTING:
             self._open.append((indent + 1, label))
         return path
 
@@ -115,7 +115,8 @@ def pairs(text: str) -> Iterator[Cell]:
                 outline = _Outline()
         elif labelled := label_at(text, at):
             last_label, last_value_start = labelled
-            above = () if outer_records else outline.path_to(text, at, last_label, last_value_start)
+            is_outlined = sign == ":" and not outer_records
+            above = outline.path_to(text, at, last_label, last_value_start) if is_outlined else ()
             for cell in _values(text, at, last_label, last_value_start):
                 count += 1
                 cell.path = record + above + cell.path

@@ -12,12 +12,13 @@ from agentleak_runtime.detection.formats.labels import FREE_TEXT, Fit, as_label
 from agentleak_runtime.detection.formats.lines import Labelled, is_unspaced, labelled_in
 from agentleak_runtime.detection.learn import shapes
 from agentleak_runtime.detection.learn.everyday import is_everyday
-from agentleak_runtime.detection.learn.fields import Strength, understand
+from agentleak_runtime.detection.learn.fields import Strength
 from agentleak_runtime.model.datatypes import CREDENTIALS
 
 _MAILBOX = lazy_regex(
     r"""(?<![\w'-])"?((?:[A-Z][A-Za-z'.-]{0,30}+,? ){1,3}[A-Z][A-Za-z'-]{1,30}+)"? <([\w.+-]++@[\w.-]++)>"""
 )
+_A_CREDIT = lazy_regex(r"(?i)(?:author|maintainer|copyright|committer|\bby\b)[^\n]*+\Z")
 _OF_A_FIRM_TOO = {"tax_id", "account_number", "iban"}
 _IDENTIFYING = (shapes.IDENTIFIER_TYPES - _OF_A_FIRM_TOO) | {"date_of_birth", "person_name"}
 _LONGEST_ANSWER = 200
@@ -25,8 +26,9 @@ _LONGEST_ANSWER = 200
 
 def cells_in(text: str, pairs: list[Cell]) -> list[Cell]:
     """Return the cells of one leaf's text as one record. Those of its `pairs` that have a type join them."""
-    paired = {cell.start for cell in pairs if understand(str(cell.path[-1])).kinds}
-    found = [each for each in labelled_in(text) if each.start not in paired and _is_a_value(each)]
+    paired = {cell.start for cell in pairs}
+    found = [each for each in labelled_in(text) if each.label.is_question or each.start not in paired]
+    found = list(filter(_is_a_value, found))
     if not found:
         return []
     typed = [
@@ -84,8 +86,10 @@ def _cell(found: Labelled) -> Cell:
 
 
 def mailboxes(text: str) -> Iterator[Cell]:
-    """Yield the parts of `Name <address>`, if the address is made from the name."""
+    """Yield the parts of `Name <address>`, if the address is made from the name. A credit is public."""
     for mailbox in _MAILBOX.finditer(text) if "@" in text and ">" in text else ():
+        if _A_CREDIT.search(text, max(0, mailbox.start() - 200), mailbox.start()):
+            continue
         local_part = mailbox[2].partition("@")[0].lower()
         words = mailbox[1].lower().replace(",", "").split()
         if any(word in local_part and not is_everyday(word) for word in words if len(word) > 2):

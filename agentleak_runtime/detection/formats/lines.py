@@ -17,6 +17,7 @@ _GAP = lazy_regex(
 )
 # A capital, and up to three more words, before something that may start a value.
 _MAY_HOLD_A_LABEL = lazy_regex(r"(?<!\S)[A-Z][A-Za-z.'/]*+(?: [A-Za-z.'/#]++){0,3}(?= [A-Z\d$(+])")
+_NUMBER = lazy_regex(r"[A-Z$(+]{0,4}+\d")
 _SNAKE_CASE = lazy_regex(r"[a-z]++(?:_[a-z]++)*+")
 _SPEAKER = lazy_regex(r"\**+(?:[QA]\d*+\.|[A-Z][A-Za-z]*+(?: ?\w++)?:)\**+ ++")
 _HAS_A_LABEL = lazy_regex(r"[^:]{1,60}:(?:[ *]|$)")
@@ -114,7 +115,7 @@ def _run_together(start: int, text: str) -> Iterator[_Part]:
         if text[done:at].strip():
             yield _Part(start + done, text[done:at].rstrip(), None)
         done = position = at + len(name) + 1
-        yield _Part(start + at, name, label, is_faint=any(map(str.islower, text[done : done + 2])))
+        yield _Part(start + at, name, label, is_faint=not _NUMBER.match(text, done))
     yield _Part(start + done, text[done:], None)
 
 

@@ -47,7 +47,7 @@ PAGES = {
     "bold colon": page("**{k}**: {v}"),
     "bold above": page("**{k}**\n{v}"),
     "chat bold": page("*{k}:* {v}"),
-    "single spaces": page("{k} {v}", " ", FIELDS | {"Diagnosis": ILLNESS.title()}),
+    "single spaces": "Summary\n" + page("{k} {v}", " ", FIELDS | {"Diagnosis": ILLNESS.title()}),
     "snake case": "\n".join(f"{k.lower().replace(' ', '_'):<18}{v}" for k, v in FIELDS.items()),
     "text areas": page('<textarea name="{tag}">{v}</textarea>'),
     "choices": page("<label>{k}</label><select><option>Other</option><option selected>{v}</option></select>"),
@@ -103,6 +103,8 @@ HARMLESS = [
     ("From: Quillon Billing <noreply@quillon.org>", "Quillon Billing"),
     ('<r><string name="password">Passwort</string></r>', "Passwort"),
     ("Patient Information Leaflet\nMedication Quillonex", "Quillonex"),
+    (f"Author: {NAME} <oriel.v@mailbox.org>", NAME),
+    ("THE AUTHORS OR\nHOLDERS BE LIABLE FOR QUILLON", "BE LIABLE FOR QUILLON"),
     ("Diagnosis:\nMedications\n", "Medications"),
     ("<tr><th>Patient</th><th>Quillon Ward</th></tr>", "Quillon Ward"),
 ]
