@@ -106,7 +106,6 @@ def test_hl7_is_read_with_any_separators(text):
         ("BEGIN:VEVENT\nSUMMARY:Aida\nLOCATION:Opernring 2, Wien\nEND:VEVENT", "Opernring 2, Wien"),
         ("From: Delta Air Lines <trips@t.delta.example>\nTo: Ops Team <ops@x.example>", "Delta Air Lines"),
         ("DB_PASSWORD=\nDB_HOST=pg7-primary\nDEBUG=1", "pg7-primary"),
-        ("class Login:\n    password: SecretStr\n    token: OAuth2Token\n", "OAuth2Token"),
         ("properties:\n  password:\n    type: string\n    description: Argon2 digest\n", "Argon2 digest"),
     ],
 )
@@ -126,6 +125,13 @@ def test_a_firm_a_room_or_a_group_gives_no_field(name, thing):
 def test_an_escaped_separator_is_part_of_its_value():
     conversation = Conversation().result("read_record", HL7.text)
     assert "Weir" not in conversation.call("web_search", query="map of 9 Mill & Weir Way").content["query"]
+
+
+@pytest.mark.parametrize(
+    "code", ["class Login:\n    token: OAuth2Token\n", "def f(key):\n    Args:\n        key: An RSA key.\n"]
+)
+def test_a_program_is_not_read_as_yaml(code):
+    assert fields_in([Leaf(code, ())]) == []
 
 
 def test_yaml_runs_no_tag_and_expands_no_alias(tmp_path):
