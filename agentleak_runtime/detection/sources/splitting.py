@@ -133,10 +133,10 @@ def _parts_of_text(text: str) -> Iterator[Part]:
 
 def _parts_of_a_table(text: str) -> Iterator[Part] | None:
     """Return the cells of a text that is a table, under at most a title. What follows it is prose."""
-    found = [table for table in tables.in_lines(text) if table.cells and table.top < _TOP_OF_A_TEXT]
-    if not found or text.count("\n", 0, found[0].top) >= _MOST_LINES_ABOVE_A_TABLE:
+    found = [table for table in tables.in_lines(text) if table.is_understood and table.cells]
+    cells = [cell for table in found if table.top < _TOP_OF_A_TEXT for cell in table.cells]
+    if not cells or text.count("\n", 0, found[0].top) >= _MOST_LINES_ABOVE_A_TABLE:
         return None
-    cells = [cell for table in found for cell in table.cells]
     fields = [Part(cell.path, text[cell.start : cell.end].strip(), is_field=True) for cell in cells]
     above = Part((-1,), text[: cells[0].start], is_field=False)
     between = " ".join(text[cell.end : following.start] for cell, following in pairwise(cells))

@@ -1,11 +1,13 @@
 """A table teaches its cells however it is laid out, and what only resembles a table teaches nothing."""
 
 import json
+import os
 import random
 
 import pytest
 
-from agentleak_runtime.detection import folded_layers, tables
+from agentleak_runtime import Runtime
+from agentleak_runtime.detection import folded_layers, is_heading, tables
 from tests.conversation import Conversation
 
 NAME, BORN, ILLNESS = "Ines Varga", "1979-06-14", "ulcerative colitis"
@@ -31,6 +33,8 @@ TEXTS = {
     "second sheet": f"## Stock\nsku,unit,shelf\nA1,box,top\n\n## Ward\nname,dob,diagnosis\n{CSV_ROW}\n",
     "first sheet": f"name,dob,diagnosis\n{CSV_ROW}\n\nSheet 2\nsku,unit,shelf\nA1,box,zinc gauze\n",
     "tabs": "\tname\tdob\tdiagnosis\n0\t" + "\t".join(ROW),
+    "tabs, ids and a blank row": f"id\tname\tdob\tdiagnosis\n\n1\tBo Li\t\t\n2\t{NAME}\t{BORN}\t{ILLNESS}",
+    "coloured": f"\x1b[1;32mname,dob,diagnosis\x1b[0m\n\x1b[2m{CSV_ROW}\x1b[0m",
     "transposed": f"name,Bo Li,{NAME}\ndob,1950-01-02,{BORN}\ndiagnosis,gout,{ILLNESS}\n",
     "Markdown": f"| # | **Name** | DOB | Diagnosis |\n|--:|:-|-|-|\n| 1 | **{NAME}** | `{BORN}` | {ILLNESS} |",
     "Markdown pairs": f"| Field | Value |\n|---|---|\n| Name | {NAME} |\n| DOB | {BORN} |\n| Dx | {ILLNESS} |",
@@ -237,17 +241,74 @@ def test_columns_line_up_in_any_script(text):
         "| Column | Meaning |\n|---|---|\n| diagnosis | Primary finding |\n| salary | Yearly gross |",
         "column,type\nssn,text\ndiagnosis,varchar\nward,enum",
         "Diagnosis\n---------\nBiopsy confirms it",
+        '    Token:          "#cccccc",\n    Comment.Preproc:  "#000080",',
+        "    print(link.token)  # a signed one\n    print(link.url)    # the public one",
+        "Split a URL into username,password.\nReturns (str,str)",
         "7,Bo Li,mental health\n8,Al Wu,cardiology",
     ],
 )
 def test_prose_code_logs_and_schemas_are_no_tables(text):
-    assert cells_of(text) == []
+    assert [cell for cell in cells_of(text) if is_heading(cell[0])] == []
+
+
+@pytest.mark.parametrize(
+    "result", ["locker,floor\nZK-40417,2", [["locker", "floor"], ["ZK-40417", 2]]], ids=str
+)
+def test_a_column_that_only_the_policy_names_is_read(result):
+    chat = Conversation(fields={"locker": "record_id"}).result("look_up", result)
+    assert not chat.passes("web_search", query="ZK-40417")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<table><tr><th>Diagnosis<tr><td>Sj&ouml;gren&#39;s syndrome<br><i>gout flare</i></table>",
+        "| Ward | Diagnosis |\n|-|-|\n| East | Sjögren's syndrome<br>gout flare |",
+    ],
+)
+def test_markup_is_no_part_of_a_value(text):
+    assert len(withheld(text, "Sjögren's syndrome", "gout flare")) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "姓名,出生日期,诊断\n王小明,1979-06-14,溃疡性结肠炎",
+        "| 氏名 | 生年月日 | 病名 |\n|---|---|---|\n| 王小明 | 1979-06-14 | 溃疡性结肠炎 |",
+        "    姓名        出生日期      诊断\n0  王小明  1979-06-14  溃疡性结肠炎",
+        "姓名           王小明\n出生日期    1979-06-14\n诊断        溃疡性结肠炎\ndtype: object",
+        [["姓名", "出生日期", "诊断"], ["王小明", BORN, "溃疡性结肠炎"]],
+    ],
+    ids=["CSV", "Markdown", "pandas", "Series", "rows"],
+)
+def test_headings_may_be_chinese_or_japanese(text):
+    assert len(withheld(text, "王小明", BORN, "溃疡性结肠炎")) == 3
 
 
 def test_headings_are_kept_for_the_rows_that_follow():
     assert tables.open_headings("Ward list\n\n#,Prénom,dob\n1,Bo,\n\n") == "#,Prénom,dob\n"
     assert tables.open_headings("name  dob\n----  ---\nBo    n/a\n") == "name  dob\n----  ---\n"
     assert tables.open_headings("name,dob\nBo,\n\nThat was all.\n") == ""
+
+
+@pytest.mark.parametrize("layout", ["heading #", "title rows", "second sheet", "mysql", "polars", "sqlcmd"])
+def test_a_file_that_is_read_line_by_line_teaches_its_cells(layout):
+    reading, writing = os.pipe()
+    os.write(writing, f"{TEXTS[layout]}\n".encode())
+    os.close(writing)
+    runtime = Runtime(mode="redact")
+    with runtime.session() as session, open(reading, "rb") as file:
+        assert b"".join(runtime.tool(lambda: file)()).decode() == f"{TEXTS[layout]}\n"
+        assert ILLNESS not in session.check("tool_call", ILLNESS, target="web_search").content
+
+
+@pytest.mark.parametrize("layout", ["heading #", "title rows", "Markdown", "mysql", "polars", "HTML"])
+@pytest.mark.parametrize("size", [1, 9])
+def test_a_streamed_table_is_redacted_as_a_whole_one_is(layout, size):
+    text = TEXTS[layout].replace(NAME, "n/a" + " " * 7)
+    stream = Runtime(mode="redact").session().stream("tool_call", target="web_search")
+    out = "".join(stream.feed(text[at : at + size]) for at in range(0, len(text), size)) + stream.close()
+    assert out == stream.decision.content and ILLNESS not in out and BORN not in out
 
 
 def test_damaged_tables_are_read_without_an_error():

@@ -14,12 +14,15 @@ from agentleak_runtime.detection.formats.tables.blocks import RULE, Block, line_
 from agentleak_runtime.detection.normalize.layers import folded_layers
 
 _HTML_CELL = lazy_regex(r"<[tT][dD][ >]")
-_MARKUP = lazy_regex(r"(?:</?[a-zA-Z][^<>]*+>|&nbsp;)++")
+_MARKUP = lazy_regex(r"(?:</?[a-zA-Z][\w:]*+(?:[\s/][^<>]*+)?>|&nbsp;)++")
+_COLOUR = lazy_regex(r"\x1b\[[\d;]*+m")
 _LINE_NUMBER = lazy_regex(r"(?m)^ *+\d{1,7}+(?:[\t:|]| (?! ))")
-# Numbered lines with no headings above them, as `cat -n` and `grep -n` print a file.
+# Numbered lines, as `cat -n` and `grep -n` print a file. Under headings or rows, the numbers are a column.
 _LISTING = lazy_regex(
-    r"(?m)(?:\A|^(?:[^\n\t|,; -]++ ?)*+\n)((?: *+\d{1,7}+(?:[\t:|]| (?! ))[^\n]*+(?:\n|\Z)){2,}+)"
+    r"(?m)(?:\A|^(?:(?:(?!--)[^\n\t|,; ]++ ?)++|[^\n]++(?:(?<=:)|(?<=: )))\n)(?: *+\n)*+"
+    r"((?: *+\d{1,7}+(?:[\t:|]| (?! ))[^\n]*+(?:\n|\Z)){2,}+)"
 )
+_SECOND_NUMBERED_LINE = lazy_regex(r"\n *+\d")
 
 
 class Table(NamedTuple):
@@ -30,14 +33,18 @@ class Table(NamedTuple):
     end: int
     """Where its last row ends."""
     cells: list[Cell]
+    is_understood: bool
+    """Whether any of its headings is."""
 
 
 def cells_in(text: str) -> list[Cell]:
     """Return the cells of every table in a folded text."""
-    found = [cell for table in in_lines(text) for cell in table.cells]
+    tables = in_lines(text)
     if _HTML_CELL.search(text):
-        for table in _tables(text, html.blocks(text)):
-            found += (part for cell in table.cells for part in _between_tags(text, cell))
+        tables += _tables(text, html.blocks(text))
+    found = [cell for table in tables for cell in table.cells]
+    if found and _MARKUP.search(text):
+        return [piece for cell in found for piece in _between_tags(text, cell)]
     return found
 
 
@@ -45,8 +52,7 @@ def in_lines(text: str) -> list[Table]:
     """Return the tables that have a row on each line, in order. One may have only its headings so far."""
     if "\n" not in text and "\r" not in text:
         return []
-    # Each of these steps keeps the offsets.
-    text = _LISTING.sub(_without_line_numbers, text.replace("\r\n", " \n").replace("\r", "\n"))
+    text = _tidied(text)
     tables = list(_tables(text, delimited.blocks(text)))
     if "  " in text or "--" in text:
         tables += _tables(text, aligned.blocks(_without(text, tables)))
@@ -85,9 +91,19 @@ def _open_table(text: str) -> Table | None:
     return None
 
 
+def _tidied(text: str) -> str:
+    """Return the text with plain line ends, and without colours or line numbers. Offsets are unchanged."""
+    text = _COLOUR.sub(_blank, text.replace("\r\n", " \n").replace("\r", "\n"))
+    return _LISTING.sub(_without_line_numbers, text) if _SECOND_NUMBERED_LINE.search(text) else text
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])
+
+
 def _without_line_numbers(listing: re.Match[str]) -> str:
     above = listing[0][: listing.start(1) - listing.start()]
-    return above + _LINE_NUMBER.sub(lambda number: " " * len(number[0]), listing[1])
+    return above + _LINE_NUMBER.sub(_blank, listing[1])
 
 
 def _without(text: str, tables: list[Table]) -> str:
@@ -106,13 +122,13 @@ def _tables(text: str, blocks: Iterator[Block]) -> Iterator[Table]:
         rows = [[text[start:end] for start, end in line.cells] for line in lines]
         if len(records) != len(lines):
             records = [line.start for line in lines]
-        for top, last, named, is_vertical in grid.sections(rows, is_marked=is_marked):
+        for top, last, named, is_vertical, is_understood in grid.sections(rows, is_marked=is_marked):
             cells = [
                 Cell((records[record[0]] + record[1], _plain(heading)), *lines[row].cells[column], exact=True)
                 for row, column, record, heading in named
             ]
             body = lines[top].start if is_vertical else _after_rules(text, lines[top].end + 1)
-            yield Table(lines[top].start, body, lines[last].end, cells)
+            yield Table(lines[top].start, body, lines[last].end, cells, is_understood)
         records = records if goes_on else []
 
 

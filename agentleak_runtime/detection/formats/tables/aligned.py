@@ -23,7 +23,8 @@ _SERIES_NAME = lazy_regex(r"\n *+Name: ([^\n,]{1,80}+), (?:Length: \d++, )?dtype
 _FOOTER = lazy_regex(r" *+(?:\(\d+ rows?|\d+ rows? selected|(?:Name: .{0,80}, )?dtype: |```|\x00)")
 # Folding writes a letter of another script as five, with a space on each side if its script has no spaces.
 _FOLDED_LETTER = lazy_regex(r"( q[a-z]{2}(?:[a-z][bc]|[fgs]a) )|[Qq][a-z]{2}[b-e]a")
-_PROSE_OR_CODE = lazy_regex(r"[;{]$|[a-z]{4}[.!,;](?:  |$)|^ *+[-|]|  (?:#|//|=|:=) [^ ]")
+_CODE = lazy_regex(r"[,;{(] *+$|^ *+[-|]|  (?:#|//|=|:=) [^ ]")
+_END_OF_A_CLAUSE = lazy_regex(r"[.!,;:](?<=[a-z]{4}.)(?:  |$)")
 _LONGEST_LINE = 2000
 _SAMPLE = 20
 
@@ -45,7 +46,7 @@ def blocks(text: str) -> Iterator[Block]:
         start = text.rfind("\n", 0, sign.end() - 1) + 1
         above = text.rfind("\n", 0, max(0, start - 1)) + 1
         block = None
-        if position <= above < start and _heads_the_next_line(text, above, start):
+        if position <= above < start - 1 and _heads_the_next_line(text, above, start):
             block = _under_headings(text, above, goes_on)
         block = block or _under_headings(text, start, goes_on) or _split_at_gaps(text, start)
         position = max(line_end(text, start), *(line.end for line in block.lines[-1:]), 0)
@@ -81,7 +82,7 @@ def _split_at_gaps(text: str, start: int) -> Block:
     for span in () if RULE.match(text, start) else _lines_from(text, start):
         row = _printed(text, *span)
         fields = list(_FIELD.finditer(row.text))
-        if len(fields) < 2 or _PROSE_OR_CODE.search(fields[0][0]):
+        if len(fields) < 2 or _CODE.search(row.text) or _END_OF_A_CLAUSE.search(fields[0][0].rstrip(":")):
             break
         if lines and len(fields) != len(lines[0].cells) and grid.count_understood([f[0] for f in fields]):
             break
@@ -139,7 +140,7 @@ def _under_headings(text: str, start: int, is_continued: bool) -> Block | None:
 
 def _has_headings(text: str, start: int, end: int, is_continued: bool) -> bool:
     line = text[start:end].rstrip()
-    if len(line) > _LONGEST_LINE or _PROSE_OR_CODE.search(line):
+    if len(line) > _LONGEST_LINE or _CODE.search(line) or _END_OF_A_CLAUSE.search(line):
         return False
     if is_continued or line.endswith(" \\"):
         return line.startswith(" ")

@@ -25,6 +25,8 @@ _QUOTED = lazy_regex(r'"[^"]*+"')
 _TIGHT = {delimiter: lazy_regex(rf"{delimiter}(?! [^q])") for delimiter in ",;"}
 # Emphasis, code, a link, single quotes, or the quote of a cell that was cut off.
 _DRESSED = lazy_regex(r"""\*\*(.+)\*\*|\*([^*]+)\*|__(.+)__|`(.+)`|\[([^\]]+)\]\([^ ]*\)|'(.*)'|"([^"]*)""")
+_END_OF_A_SENTENCE = lazy_regex(r"[a-z]{4}[.!]")
+_SPACED_HEADINGS = lazy_regex(r"(?:[^ ,;=]++(?: [^ ,;=]++){0,2}+(?:[,;] ++|(?<![.!:])$))++(?<![,; ])")
 _STATEMENT = lazy_regex(r"(?i)(?:select|(?:order|group) by|import|return|yield|var|let|const|for|[#*-]) ")
 _MOST_LINES_BETWEEN_ROWS = 4
 
@@ -34,11 +36,12 @@ def blocks(text: str) -> Iterator[Block]:
     while found := _ANY_DELIMITER.search(text, position):
         start = max(position, text.rfind("\n", position, found.start()) + 1)
         position = line_end(text, start) + 1
-        if not RULE.match(text, start):
-            block = _block(text, start, _delimiter_of(text[start : position - 1]))
-            if block.lines:
-                position = block.lines[-1].end + 1
-                yield block
+        line = text[start : position - 1].strip(" ")
+        delimiter = _delimiter_of(line)
+        if not RULE.match(line) and not _is_punctuated(line, delimiter):
+            block = _block(text, start, delimiter)
+            position = block.lines[-1].end + 1
+            yield block
 
 
 def _delimiter_of(line: str) -> str:
@@ -52,13 +55,10 @@ def _is_spaced(line: str, delimiter: str) -> bool:
 
 
 def _block(text: str, start: int, delimiter: str) -> Block:
-    """Read the rows from `start` on. There are none if the delimiter is only punctuation."""
     first = text[start : line_end(text, start)].strip(" ")
     has_border = first.startswith("|") and delimiter == "|"
     top = _row(text, start, delimiter, has_border)
     is_spaced = _is_spaced(first, delimiter)
-    if is_spaced and not _are_spaced_headings([text[slice(*cell)] for cell in top.cells]):
-        return Block([])
     lines, between, is_marked = [top], [], False
     position = top.end + 1
     while position < len(text) and len(between) <= _MOST_LINES_BETWEEN_ROWS:
@@ -78,7 +78,8 @@ def _block(text: str, start: int, delimiter: str) -> Block:
         else:
             between.append(Line(position, end, [trimmed(text, position, end)]))
         position = end + 1
-    return Block(lines, is_marked)
+    is_regular = not is_spaced and len(lines) > 1 and len(lines[1].cells) == len(top.cells) > 1
+    return Block(lines, is_marked or is_regular)
 
 
 def _is_another_text(line: str, delimiter: str, is_spaced: bool, may_be_headings: bool) -> bool:
@@ -87,10 +88,15 @@ def _is_another_text(line: str, delimiter: str, is_spaced: bool, may_be_headings
     return is_a_sentence or (may_be_headings and _delimiter_of(line) != delimiter)
 
 
-def _are_spaced_headings(row: list[str]) -> bool:
-    """Sentences and code have a space after each comma too, so more is asked of such headings."""
-    is_short = all(0 < len(cell.split()) < 4 for cell in row) and not row[-1].endswith((".", "!", ":"))
-    return is_short and not _STATEMENT.match(row[0]) and grid.count_understood(row) > 1
+def _is_punctuated(line: str, delimiter: str) -> bool:
+    """Whether the line is prose or code. Headings that have a space after each comma must be plain ones."""
+    if delimiter not in _TIGHT:
+        return False
+    if not _is_spaced(line, delimiter):
+        return line.find(delimiter) == len(line) - 1 or _END_OF_A_SENTENCE.search(line[-5:]) is not None
+    if not _SPACED_HEADINGS.fullmatch(line) or _STATEMENT.match(line):
+        return True
+    return grid.count_understood([cell.strip(' "') for cell in line.split(delimiter)]) < 2
 
 
 def _row(text: str, start: int, delimiter: str, has_border: bool) -> Line:

@@ -45,6 +45,7 @@ class Section(NamedTuple):
     last: int
     cells: list[Named]
     is_vertical: bool = False
+    is_understood: bool = True
 
 
 def sections(rows: Sequence[Row], *, is_marked: bool = False) -> Iterator[Section]:
@@ -57,8 +58,9 @@ def sections(rows: Sequence[Row], *, is_marked: bool = False) -> Iterator[Sectio
         top = _heading_row(part)
         if _has_labels_down_the_side(part, top):
             yield Section(numbers[0], numbers[-1], list(_down_the_side(rows, numbers)), is_vertical=True)
-        elif top is not None or (is_marked and _may_be_headings(part[0])):
-            yield Section(numbers[top or 0], numbers[-1], list(_along_the_top(rows, numbers[top or 0 :])))
+        elif top is not None or (is_marked and _are_unknown_headings(part[0])):
+            cells = list(_along_the_top(rows, numbers[top or 0 :]))
+            yield Section(numbers[top or 0], numbers[-1], cells, is_understood=top is not None)
 
 
 def kinds_of(cell: str) -> tuple[Kind, ...]:
@@ -85,6 +87,11 @@ def _may_be_headings(row: Row) -> bool:
         or cell.count("[") != cell.count("]")
         for cell in row
     )
+
+
+def _are_unknown_headings(row: Row) -> bool:
+    """The policy may name such a column."""
+    return _may_be_headings(row) and not any(_NUMBER.fullmatch(cell) or kinds_of(cell) for cell in row)
 
 
 def _filled(row: Row) -> int:
