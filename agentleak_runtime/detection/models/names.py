@@ -8,27 +8,18 @@ from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.match.spellings import TITLES
 from agentleak_runtime.detection.models.bert import Bert
 from agentleak_runtime.detection.models.files import ModelFiles
+from agentleak_runtime.detection.models.streets import addresses_in
 from agentleak_runtime.model.errors import ConfigError
 
 _WINDOW, _OVERLAP = 254, 64
 _PLACEHOLDER = lazy_regex(r"\[[A-Z]+_[A-Z_]+\]")
 _MAY_HOLD_A_NAME = lazy_regex(r"[^\W\d_a-z][^\W\d_]")
-_NAME_WORD = r"[^\W\d_a-z][\w'’.-]*"
-_UNIT = r"(?:,? (?:Apt\.?|Suite|Unit|Flat|Studio|#) ?\d\w{0,5})?"
-# A number and capitalised words are a street if the model takes those for a place, or a cue says so.
-_STREET = lazy_regex(
-    rf"(?<![\w$.,:/-])\d{{1,6}}[A-Za-z]?,? ({_NAME_WORD}(?: (?:(?:de|la|del|van|of) )*{_NAME_WORD}){{0,3}}?)(?<![.-])(?! {_NAME_WORD}|\w){_UNIT}"
-)
-_ADDRESS_CUE = lazy_regex(
-    r"(?i)\b(?:address\w*|street|liv\w+|resid\w+|located|mov\w+|ship\w*|deliver\w*)\b[^.\n]{0,24}\Z"
-)
 _SHOUTED = lazy_regex(r"\b[A-Z]{2,}(?:,? [A-Z]+){1,3}\b")
 _TITLED = lazy_regex(r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\.? (?=[^\W\d_a-z][^\W\d_A-Z])")
 # In "Parkinson's disease", the name is not a person's.
 _NAMED_AFTER = lazy_regex(
     r"(?:['’]s?)? (?:disease|syndrome|disorder|palsy|lymphoma|sarcoma|theorem|algorithm)\b"
 )
-_YEAR = lazy_regex(r"(?:19|20)\d\d ")
 
 Found = tuple[int, int, str]
 """A start, an end and a data type."""
@@ -77,18 +68,9 @@ class NameModel:
             yield offsets[positions[0]][0], offsets[positions[-1]][1], chances[positions[0]]
 
     def _streets(self, text: str, words: list[tuple[int, int, Any]], threshold: float) -> Iterator[Found]:
-        by_start = {start: chances for start, _, chances in words}
-        for match in _STREET.finditer(text):
-            inside = [by_start[at] for at in range(*match.span(1)) if at in by_start]
-            is_a_place = any(chances[self._places].sum() > threshold for chances in inside)
-            is_named = any(1 - chances[self._nothing] > threshold for chances in inside)
-            before = text[max(0, match.start() - 48) : match.start()]
-            is_cued = _ADDRESS_CUE.search(before) or (is_named and before.endswith(" at "))
-            has_two_words = " " in match[1]
-            if (is_cued and (is_named or has_two_words)) or (
-                is_a_place and has_two_words and not _YEAR.match(match[0])
-            ):
-                yield *match.span(), "address"
+        places = {start for start, _, chances in words if chances[self._places].sum() > threshold}
+        names = {start for start, _, chances in words if 1 - chances[self._nothing] > threshold}
+        return ((start, end, "address") for start, end in addresses_in(text, places, names))
 
 
 def _names(text: str, words: list[tuple[int, int]]) -> Iterator[Found]:

@@ -25,6 +25,13 @@ def new_session(mode="redact", ner=True, **options):
     [
         ("Yesterday Priya Raman met Tom.", f"Yesterday {NAME} met {NAME}."),
         ("She lives at 14 Kestrel Hollow with Inês Carvalho.", f"She lives at {ADDRESS} with {NAME}."),
+        ("The tenant of 208 Ashley Knoll Suite 12 is away.", f"The tenant of {ADDRESS} is away."),
+        ("Send it to Flat 3, Heron Vale, Ripon, HG4 1AB today.", f"Send it to {ADDRESS} today."),
+        ("Bitte an Clara-Viebig-Straße 7, 54290 Trier.", f"Bitte an {ADDRESS}."),
+        ("We met outside Travessa das Mónicas, 41.", f"We met outside {ADDRESS}."),
+        ("She moved to Tanner Road in May.", f"She moved to {ADDRESS} in May."),
+        ("See Chapter 12, Table 4 and the Top 10 Tips of Windows 11.", None),
+        ("The 2019 Annual Report lists 3 Key Points.", None),
         ("Paid to TOM OKAFOR on Monday.", f"Paid to {NAME} on Monday."),
         ("| Ward 3 | Dr. Stone |", f"| Ward 3 | Dr. {NAME} |"),
         ("Microsoft opened an office in Paris in 2019.", None),
