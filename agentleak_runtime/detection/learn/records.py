@@ -170,7 +170,8 @@ def field_values(
                 people.note_sensitive(place.record, place.meaning.field, value, typed.kind.data_type)
         elif learning:
             undecided.append((cell, value, place, typed))
-            people.note_other(place.record, place.meaning.field, value, typed and typed.kind.data_type)
+            data_type = typed.kind.data_type if typed else None
+            people.note_other(place.record, place.meaning.field, value, data_type)
     if undecided and people.settle():
         yield from _rest_of_records(undecided, people)
 
