@@ -147,7 +147,7 @@ def _is_metadata(words: tuple[str, ...], phrases: list[_Phrase]) -> bool:
     before, after = words[: phrases[0].start], words[phrases[-1].end :]
     if _METADATA_BEFORE.intersection(before) or _METADATA.intersection(after):
         return True
-    if len(after) == 1 and after[0] in _SETTINGS:
+    if len(after) == 1 and after[0] in _SETTINGS and "key" not in words:  # `API_KEY_BACKEND` is a key
         return True
     # `secret_name` holds the name of a secret, and not the secret.
     return words[-1] == "name" and any(

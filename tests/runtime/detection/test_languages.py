@@ -38,6 +38,7 @@ NAMES = {
     "criminal_record": "Criminal charge; Vorstrafen; casier judiciaire",
     "internal_note": "Bemerkungen; observaciones; observações; opmerkingen; 备注; 備考",
     "password": "Datenbankpasswort; mot_de_passe; contraseña; senha; wachtwoord; 登录密码; パスワード",
+    "api_key": "API_KEY_BACKEND",
 }
 
 
@@ -56,7 +57,7 @@ def test_the_names_of_things_and_settings_hold_nothing_private():
         商品名; 公司名称; 件名; IP地址; 下载地址; IP-Adresse; adresse IP; Serveradresse; Fettgehalt; Gehaltsband; Durchschnittsgehalt;
         Passwortlänge; type de téléphone; telefono_verificato; 密码长度; 平均年収; PASSWORD_HASHER; PASSWORD_HASHERS; SECRET_BACKEND;
         TOKEN_TTL; listen address; bindaddress; nom_voltage; market_cap; cap_rate; via; sale; pt; outpatient; username; hostname;
-        cartel; phoneme; max_sal; quota"""
+        cartel; __typename; persona; dirname; NE; formatstr; phoneme; max_sal; quota"""
     assert [name for name in listed(names) if understand(name).kinds] == []
 
 

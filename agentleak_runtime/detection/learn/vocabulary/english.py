@@ -143,7 +143,7 @@ METADATA = """type kind format length count limit size enabled required verified
 ALSO_DATA = "provider policy carrier message body subject rate budget limit file".split()
 
 # Straight after a sensitive phrase, one of these words ends the name of a setting: `PASSWORD_HASHER`.
-SETTINGS = """hasher backend algorithm validator encoder engine class scheme manager storage endpoint port
+SETTINGS = """hasher backend algorithm validator encoder engine class scheme endpoint port
     domain timeout lifetime interval round iteration attempt complexity""".split()
 
 # An address of one of these kinds is not a street address.

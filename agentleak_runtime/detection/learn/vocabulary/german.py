@@ -16,7 +16,7 @@ birth: Geburt, geb., geboren
 birthplace: Geburtsort
 address: Adresse, Anschrift, Wohnsitz
 street: Straße
-road: Str., wohnhaft
+road: Str./Nr., Str./Hausnr., wohnhaft
 city: Ort, Wohnort, Stadt
 postcode: PLZ, Postleitzahl
 phone: Telefon, Rufnummer, Telefonnummer, Handynummer, Mobilnummer, Festnetz, Mobilfunk

@@ -51,8 +51,8 @@ class Language:
         table: dict[str, Words] = {}
         for meaning, words in self.entries:
             english = table["".join(words)] = () if meaning == "-" else tuple(meaning.split())
-            if len(words) > 1 and not self._particles.isdisjoint(words):
-                table.setdefault("".join(word for word in words if word not in self._particles), english)
+            if len(rest := [word for word in words if word not in self._particles]) > 1:
+                table.setdefault("".join(rest), english)
         return table
 
     @cached_property
@@ -74,14 +74,28 @@ class Language:
     @cached_property
     def _pieces(self) -> dict[str, Words]:
         """Map each form that may be part of a compound to its English."""
+        whole = {words[0] for _, words in self.entries if len(words) == 1} if self.has_compounds else set()
         return {
             form: self._english[base]
             for form, base in self._bases.items()
-            if base in self._english and (len(form) > 2 or form in _SHORT_HEADS)
+            if base in whole and (len(form) > 2 or form in _SHORT_HEADS)
         }
+
+    @cached_property
+    def _ends_of_pieces(self) -> frozenset[str]:
+        return frozenset(piece[-4:] for piece in self._pieces)
+
+    def may_know(self, word: str) -> bool:
+        """Whether the word could be part of a term. This is much quicker than `terms`."""
+        if word in self._bases or word in self._parts_of_phrases:
+            return True
+        return self.has_compounds and not self._ends_of_pieces.isdisjoint((word[-4:], word[-3:], word[-2:]))
 
     def terms(self, words: Words) -> Iterator[Term]:
         """Divide the words into the longest phrases that the glossary has. Particles are left out."""
+        if whole := self._english.get("".join(words)):
+            yield Term(words, whole)
+            return
         words = tuple(word for word in words if word not in self._particles)
         bases = [self._bases.get(word, word) for word in words]
         start = 0

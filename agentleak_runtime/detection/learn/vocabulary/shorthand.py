@@ -7,11 +7,11 @@ _ABBREVIATIONS = """
 name: nm, nme
 first name: fst nm, frst nm, f name, first nm
 last name: lst nm, l name, last nm
-patient name: pt nm, pt name, pat nm, pat name, ptname, patname
+patient name: pt nm, pt name, pat nm, pat name
 patient id: pt id, pat id
-employee name: ename
-employee id: empno, emp no, emp nbr, emp num, employee no, employee number
-customer id: custno, cust no, cust nbr, cust num, customer no, customer number
+employee name: e name
+employee id: emp no, emp nbr, emp num
+customer id: cust no, cust nbr, cust num
 birth date: brth dt, bth dt, birth dt, bdate, bday
 birth: brth
 date: dt, dte
@@ -42,13 +42,9 @@ postcode: pstl cd, zip cd
 _PIECES = """name first last middle full given family nick real display home work office business mobile cell
     other primary mailing billing shipping postal street address line city phone telephone fax email number
     nbr num id date birth annual monthly base gross net salary income pay acct account bank balance card code
-    diagnosis medication note emergency max min avg""".split()
-_WHOLE = ("username", "baseline")
+    diagnosis medication note emergency max min avg type status""".split()
 
 SHORTHAND = Language(
-    glossary=_ABBREVIATIONS
-    + "\n".join(
-        f"{word}: {word}" for word in (*_PIECES, *_WHOLE, *english.PEOPLE, *english.THINGS, *english.METADATA)
-    ),
+    glossary=_ABBREVIATIONS + "\n".join(f"{word}: {word}" for word in (*_PIECES, *english.PEOPLE)),
     has_compounds=True,
 )

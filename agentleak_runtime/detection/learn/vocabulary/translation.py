@@ -20,16 +20,20 @@ UNSPACED_LANGUAGES = (CHINESE, JAPANESE)
 
 # English puts these last. "Nombre del cliente" and "Name des Kunden" put them first.
 _HEADS = frozenset({"name", "number", "id", "date", "code", *english.METADATA})
+# These are left as they are, though a glossary could take them apart.
+_LOOK_FOREIGN = frozenset("username typename baseline mobile persona personas callees personnummer".split())
 _SHORTEST_TELLING_TERM = 5
 
 
 def in_english(words: Words) -> Words:
     """Translate from the language that knows most of the words. English is returned as it is."""
-    if all(word.isdigit() or is_everyday(word) for word in words):
+    strange = [word for word in words if not _is_english(word)]
+    if not strange:
         return words
-    is_unspaced = any(map(is_letter, words))
+    is_unspaced = any(map(is_letter, strange))
     languages = UNSPACED_LANGUAGES if is_unspaced else (SHORTHAND, *SPACED_LANGUAGES)
-    readings = [terms for language in languages if _is_convincing(terms := list(language.terms(words)))]
+    tried = (list(language.terms(words)) for language in languages if any(map(language.may_know, strange)))
+    readings = list(filter(_is_convincing, tried))
     if not readings:
         return words
     terms = min(readings, key=lambda terms: (sum(term.english is None for term in terms), len(terms)))
@@ -39,12 +43,16 @@ def in_english(words: Words) -> Words:
     return tuple(word for part in parts for word in part)
 
 
+def _is_english(word: str) -> bool:
+    return word.isdigit() or is_everyday(word) or word in _LOOK_FOREIGN
+
+
 def _is_convincing(terms: list[Term]) -> bool:
     """Whether the name is in this language. A short word such as "nom" or "cap" is not proof by itself."""
     foreign = [
         "".join(term.written)
         for term in terms
-        if term.english not in (None, term.written) and not all(map(is_everyday, term.written))
+        if term.english not in (None, term.written) and not all(map(_is_english, term.written))
     ]
     if all(term.english is not None or term.written[0].isdigit() for term in terms):
         return bool(foreign)
