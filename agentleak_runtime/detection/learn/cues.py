@@ -19,7 +19,7 @@ from agentleak_runtime.detection.learn.vocabulary import english as vocabulary
 from agentleak_runtime.detection.learn.vocabulary.language import Language, Words, entries
 from agentleak_runtime.detection.learn.vocabulary.translation import SPACED_LANGUAGES, UNSPACED_LANGUAGES
 from agentleak_runtime.detection.normalize.decoders import SPOKEN_DIGITS
-from agentleak_runtime.detection.normalize.folding import fold, is_letter
+from agentleak_runtime.detection.normalize.folding import LETTER, fold, is_letter
 from agentleak_runtime.detection.normalize.layers import Span
 from agentleak_runtime.detection.values import Candidate
 from agentleak_runtime.model.datatypes import CREDENTIALS
@@ -39,7 +39,7 @@ _DIGITS = {
     "vehicle_id": (2, 17),
     **dict.fromkeys(("salary", "income", "account_balance"), (2, 14)),
     "credit_score": (3, 3),
-    "address": (0, 20),
+    "address": (1, 20),
 }
 
 
@@ -55,6 +55,7 @@ _AFTER_LABEL = lazy_regex(
 # RE2. A text without this holds no number that a cue could announce.
 NUMBER = r"\d[ .,/()-]?(?:[\w(]|, \d)"
 _NUMBER_AHEAD = lazy_regex(rf"s?(?![A-Za-z0-9])(?=[^\d\0~]{{0,90}}+{NUMBER})")
+_UNSPACED = lazy_regex(f"  {LETTER} ")
 _WORD_END = lazy_regex(r"s?(?![A-Za-z0-9])")
 # "Her salary is ..." is somebody's. "The average salary is ..." is not.
 _OWNED = lazy_regex(
@@ -133,7 +134,7 @@ class Cues:
     def find(self, text: str, spaced: str, has_number: bool) -> FoundCues:
         cued = FoundCues([], [])
         found: dict[int, Candidate] = {}  # of two cues for one value, the nearer gives its type
-        automaton, roles = self._all if "  q" in text else self._spaced
+        automaton, roles = self._all if "  q" in text and _UNSPACED.search(text) else self._spaced
         for number, start, end in automaton.find_matches_as_indexes(f" {spaced} ".encode()):
             trailing_space, is_label, data_type, is_weak, is_digit = roles[number]
             end -= 2 if trailing_space else 1  # the text was searched with a space before it

@@ -220,6 +220,8 @@ def test_a_cue_announces_its_value(text):
         "这个项目出生在杭州。2021年6月14日发布。",
         "The config lives at /etc/app/v2 on Main Server 3.",
         "He lives at home with 2 cats.",
+        "The draft lives at Google Drive.",
+        "很多人住在这个小区。",
         "电话会议定在2021年6月14日",
         "手机销量达到12500000台",
         "Das Gehalt liegt im Schnitt bei 52.000 Euro.",

@@ -84,6 +84,10 @@ status: status, bevestigd, geverifieerd, verplicht, geldig
 count: aantal, lengte
 rule: beleid
 average: gemiddeld, minimum, voorbeeld
+gender: geslacht, nationaliteit, leeftijd
+website: openingstijden
+industry: branche
+created: aangemaakt, gewijzigd
 price: prijs
 quantity: voorraad
 number: nummer, nr.

@@ -90,6 +90,10 @@ count: nombre, longueur
 range: fourchette, tranche, grille
 rule: règle, politique
 average: salaire moyen, salaire minimum, salaire médian, revenu moyen, exemple
+gender: sexe, nationalité, civilité
+website: site web, horaires
+industry: secteur, SIRET
+created: date de création, créé le, modifié le
 price: prix
 quantity: quantité
 number: numéro, n°

@@ -98,6 +98,10 @@ count: Anzahl, Länge, Mindestlänge
 range: Band, Spanne, Rahmen, Grenze
 rule: Regel, Richtlinie
 average: Durchschnitt, durchschnittlich, Mindest, Höchst, Beispiel, Muster
+gender: Geschlecht, Familienstand, Staatsangehörigkeit
+website: Webseite, Öffnungszeiten
+industry: Branche
+created: erstellt, geändert, angelegt
 price: Preis
 quantity: Menge, Bestand
 number: Nummer, Nr.

@@ -84,6 +84,10 @@ count: lunghezza
 range: fascia
 rule: regola
 average: stipendio medio, salario minimo, retribuzione media, reddito medio, esempio
+gender: sesso, nazionalità, stato civile
+website: sito web, orari
+industry: ragione sociale, partita IVA
+created: data di creazione, creato, aggiornato
 price: prezzo
 quantity: quantità
 number: numero

@@ -92,6 +92,10 @@ count: 件数, 人数, 回数, 文字数, 桁数
 range: 範囲, レンジ
 rule: ルール, ポリシー, 規程, 有効期限
 average: 平均, 最低, 最高, 想定, サンプル
+gender: 性別, 年齢, 国籍
+website: ホームページ, 営業時間
+industry: 業種
+created: 作成, 更新
 price: 価格, 単価, 値段
 quantity: 数量, 在庫
 number: 番号

@@ -28,7 +28,10 @@ class Language:
     """A language's words, in its own spelling. They are folded when they are first needed."""
 
     glossary: str
-    """Lines of "english phrase: translation, translation". The English "-" stands for nothing."""
+    """Lines of "english phrase: translation, translation". The English "-" stands for nothing.
+
+    The English need only lead to the same verdict, so "owner" serves for any role.
+    """
     cues: str = ""
     """Lines of "data_type: phrase, phrase". In prose, each phrase announces a value that follows closely."""
     particles: str = ""

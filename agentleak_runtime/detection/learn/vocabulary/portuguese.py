@@ -86,6 +86,10 @@ count: tamanho
 range: faixa
 rule: regra, política
 average: salário médio, salário mínimo, exemplo
+gender: sexo, idade, nacionalidade, estado civil
+website: horário
+industry: razão social, CNPJ
+created: data de criação, criado, atualizado
 price: preço
 quantity: quantidade, estoque
 number: número, nº

@@ -90,6 +90,10 @@ count: longitud
 range: rango, banda
 rule: regla, política
 average: salario medio, salario mínimo, salario promedio, sueldo medio, sueldo promedio, ejemplo
+gender: sexo, edad, nacionalidad, estado civil
+website: sitio web, horario
+industry: razón social
+created: fecha de creación, creado, actualizado
 price: precio
 quantity: cantidad, existencias
 number: número, nº, núm., nro.

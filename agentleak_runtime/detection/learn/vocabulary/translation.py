@@ -21,7 +21,9 @@ UNSPACED_LANGUAGES = (CHINESE, JAPANESE)
 # English puts these last. "Nombre del cliente" and "Name des Kunden" put them first.
 _HEADS = frozenset({"name", "number", "id", "date", "code", *english.METADATA})
 # These are left as they are, though a glossary could take them apart.
-_LOOK_FOREIGN = frozenset("username typename baseline mobile persona personas callees personnummer".split())
+_LOOK_FOREIGN = frozenset(
+    "username typename basename codename baseline mobile persona personas callees personnummer".split()
+)
 _SHORTEST_TELLING_TERM = 5
 
 
