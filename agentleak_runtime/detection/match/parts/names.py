@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from unicodedata import normalize
 
 from agentleak_runtime.content.regexes import lazy_regex
@@ -20,14 +20,15 @@ _MOST_WORDS = 6
 _LETTERS = lazy_regex(r"[^\W\d_]+")
 # What an inflection may take off the end of a name, and what it leaves in that place.
 _CHANGES = (
-    (lazy_regex(r"(?:iy|aya|ий|ый|ой|ая|ія|ия|[аяйьоaeiyoáýä])$"), ""),
+    (lazy_regex(r"(?:ος|ης|ας|iy|aya|ий|ый|ой|ая|ія|ия|[аяйьоaeiyoáýä])$"), ""),
     (lazy_regex(r"e([kcl])$"), r"\1"),  # Havlíček, Havlíčka
     (lazy_regex(r"nen$"), "s"),  # Virtanen, Virtasen
     (lazy_regex(r"([kpt])\1([aeiouyäö])$"), r"\1\2"),  # Kivikko, Kivikon
 )
-# A line or two each for German, Russian and Ukrainian, Polish and Czech, Finnish, and Turkish.
+# A line or two each for German, Greek, Russian and Ukrainian, Polish and Czech, Finnish, and Turkish.
 _ENDINGS = """
     s es ens
+    ου ο ε η α
     а я у ю е и ы о ой ей ом ем ым им ых их ою ую ая ий ый ого его ому ему ыми ими ия ии ию ием ией і ові еві
     a e i o u y ie em ym im ej ou iem ego iego emu iemu iej ich ych ymi imi owi owie owa ow
     ovi ova ove ovou ovu eho ho mu iy ii oy aya
@@ -57,6 +58,10 @@ class _Name:
     bearers: list[Value] = field(default_factory=list)
 
 
+_Pair = tuple[_Name | str, _Name]
+"""Two words of one name, or its initial and a word."""
+
+
 class Names:
     """The words of all known names."""
 
@@ -69,8 +74,7 @@ class Names:
         self._by_stem: dict[str, list[_Name]] = {}
         self._heads: set[str] = set()
         """How the forms and stems begin. Most words need no more look-ups than this one."""
-        self._pairs: dict[tuple[_Name | str, _Name], list[Value]] = {}
-        """Who has these two words in their name, or this initial and this word."""
+        self._pairs: dict[_Pair, list[Value]] = {}
 
     def add(self, value: Value) -> None:
         family, _, given = normalize("NFC", value.text).lower().partition(",")
@@ -83,8 +87,8 @@ class Names:
             name.bearers.append(value)
             name.is_only_given &= position == 0 and len(names) > 1
         initials = {squashed(fold(word[0])) for word in words if word is words[0] or len(word) == 1}
-        with_initials = [(initial, name) for initial in initials for name in names[1:]]
-        for pair in (*combinations(names, 2), *with_initials):
+        pairs: list[_Pair] = [*combinations(names, 2), *product(initials, names[1:])]
+        for pair in pairs:
             self._pairs.setdefault(pair, []).append(value)
 
     def _name(self, word: str) -> _Name:
@@ -126,7 +130,7 @@ class Names:
     ) -> list[Value] | None:
         """Find "M. Green", "Lindo-Marsh" or "Janem Nowakiem". Common words count here, but with capitals."""
         between, seconds = text[first.end : second.start], meanings[second.key]
-        pairs: list[tuple[_Name | str, _Name]] = []
+        pairs: list[_Pair] = []
         if between in (" ", "-"):
             pairs += [pair for a in meanings[first.key] for b in seconds for pair in ((a, b), (b, a))]
         if between in _AFTER_AN_INITIAL:

@@ -19,6 +19,7 @@ _ENDING = lazy_regex(
     rf"(?i)(?:{_LAST_FOUR}|(?:last|final) digits|letzten vier|ultimos (?:4|cuatro))[^\d\n]{{0,40}}\Z"
     r"|(?:\bend(?:ing|s|ed)(?:[ +](?:in|with))?|endet auf|endung|termina\w{0,3} (?:en|em|par))"
     r"[ +:#\"']{0,3}\Z"
+    r"|\b(?:card|visa|mastercard|amex|ssn)(?:-| \()\Z"
     rf"|(?:{_UNSPACED_CUES})\D{{0,12}}\Z"
 )
 _ENDING_AFTER = lazy_regex(rf"(?i) \(?(?:(?:is|are|as) )?(?:the |her |his |their |my )?{_LAST_FOUR}")

@@ -23,7 +23,11 @@ _ORDINARY_ENDING = lazy_regex(r"[a-z]{4}(?:ed|ings?|ly|ments?|ness|able|ful)$")
 _VERBS = frozenset("is are was were has have had will should".split())
 _KINDS_OF_STREET = frozenset("st ave rd dr blvd ln ct pl way terrace close crescent square str".split())
 _NO_STREETS = UNITS | {"po", "p", "ste", "level", "building", "block"}
-_NUMBER_SIGNS = ("no", "nr")
+_NUMBER_SIGNS = frozenset(fold("no nr д дом").split())
+_SHORT_FORMS = STREET_WORDS | {fold("улица"): fold("ул")}
+_RUSSIAN_NOUN = lazy_regex(r"\b([а-яё]{4,}?)[аяь]?\b(?<![ая]я)(?<![иыо][йе])(?<![ое]го)")
+_RUSSIAN_GENERAL = ("болезн", "заболеван", "синдром", "таблет", "степен", "стади", "сердц", "форм")
+_RUSSIAN_CASES = ("", "а", "я", "ь", "ы", "и", "е", "у", "ю", "ой", "ей", "ом", "ем")
 _HOUSE_NUMBER = lazy_regex(r"\d{1,5}[a-z]?")
 _UNIT = lazy_regex(rf"(?i)(?:\b(?:{'|'.join(sorted(_NO_STREETS))})\b\.?|#) ?#?\w{{0,3}}\d\w{{0,3}}\b")
 
@@ -80,7 +84,7 @@ def _keys(folded: str) -> list[str]:
 
 
 def _usual_form(word: str) -> str:
-    return STREET_WORDS.get(word) or (word.removesuffix("asse") if word.endswith("strasse") else word)
+    return _SHORT_FORMS.get(word) or (word.removesuffix("asse") if word.endswith("strasse") else word)
 
 
 def _is_rare(word: str) -> bool:
@@ -96,7 +100,7 @@ def of_a_term(value: Value) -> Iterator[str]:
 
     In a sentence, and in what only a model has labelled, a word must also look medical.
     """
-    written = re.findall(r"[A-Za-z0-9]+", fold(value.text))
+    written = re.findall(r"[A-Za-z0-9]+", fold(re.sub("[а-яёА-ЯЁ]", "", value.text)))
     words = [word.lower() for word in written]
     is_a_sentence = len(words) > _LONGEST_TERM or not _VERBS.isdisjoint(words)
     is_a_term = not is_a_sentence and value.origin.channel not in DISCLOSURES
@@ -106,7 +110,20 @@ def of_a_term(value: Value) -> Iterator[str]:
             yield from _with_its_kind(written, position)
             if len(word) > 5:
                 yield word.removesuffix("s") if word.endswith("es") else f"{word}s"
-    yield from (f"{a} {b}" for a, b in pairwise(words) if a in common.BODY and b in common.AILMENTS)
+    if is_a_term and not value.text.isascii():
+        yield from _russian_nouns(value.text)
+    yield from _ailments_of_the_body(words)
+
+
+def _ailments_of_the_body(words: list[str]) -> list[str]:
+    return [f"{a} {b}" for a, b in pairwise(words) if a in common.BODY and b in common.AILMENTS]
+
+
+def _russian_nouns(text: str) -> Iterator[str]:
+    """Yield each noun in all its cases. The adjectives, such as "chronic", only qualify them."""
+    for stem in _RUSSIAN_NOUN.findall(text.lower()) if text.count(" ") < _LONGEST_TERM else ():
+        if not stem.startswith(_RUSSIAN_GENERAL):
+            yield from (fold(stem + ending) for ending in _RUSSIAN_CASES)
 
 
 def _is_special(word: str, is_short_form: bool) -> bool:
@@ -117,8 +134,10 @@ def _is_special(word: str, is_short_form: bool) -> bool:
 
 
 def _with_its_kind(words: list[str], position: int) -> Iterator[str]:
-    """Yield a word by itself, and as in "hepatitis C" or "type 2 diabetes"."""
+    """Yield a word by itself, and as in "breast cancer", "hepatitis C" or "type 2 diabetes"."""
     yield words[position]
+    if position and words[position - 1].lower() in common.BODY | {"multiple"}:
+        yield " ".join(words[position - 1 : position + 1])
     following = words[position + 1] if position + 1 < len(words) else ""
     if len(following) == 1 and following.isupper():
         yield f"{words[position]} {following}"
