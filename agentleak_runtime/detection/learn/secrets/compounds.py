@@ -65,6 +65,7 @@ def _parts_of_a_key(key: Candidate) -> Iterator[Candidate]:
 def _decoded(secret: Candidate) -> Iterator[Candidate]:
     """Yield a percent-encoded secret as it reads, or the password in the base64 of `user:password`."""
     plain, user = fold(unquote(secret.text)), ""
+    plain = plain.removeprefix("base64:")  # Laravel's keys
     if (encoded := _BASE64.fullmatch(secret.text)) and len(encoded[1]) % 4 != 1:
         login = _USER_AND_PASSWORD.fullmatch(b64decode(encoded[1] + "=="))
         if login:

@@ -16,7 +16,7 @@ _TEMPLATE = lazy_regex(
 _REFERENCE = lazy_regex(
     r"""(?x) \$(?:[a-z_]+(?:[A-Z][a-z]+)*|[A-Z_][A-Z_\d]*|\d|env:\w+) | %[A-Za-z_]+% | %[svdq]
     | \{[\w.\[\]]*\} | \[?<[A-Za-z][\w .-]*>\]? | @[A-Za-z_.]+@ | __[A-Z_]+__
-    | _?[A-Z]+\d{0,2}(?:_[A-Z]+\d{0,2})+ | \[[a-z_]+\]+
+    | _?(?:[A-Z]+\d{0,2}_)+[A-Z]+ | \[[a-z_]+\]+ | !(?:vault|secret|Ref|Sub|GetAtt|ImportValue|ENV)
     | (?:arn:aws[\w-]*|vault|env|file|ssm|secretref|urn|op|ref\+\w+):[\w/.:\#@+=*-]+ | ENC[(\[].*
     | projects/[\w-]+/secrets/.* | @Microsoft\.KeyVault.* | [A-Z]:\\.*
     | (?:~|\.\.?)?(?:/[a-z._][a-z\d._-]*)+/? | [a-z][a-z_-]*+\d?(?:/[a-z][a-z_-]*+\d?)+
@@ -47,14 +47,14 @@ _CREDENTIAL_WORDS = frozenset(
     authentication jwt hash""".split()
 )
 _PROGRAM_WORDS = _CREDENTIAL_WORDS | frozenset(
-    """hashed encrypted encoded plain raw value val input param arg config cfg env var str string text bytes
-    buffer bool boolean int char varchar option optional field data self this await async lambda func function
-    typeof""".split()
+    """hashed digest salt credentials creds encrypted encoded plain raw value val input param arg config cfg
+    env var str string text bytes buffer bool boolean int char varchar option optional field data self this
+    await async lambda func function typeof""".split()
 )
 _PASSWORD_TRANSLATED = """password passwort kennwort passe contraseña clave senha wachtwoord hasło
     heslo lösenord adgangskode passord salasana jelszó parola şifre sandi пароль κωδικός 密码 密碼 パスワード
     비밀번호"""
-_NAME = lazy_regex(r"[$@:&*!]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|!\.|->|::)[A-Za-z_]++)*+[?!]?")
+_NAME = lazy_regex(r"[$@:&*!]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|!\.|->|::)[A-Za-z_]++\d?)*+[?!]?")
 # A reader of tables or of XML can take a stretch of a program for a value. No quotes are then around it.
 _STATEMENT = lazy_regex(
     r"""(?sx) (?:[a-z]+\ )?[a-z]++(?:[._][a-z_]++)++\([A-Za-z_"'(].*
@@ -100,8 +100,15 @@ def is_caption(value: str) -> bool:
     letters = "".join(words)
     if any(word in letters if len(word) > 6 else word in words for word in _translations()):
         return " " in value or value.replace("-", "").isalpha() or _is_name_with(value, _CREDENTIAL_WORDS)
+    return _names_a_field(value, words)
+
+
+def _names_a_field(value: str, words: list[str]) -> bool:
     # A person may join a few words to make a secret. A field's name is short, or has underscores.
-    is_a_name = len(words) < 4 or "_" in value or value.lower().startswith(("x-", "my-"))
+    is_short = len(words) < 4 and not _CREDENTIAL_WORDS.isdisjoint(
+        word.removesuffix("s") for word in words[-1:]
+    )
+    is_a_name = (value.islower() and (is_short or "_" in value)) or value.lower().startswith(("x-", "my-"))
     return is_a_name and not value.isalpha() and _is_name_with(value.replace("-", "_"), _CREDENTIAL_WORDS)
 
 
@@ -143,5 +150,8 @@ def is_strong(value: str) -> bool:
     """Whether the value looks like a password or a key even with no name to say so."""
     if len(value) < 8 or "://" in value or not is_distinctive(value) or is_code(value):
         return False
+    words = [piece.lower() for piece in _PIECE.findall(value) if len(piece) > 3]
+    if value.isalnum() and not value[-1].isdigit() and not _PROGRAM_WORDS.isdisjoint(words):
+        return False  # `basicAuth2Handler`
     is_mixed = value != value.lower() and value != value.upper() and count_digits(value) > 0
     return is_mixed or looks_random(value)

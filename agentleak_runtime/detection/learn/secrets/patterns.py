@@ -30,7 +30,7 @@ _KEYS = (
     Pattern("private_key", rf"-----BEGIN[A-Z ]* PRIVATE KEY[A-Z ]*-----{_KEY_HEADERS}{_KEY_BODY}(?:{_KEY_END})?|[A-Za-z0-9+/]{{40,}}(?:{_KEY_BODY})?{_KEY_END}", validators.as_matched, gate=r"TE KEY"),
     Pattern("private_key", rf"Private-Lines: \d+{_BREAK}([\w+/=]{{16,}}(?:{_KEY_BODY})?)", validators.as_matched, gate=r"e-Lines"),
     _token("private_key", r"AGE-SECRET-KEY-", r"[A-Z0-9-]{40,}"),
-    Pattern("private_key", r"""(?i:mnemonic|seed|(?:recovery|backup|secret|wallet)[ _-]?(?:phrase|words))[^\n:=\x00]{0,40}?(?:[:=\n\x00"']| is | was )[\s\x00"'`*>\[(|-]*((?:\d\d?[.):]?\s*)?[a-z]{3,8}(?:[\s,"'|*.):\d-]+[a-z]{3,8}){11,24})\b""", validators.seed_phrase, gate=r"(?i)mnem|seed|(?:ry|up|et)[ _-]?(?:phr|wor)"),
+    Pattern("private_key", r"""(?:(?i:mnemonic|wallet[ _-]?seed|(?:seed|recovery|backup|secret|wallet)[ _-]?(?:phrase|words))[^\n:=\x00]{0,40}?(?:[:=\n\x00"']| is | was )|(?i:seed)["']? ?[:=])[\s\x00"'`*>\[(|-]*((?:0?1[.):]?\s*)?[a-z]{3,8}(?:[\s,"'|*.):\d-]+[a-z]{3,8}){11,24})\b""", validators.seed_phrase, gate=r"(?i)mnem|seed|(?:ry|up|et)[ _-]?(?:phr|wor)"),
 )  # fmt: skip
 
 _TOKENS = (
@@ -98,6 +98,7 @@ _COMMANDS = (
     Pattern("password", rf"""-pass(?:in|out|word)? ["']?pass:{_ARGUMENT}""", validators.password, gate=r"pass:"),
     Pattern("password", rf"(?:(?:--|\b)(?:requirepass|masterauth)|-(?:store|key)pass|--pass) +{_ARGUMENT}", validators.password, gate=r"[-ey]pass |rauth "),
     Pattern("password", r"""--[a-z-]*(?:password|token|secret|api-key)["']?[\s,\x00]+["']?([^\s"'\x00]+)""", validators.strong_items, gate=r"""-(?:[a-z]*(?:password|token|secret)|key)["'\s,\x00]"""),
+    Pattern("password", rf"(?m)--password {_ARGUMENT}(?: +[-\\]|\r?$)", validators.password, gate=r"--passw"),
     Pattern("password", rf"\becho (?:-n )?{_ARGUMENT} ?\| ?(?:sudo -S|{_IN_THE_COMMAND}--password-stdin)", validators.password, gate=r"o -S|d-stdin"),
     Pattern("password", r"""\becho ["']?[\w.-]+:([^\s"'\x00]+)["']? ?\| ?(?:sudo )?chpasswd""", validators.password, gate=r"chpasswd"),
     Pattern("password", rf"(?i)\bnet use {_IN_THE_COMMAND}?/u(?:ser)?:\S+ +{_ARGUMENT}", validators.password, gate=r"(?i)net use"),
@@ -117,7 +118,8 @@ _OUTPUT = rf"""value{_ASSIGNED}([^"'\n\x00]+)"""
 
 _FILES = (
     Pattern("password", rf"\b(?:machine\s+\S+|default)\s+(?:\d+\s+)?login\s+\S+\s+(?:\d+\s+)?password\s+{_ARGUMENT}", validators.password, gate=r"login\s"),  # .netrc
-    Pattern("password", r"[\w*]:(?:[56]\d{3}|\d543\d|\*):(?:[A-Za-z][\w-]*|\*):(?:[A-Za-z][\w.@-]*|\*):([^\s\x00\"]+)", validators.password, gate=r":(?:[56]\d{3}|\d543\d|\*):"),  # .pgpass
+    Pattern("password", rf"\bmachine\s+\S+\s+password\s+{_ARGUMENT}\s+login\s", validators.password, gate=r"login\s"),
+    Pattern("password", r"[\w*]:(?:\d?543\d|6432|6543|\*):(?:[A-Za-z][\w-]*|\*):(?:[A-Za-z][\w.@-]*|\*):([^\s\x00\"]+)", validators.password, gate=r":(?:\d?543\d|6432|6543|\*):"),  # .pgpass
     Pattern("password", r"(?:\$(?:[156y]|2[abxy]|gy|apr1|argon2(?:id|i|d)|scrypt|pbkdf2[\w-]*)|pbkdf2_sha\d+)\$[\w./$=,+]{20,}[\w./=+]|\{S?SHA\d*\}[\w+/]{26,}=*", validators.random, gate=r"\$\w[\w-]*\$|_sha\d+\$|SHA\d*\}"),  # hashes
     Pattern("password", r"""\b(?:define|[gs]etenv|environ\.get|setProperty)\( ?["'][\w.]*(?i:password|_pass|secret|token|(?:auth|_in|nonce|api)_key|_salt)["'], *("[^"\n\x00]+"|'[^'\n\x00]+')""", validators.password, gate=r"(?:define|etenv|n\.get|tProperty)\("),
     # Terraform. A leaf is never a boolean, so `terraform output` shows its flag only as text. The state has the flag only if it is true.
@@ -126,7 +128,7 @@ _FILES = (
     Pattern("secret_assignment", rf"""{_OUTPUT}{_GAP}type{_GAP}string{_GAP}sensitive(?:["']: *[Tt]rue|\n\x00|$)""", validators.password, gate=r"string\W+sens"),
     Pattern("secret_assignment", rf"lease_duration{_GAP}\d+{_GAP}(?:renewable{_GAP}\w+{_GAP})?data([^}}]*?)(?:\}}|metadata|wrap_info|warnings)", validators.strong_items, gate=r"e_durat"),  # Vault
     Pattern("secret_assignment", r"= Data =+\s+Key +Value((?:\s+[\w.-]+  +[^\s\x00]+)+)", validators.strong_items, gate=r"= Data"),  # vault kv get
-    Pattern("secret_assignment", rf"""(?i)[\w.-]*(?:{_WEAK_NAMES}){_ASSIGNED}[^\s"'`,;&<>()\\\x00]{{8,}}""", validators.weakly_named, gate=rf"""(?i)(?:{_WEAK_NAMES})["']? *[:=\n]"""),
+    Pattern("secret_assignment", rf"""(?i)[\w.-]*(?:{_WEAK_NAMES})(?:(?:["'],|\n)[\s"'\x00]*value)?{_ASSIGNED}[^\s"'`,;&<>()\\\x00]{{8,}}""", validators.weakly_named, gate=rf"""(?i)(?:{_WEAK_NAMES})(?:["']? *[:=\n]|["'],)"""),
     Pattern("secret_assignment", r"""(?i:totp|2fa|mfa|authenticator|setup key)[^\n\x00]{0,40}?[\s:="'\x00]+((?:[A-Z2-7]{4} ?){3,15}[A-Z2-7]{4}|(?:[a-z2-7]{4} ){7}[a-z2-7]{4}|(?:[a-z2-7]{4} ){3}[a-z2-7]{4})\b""", validators.totp_seed, gate=r"(?i)totp|[2m]fa|ticator|tup key"),
 )  # fmt: skip
 

@@ -6,21 +6,23 @@ from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.blanks import count_digits, is_blank
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.fields import understand
-from agentleak_runtime.detection.learn.secrets import lookalikes
+from agentleak_runtime.detection.learn.secrets import lookalikes, shapes
 from agentleak_runtime.detection.normalize.folding import spaced
 from agentleak_runtime.detection.normalize.layers import Span
+from agentleak_runtime.model.datatypes import CREDENTIALS
 
 _PORTS = lazy_regex(r"\d{1,5}|[\d.]+(?::\d+)+(?:/\w+)?")
 _ITEM = lazy_regex(r"""[^\s"'\\\x00]+""")
 _LITERAL = lazy_regex(r"""--from-literal[= ]["']?[\w.-]+=["']?([^\s"'\\]+)""")
-_NAME_AND_VALUE = lazy_regex(r"""([\w.-]+)[\s"'\x00:=>]+(.+)""")
-# A key or a pass of one of these kinds opens nothing.
-_NOT_SECRET = frozenset(
-    """public pub publishable site anon host ssh gpg pgp signing verify verification primary foreign partition
-    sort range hash row unique composite cache idempotency idempotence dedup dedupe object s3 blob file
-    storage issue project parent item record entity resource message thread group routing lookup index
-    translation i18n kms last evaluated boarding day season event render first second""".split()
+_NAME_AND_VALUE = lazy_regex(r"""([\w.-]++)[\s"',\x00:=>]++(?:value[\s"'\x00:=]++)?(.+)""")
+# A key of one of these kinds opens nothing.
+_OTHER_KEYS = frozenset(
+    """public pub publishable site anon host ssh gpg pgp verify verification primary foreign partition sort
+    range hash row unique composite cache idempotency idempotence dedup dedupe object blob file issue project
+    parent item record entity resource message thread group routing lookup index translation kms
+    evaluated""".split()
 )
+_OTHER_PASSES = frozenset("boarding day season event render first second".split())
 _WORD = lazy_regex(r"[a-z]+")
 # No list of seed words has these, and few sentences of twelve words lack them all.
 _GRAMMAR = frozenset(
@@ -92,16 +94,27 @@ def weakly_named(text: str, start: int, end: int) -> Iterator[Span]:
     if not (pair := _NAME_AND_VALUE.fullmatch(text, start, end)):
         return
     name, value, field = pair[1], pair[2], understand(pair[1])
-    # A name that the vocabulary knows is judged as a field. Test runners print "PASS: TestLogin2".
-    if field.kinds or field.is_metadata or not _NOT_SECRET.isdisjoint(field.words) or name == "PASS":
+    is_judged_as_a_field = any(kind.data_type in CREDENTIALS for kind in field.kinds)
+    if is_judged_as_a_field or field.is_metadata or text.startswith("(", end):
         return
     if name.lower().endswith("key"):
-        # Outside the environment, a key in one case is more often a record's id or a hash.
-        may_be_an_id = not name.isupper() and value in (value.lower(), value.upper())
-        if len(field.words) < 2 or len(value) < 16 or may_be_an_id or not lookalikes.looks_random(value):
-            return
-    if lookalikes.is_strong(value) and not text.startswith("(", end):
+        is_secret = _is_secret_key(name, field.words, value)
+    elif name == "PASS" or not _OTHER_PASSES.isdisjoint(field.words):  # test runners print "PASS: TestLogin2"
+        is_secret = False
+    elif name.endswith(("_PASS", "_PW")):
+        is_secret = lookalikes.is_distinctive(value) and shapes.password(value, exact=False) is not None
+    else:
+        is_secret = lookalikes.is_strong(value)
+    if is_secret:
         yield pair.span(2)
+
+
+def _is_secret_key(name: str, words: tuple[str, ...], value: str) -> bool:
+    # Outside the environment, a key in one case is more often a record's id or a hash.
+    may_be_an_id = not name.isupper() and value in (value.lower(), value.upper())
+    if len(words) < 2 or len(value) < 16 or may_be_an_id or not _OTHER_KEYS.isdisjoint(words):
+        return False
+    return lookalikes.looks_random(value) and lookalikes.is_strong(value)
 
 
 def totp_seed(text: str, start: int, end: int) -> Iterator[Span]:
