@@ -79,6 +79,8 @@ _GENERIC = frozenset(
     work personal first last given family content s n start plain rich select title date formatted
     unstructured preferred middle""".split()
 )
+# Only a person has these, whatever they stand under. A repository has a `full_name` too.
+_PARTS_OF_A_NAME = frozenset((part, "name") for part in ("first", "middle", "last", "given", "family"))
 _IDS = frozenset({"id", "uuid", "guid", "ref", "identifier"})
 _DATES = frozenset({"date", "at", "on", "time", "timestamp", "since", "until"})
 _SETTINGS, _OTHER_ADDRESSES = frozenset(vocabulary.SETTINGS), frozenset(vocabulary.OTHER_ADDRESSES)
@@ -138,7 +140,8 @@ def _field(words: tuple[str, ...]) -> Field:
     if not ends_in_a_phrase and words[-1] in _DATES:
         return Field(words, (Kind("date", Strength.CONTEXTUAL),), is_generic=words == ("date",))
     kinds = _phrase_kinds(phrases, names_a_person) + _name_kinds(words)
-    return Field(words, tuple(kinds), is_generic=all(word in _GENERIC or word.isdigit() for word in words))
+    is_generic = all(word in _GENERIC or word.isdigit() for word in words) and words not in _PARTS_OF_A_NAME
+    return Field(words, tuple(kinds), is_generic=is_generic)
 
 
 def _is_metadata(words: tuple[str, ...], phrases: list[_Phrase]) -> bool:

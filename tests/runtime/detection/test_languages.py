@@ -143,6 +143,12 @@ def test_a_records_values_do_not_reach_a_search(record, private, harmless):
     assert chat.passes("web_search", query=harmless)
 
 
+@pytest.mark.parametrize("field", ["lastname", "last_name", "Nachname"])
+def test_a_surname_is_a_persons_under_any_parent(field):
+    chat = Conversation().result("crm", {"properties": {field: "Quillfeldt"}})
+    assert not chat.passes("web_search", query="Quillfeldt")
+
+
 def test_a_catalogue_is_not_private():
     items = [
         {"Produktname": "Bergkristall Lampe", "Preis": "1.249,00 €"},
