@@ -24,6 +24,7 @@ from tests.runtime.detection.standard_samples import (
 UNTIDY = {
     "clean": lambda text: text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "padded": lambda text: text.replace("=\n", "=  \n"),
     "bom": lambda text: f"\ufeff{text}",
     "indented": lambda text: textwrap.indent(text, "    "),
     "in a chat": lambda text: f"Here's what I found:\n\n```\n{text}\n```\nAnything else?",
@@ -105,6 +106,7 @@ def test_hl7_is_read_with_any_separators(text):
         ("PID|PPID|TIME|RSS|VSZ|CMDLINE\n412|1|0:01|2|3|init", "CMDLINE"),
         ("BEGIN:VEVENT\nSUMMARY:Aida\nLOCATION:Opernring 2, Wien\nEND:VEVENT", "Opernring 2, Wien"),
         ("From: Delta Air Lines <trips@t.delta.example>\nTo: Ops Team <ops@x.example>", "Delta Air Lines"),
+        ("services:\n  db:\n    image: pgvector:16\n    environment:\n      PG_USER: app\n", "pgvector:16"),
         ("DB_PASSWORD=\nDB_HOST=pg7-primary\nDEBUG=1", "pg7-primary"),
         ("properties:\n  password:\n    type: string\n    description: Argon2 digest\n", "Argon2 digest"),
     ],
@@ -132,6 +134,22 @@ def test_an_escaped_separator_is_part_of_its_value():
 )
 def test_a_program_is_not_read_as_yaml(code):
     assert fields_in([Leaf(code, ())]) == []
+
+
+@pytest.mark.parametrize(
+    "header", ["Joris Bakker [mailto:jb@post.example]", "jb@post.example (Joris Bakker)"]
+)
+def test_a_senders_name_is_read_in_older_forms(header):
+    assert searchable(f"From: {header}\n\nHello", ["Bakker, Joris"]) == []
+
+
+def test_yaml_may_be_indented_with_tabs():
+    assert searchable(f"kind: Secret\ndata:\n\tsmtp: {b64('Vq7!lantern-92')}", ["Vq7!lantern-92"]) == []
+
+
+def test_the_name_of_a_secret_is_no_field():
+    text = "spec:\n  imagePullSecrets:\n  - name: regcred-prod1\n  secrets: [regcred-prod2]\n  image: nginx\n"
+    assert [field.text for field in fields_in([Leaf(text, ())]) if not field.is_key] == ["nginx"]
 
 
 def test_yaml_runs_no_tag_and_expands_no_alias(tmp_path):

@@ -10,7 +10,7 @@ from agentleak_runtime.detection.formats.standards.trees import Node
 # The endings of the keys that hold a plain setting or a certificate. A tree's names have no underscores.
 _SETTINGS = tuple(
     """user username login host hostname server port database db name namespace region zone bucket schema env
-    environment mode level driver type enabled timeout domain email .crt .pub""".split()
+    environment mode level driver type enabled timeout domain email log clientid .crt .pub""".split()
 )
 _BARE_URL = lazy_regex(r"[a-z]++://[\w.:-]++/?")
 _BASE64 = lazy_regex(r"(?:[A-Za-z0-9+/]{4}|\s)++(?:[A-Za-z0-9+/]{2,3}=*+)?\s*+")
@@ -18,7 +18,7 @@ _BASE64 = lazy_regex(r"(?:[A-Za-z0-9+/]{4}|\s)++(?:[A-Za-z0-9+/]{2,3}=*+)?\s*+")
 
 def records(root: Node) -> Iterator[Record]:
     for node in root.walk():
-        if node.get("kind") == "SecretList":  # its items do not say what they are
+        if node.get("kind").lower() == "secretlist":  # its items do not say what they are
             yield from map(_secret, node.all("items"))
         elif _is_a_secret(node):
             yield _secret(node)
@@ -29,7 +29,7 @@ def _is_a_secret(node: Node) -> bool:
     if "data" not in node.children and "stringdata" not in node.children:
         return False
     if kind := node.get("kind"):
-        return kind == "Secret"
+        return kind.lower() == "secret"
     if node.get("type").startswith(("Opaque", "kubernetes.io/")):
         return True
     values = [entry.text for entry in _entries(node, "data")][:-1]

@@ -6,6 +6,7 @@ from agentleak_runtime.content.regexes import lazy_regex
 
 _ESCAPED_LINE_END = lazy_regex(r"(?:\\{1,2}r)?\\{1,2}n|\\{1,2}r")
 _LINE_NUMBER = lazy_regex(r"(?m)^ *+\d++(?:\t|→|: ?| ?\| ?| {1,2}|$)")
+_PADDED_SOFT_BREAK = lazy_regex(r"=[ \t]++\n")  # RFC 2045 lets a mail server add such spaces
 _MARGIN = lazy_regex(r"[ \t>]*+")
 _FOLD = lazy_regex(r"\n[ \t]")
 
@@ -16,6 +17,7 @@ def tidied(text: str) -> str:
     is_structured = '{"' in text or "{'" in text  # the escapes belong to its strings
     if not is_structured and max(text.count("\\n"), text.count("\\r")) > text.count("\n"):
         text = _ESCAPED_LINE_END.sub("\n", text)
+    text = _PADDED_SOFT_BREAK.sub("=\n", text)
     bare, numbered = _LINE_NUMBER.subn("", text)
     return bare if numbered > 1 and numbered * 2 > text.count("\n") else text
 

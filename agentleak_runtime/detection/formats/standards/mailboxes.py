@@ -14,6 +14,8 @@ HEADERS = frozenset({"from", "to", "cc", "bcc", "sender", "reply-to"})
 
 # `email.utils.getaddresses` gives up a whole list for one bad address, and recurses on brackets.
 _MAILBOX = lazy_regex(r'(?:"([^"]*+)"\s*+|([^",;:<>]*+))(?:<([^<>\s]*+)>|.?)')
+_OUTLOOK = lazy_regex(r"\[mailto:([^\[\]]*+)\]")
+_NAME_LAST = lazy_regex(r"(?<![^\s,])([^\s,@<]++@[^\s,@>]++) \(([^()]*+)\)")
 _ENCODED_WORD = lazy_regex(r"=\?([\w-]++)[^?\s]{0,12}\?([BbQq])\?([^?\s]*+)\?=(?:\s++(?==\?))?")
 _COMMENT = lazy_regex(r"\([^()]*+\)| via .*")
 _NOT_A_PERSON = frozenset(
@@ -34,6 +36,7 @@ def records(leaves: list[Leaf]) -> Iterator[Record]:
 
 
 def people_in(header: str) -> Iterator[Field]:
+    header = _NAME_LAST.sub(r" \2 <\1>", _OUTLOOK.sub(r"<\1>", header))
     for quoted, bare, email in _MAILBOX.findall(header):
         if "@" in email:
             yield from mailbox(decoded(quoted or bare), email)

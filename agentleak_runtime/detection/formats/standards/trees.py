@@ -86,7 +86,7 @@ def of_leaves(leaves: list[Leaf]) -> Node:
         for step in path[shared:]:
             opened.append(opened[-1].add(step if isinstance(step, str) else _ITEM))
         if not leaf.is_key:
-            opened[-1].text = leaf.text
+            opened[-1].text = leaf.text.strip()
         last = path
     return root
 

@@ -7,13 +7,14 @@ the top level is parsed by itself, so an error or a line of prose costs no more 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf, Path
 from agentleak_runtime.detection.formats.standards import lines
 
 _KEY = r"""(?:[^\W\d][\w./-]*+|"[^"\n]++"|'[^'\n]++')"""
-_MAY_NEST = lazy_regex(r":(?: [|>&][\w+-]*+)? *+(?:[\r\n]|\\[rn]|#)|kind: Secret")
+_MAY_NEST = lazy_regex(r":(?: [|>&][\w+-]*+)?[ \xa0]*+(?:[\r\n]|\\[rn]|#)|kind: Secret")
 _NESTS = lazy_regex(
     rf":(?: &\w++)?(?: ++#.{{0,200}}+| *+)\n(?: *+#.*+\n)? *+(?:- |(?<= ){_KEY}:\s)|: [|>]|kind: Secret"
 )
@@ -25,6 +26,12 @@ _ENTRY = lazy_regex(
 _UNPRINTABLE = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # Blocks of a program or a docstring, which parse as YAML.
 _PYTHON = ("try:", "else:", "finally:", "Args:", "Arguments:", "Attributes:", "Returns:", "Raises:")
+_SPACES = str.maketrans(
+    {"\t": "  ", "\xa0": " "}
+)  # YAML forbids these in indentation, but editors write them
+# In Compose and Kubernetes, a list under one of these keys has the names of secrets, and not their values.
+_REFERENCES = frozenset({"secrets", "imagePullSecrets"})
+_ACCOUNT = lazy_regex(r"[a-z][\w-]*+")
 _NO_VALUE = frozenset({"", "~", "null", "true", "false"})
 _DEEPEST = 32
 _LONGEST_REPEATED = 200  # a key is repeated in every path under it, and an anchor at every alias
@@ -40,7 +47,7 @@ class _Collection:
 
 
 def leaves_in(text: str, under: Path) -> Iterator[Leaf]:
-    if not _MAY_NEST.search(text) or not _NESTS.search(text := lines.tidied(text)):
+    if not _MAY_NEST.search(text) or not _NESTS.search(text := lines.tidied(text).translate(_SPACES)):
         return
     margin = _MARGIN.search(text)
     text = _UNPRINTABLE.sub(" ", f"\n{text}".replace(f"\n{margin[0]}", "\n") if margin else text)
@@ -54,7 +61,15 @@ def leaves_in(text: str, under: Path) -> Iterator[Leaf]:
             document += 1
         else:
             path = (*under, document, entry.start()) if entry[0][0] == "-" else (*under, document)
-            yield from _entry_leaves(entry[0], path, anchors)
+            yield from filterfalse(_is_a_setting, _entry_leaves(entry[0], path, anchors))
+
+
+def _is_a_setting(leaf: Leaf) -> bool:
+    """Whether it names an account or a secret, and would be taken for a person or for the secret itself."""
+    if str(leaf.path[-1]).lower().endswith("user") and _ACCOUNT.fullmatch(leaf.text):
+        return not leaf.is_key
+    path = leaf.path[:-1] if leaf.path[-1] == "name" else leaf.path
+    return isinstance(path[-1], int) and path[-2] in _REFERENCES
 
 
 def _entry_leaves(entry: str, path: Path, anchors: dict[str, str]) -> Iterator[Leaf]:

@@ -111,6 +111,8 @@ def _about_a_patient(resource: Node, kind: str) -> Iterator[Field]:
     if kind == "observation":
         for observation in (resource, *resource.all("component")):
             yield from _observed(observation)
+    elif kind == "appointment":
+        yield "reason_for_visit", resource.get("description")
     elif kind == "coverage":
         yield from (("insurance_id", number) for number in resource.texts("identifier.value"))
     for data in resource.texts(
