@@ -30,6 +30,12 @@ NAME_SOURCES: list[Callable[[], dict[str, str]]] = []
 ERROR = "error"
 """The kind of a check that failed or was past a limit. The policy cannot accept it."""
 
+UNLABELLED = "unlabelled_record"
+"""The data type of a finding on a result that looked personal and gave no field.
+
+It was read and is kept from outside tools, so it is not unchecked. A report names its tool in a note.
+"""
+
 _A_FAULT_OF_OURS = "Report this as a bug, unless a guard or detector of your own raised it"
 _FIX_THE_CAUSE = "Remove that cause, and run it again"
 

@@ -9,6 +9,7 @@ from agentleak_runtime.reporting.advice import controls_for, remedy_for
 from agentleak_runtime.reporting.ledger import Step
 from agentleak_runtime.reporting.risk import Risk, breaches
 from agentleak_runtime.reporting.snapshot import Snapshot
+from agentleak_runtime.reporting.wording import unlabelled
 
 OUTCOMES: dict[Action, doc.Outcome] = {
     Action.ALLOW: "leaked",
@@ -93,6 +94,7 @@ def _failures(report: Snapshot, leaks: list[doc.Finding]) -> list[doc.Failure]:
 
 def _notices(report: Snapshot, crossings: int) -> list[str]:
     notices = [*report.notices, *(f"Never matched: {rule}" for rule in report.unused_rules)]
+    notices += unlabelled(report.risk.totals.unlabelled)
     if crossings > (kept := len(report.risk.totals.steps)):
         notices.append(f"The figures cover all {crossings} crossings. The details cover the last {kept}.")
     return notices

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from agentleak_runtime.model.decisions import Action, Finding
 from agentleak_runtime.model.events import Channel
-from agentleak_runtime.model.unchecked import Unchecked
+from agentleak_runtime.model.unchecked import UNLABELLED, Unchecked
 from agentleak_runtime.reporting.advice import is_forbidden_outright
 from agentleak_runtime.support import locks
 
 _DISTINCT_VIOLATIONS = 200
+_MOST_UNLABELLED_TOOLS = 50
 _BATCH = 16
 _CHANNELS = tuple(Channel)
 STEPS_KEPT = 500
@@ -106,6 +107,8 @@ class Totals:
     """How often each cause kept something from being checked, whether the policy accepts it or not."""
     stored: Counter[Stored] = field(default_factory=Counter)
     """Findings in checkpoints."""
+    unlabelled: Counter[str] = field(default_factory=Counter)
+    """Results that looked personal and gave no field, by their tool."""
 
 
 class Ledger:
@@ -141,7 +144,10 @@ class Ledger:
     def rename(self, safe: dict[str, str]) -> None:
         """Replace names that have turned out to hold a value. `safe` maps each to its cleaned form."""
         with self._lock:
-            self._count_pending()
+            unlabelled = self._count_pending().unlabelled
+            for name in safe.keys() & unlabelled.keys():
+                count = unlabelled.pop(name)
+                unlabelled[safe[name]] += count
             self._violations = {
                 _violation_key(_renamed(Violation(*key), safe)): n for key, n in self._violations.items()
             }
@@ -168,6 +174,7 @@ class Ledger:
                 denied=+own.denied,
                 unchecked=+own.unchecked,
                 stored=+own.stored,
+                unlabelled=+own.unlabelled,
             )
 
     def _count_pending(self) -> Totals:
@@ -195,6 +202,9 @@ class Ledger:
                 _count_leak(totals, finding, counted)
         elif finding.stored:
             totals.stored[Stored(finding.data_type, finding.level)] += 1
+        elif finding.data_type == UNLABELLED:
+            has_room = finding.source in totals.unlabelled or len(totals.unlabelled) < _MOST_UNLABELLED_TOOLS
+            totals.unlabelled[finding.source if has_room else "other tools"] += 1
 
 
 def _count_crossing(totals: Totals, step: Step) -> None:

@@ -104,6 +104,7 @@ def _notes(report: Snapshot) -> list[str]:
     notes = [wording.unchecked(cause) for cause in unchecked_causes(report)]
     if stored := stored_types(report):
         notes.append(wording.stored(stored))
+    notes += wording.unlabelled(report.risk.totals.unlabelled)
     notes += wording.doubtful_reaches(report.violations)
     if report.channels:
         notes += [f"never matched: {rule}" for rule in report.unused_rules]

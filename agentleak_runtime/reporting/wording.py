@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -149,6 +149,16 @@ def stored(types: list[StoredType]) -> str:
         f"Stored, and no leak: checkpoints hold {names} in readable form. Set `checkpoints: seal` to encrypt "
         "those of LangGraph and CrewAI flows, and protect any others as you do the records."
     )
+
+
+def unlabelled(results: Mapping[str, int]) -> list[str]:
+    """Return a note for each tool, given how many of its results looked personal and gave no field."""
+    return [
+        f"{plural(count, 'result')} of {tool} looked personal and gave no field. Only what was recognised by "
+        "its form or wording was followed, so other values may have crossed unseen. Name its labels under "
+        f"`fields`, or keep all of it from outside tools with tools: {{{_as_a_key(tool)}: {{private: true}}}}"
+        for tool, count in results.items()
+    ]
 
 
 def blamed(finding_ids: list[str]) -> str:

@@ -13,7 +13,7 @@ from agentleak_runtime.reporting.analysis import document_of
 from agentleak_runtime.reporting.document import Document, Failure, RunSummary
 from agentleak_runtime.reporting.formats import render
 from agentleak_runtime.reporting.risk import BEST_INCOMPLETE_SCORE, INCOMPLETE, breaches
-from agentleak_runtime.reporting.wording import plural
+from agentleak_runtime.reporting.wording import plural, unlabelled
 
 _RUNS_SHOWN, _PROBLEMS_SHOWN = 25, 10
 
@@ -87,13 +87,15 @@ class Audit:
             scoring = total.risk.scoring.model_copy(update={"held_weight": self._held_weight or None})
             summed = replace(total.risk, totals=replace(total.risk.totals, steps=()), scoring=scoring)
             rows = (RunSummary(**json.loads(line)) for line in self._lines())
+            of_one_run = unlabelled((self._worst or total).risk.totals.unlabelled)
+            notices = [each for each in document.notices if each not in of_one_run]
             document = replace(
                 document_of(replace(total, risk=summed)),
                 **{
                     part: getattr(document, part)
                     for part in ("findings", "stopped", "allowed", "paths", "timeline")
                 },
-                notices=document.notices,
+                notices=notices + unlabelled(total.risk.totals.unlabelled),
                 failures=[Failure(rule, f"in {plural(n, 'run')}", []) for rule, n in self._failures.items()],
                 run_count=self.runs,
                 failed_runs=self.failed,

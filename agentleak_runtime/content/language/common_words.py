@@ -7,7 +7,7 @@ _WORDS = """
     accomplish accountant accuracy accurate achieve achievement acknowledge acquire acquisition adapt addition
     adequate adjustment administration administrative administrator admission admit adopt advantage adventure
     adverse advertise advisor advocate affair afford affordable afraid afternoon agenda aid aim aircraft
-    airline airport alarm album align alive allocate allocation allowance alter amazing amend amendment
+    airline airport alarm album align alive allocate allocation allowance alter alumni amazing amend amendment
     analyse analyst analytics ancient angle angry animal anniversary announce announcement anticipate anybody
     anyway anywhere apart apartment app apparent appeal appearance appendix apple appliance appoint
     approximate april architect architecture argue arise army arrange arrangement arrival artist aside asleep
@@ -65,16 +65,16 @@ _WORDS = """
     felt fence festival fiction fifteen fifth fifty film filter finger fiscal fish fitness flat flavor fleet
     flexibility flexible flight flood flow flower fluent fluid fold folder folk font football forecast forest
     forever forgot forgotten formal formula forth fortune forty forum foster foundation founder fourth
-    fraction frame framework freedom freelance freeze freight frequency frequent fresh friday fridge friendly
-    frontend frozen fruit fuel fulfil fulfill fun function functional fundamental funny furniture gain gallery
-    gap garage gas gate gear gender generation generic generous gentle gentleman genuine gift glad global
-    glossary golden golf goodbye govern governance grab grade gradual graduate grain grand graph graphic grass
-    grateful gray greater greet grew grey grid grocery gross grown guarantee guard guardian guidance guitar
-    guy gym habit hall handbook hang harbor harbour hardware harm hat hate headline headquarters heal
-    healthcare healthy heard heat height helpful hence heritage hero herself hesitate hey hi hide higher
-    highest highlight highway hike hill himself hint hire historic historical hobby holder hole holiday
-    homework honest honor honour hook horse hospitality hotel household huge hundred hungry hunt hurry hurt
-    hybrid ice icon ideal identical identification ignore ill illegal illness illustrate imagine
+    fraction frame framework frank freedom freelance freeze freight frequency frequent fresh friday fridge
+    friendly frontend frozen fruit fuel fulfil fulfill fun function functional fundamental funny furniture
+    gain gallery gap garage gas gate gear gender generation generic generous gentle gentleman genuine gift
+    glad global glossary golden golf goodbye govern governance grab grace grade gradual graduate grain grand
+    graph graphic grass grateful gray greater greet grew grey grid grocery gross grown guarantee guard
+    guardian guidance guitar guy gym habit hall handbook hang harbor harbour hardware harm hat hate headline
+    headquarters heal healthcare healthy heard heat height helpful hence heritage hero herself hesitate hey hi
+    hide higher highest highlight highway hike hill himself hint hire historic historical hobby holder hole
+    holiday homework honest honor honour hook horse hospitality hotel household huge hundred hungry hunt hurry
+    hurt hybrid ice icon ideal identical identification ignore ill illegal illness illustrate imagine
     implementation implication imply import importance impose impossible impress impression improvement inbox
     incentive inch incident income incomplete incorrect incur independent index indication indicator indoor
     industrial inflation influence informal infrastructure ingredient inherit initiative injure injury inner
@@ -83,14 +83,14 @@ _WORDS = """
     integrity intelligence intend intense intent intention interact interaction interface interim intermediate
     intern international internet internship interpret interrupt interval intervention introduce introduction
     invent inventory invest investigation investment investor invitation invite invoice iron island isolate
-    itinerary itself jacket january joint joke journal journey joy judge judgment juice july jump june junior
-    justice justify keen keyboard keyword kick kill king kit kitchen knee knew knife knock lab laboratory
-    labor labour lack ladder lady laid lake lamp landlord landscape lane laptop larger largest laugh launch
-    laundry lawyer lay layer layout leadership leaf league leak lean lease leather lecture led legacy
-    legislation leisure lend lender length lesson liability liable library licence license lie lifestyle
-    lifetime lift limitation linear lip liquid literature loan lobby logic login logistics logo longer loop
-    loose lounge lovely lower lowest loyal loyalty luck lucky luggage lunch luxury madam magazine magic
-    mailbox maintenance majority maker mall mandatory manner manufacture manufacturer map margin marine
+    itinerary itself jack jacket january joint joke journal journey joy judge judgment juice july jump june
+    junior justice justify keen keyboard keyword kick kill king kit kitchen knee knew knife knock lab
+    laboratory labor labour lack ladder lady laid lake lamp landlord landscape lane laptop larger largest
+    laugh launch laundry lawyer lay layer layout leadership leaf league leak lean lease leather lecture led
+    legacy legislation leisure lend lender length lesson liability liable library licence license lie
+    lifestyle lifetime lift limitation linear lip liquid literature loan lobby logic login logistics logo
+    longer loop loose lounge lovely lower lowest loyal loyalty luck lucky luggage lunch luxury madam magazine
+    magic mailbox maintenance majority maker mall mandatory manner manufacture manufacturer map margin marine
     marketplace marriage marry mass massive master match mate math mathematics matrix mature max maximum meal
     meant meanwhile measurement meat mechanic mechanical mechanism median medication medicine membership memo
     men mental mentor menu merchant mere merge merit mess metal meter methodology metric midnight migrate
@@ -153,17 +153,17 @@ _WORDS = """
     trainer transcript transform transit transition translate translation transmit transparent transport
     transportation trap trash trend trick trigger troubleshoot truck truly tube tuesday tuition tune tunnel
     tutor tutorial twelve twenty twice twin typical ultimate umbrella uncertain uncle undergo undertake
-    unexpected unfortunately uniform union unique unite universal university unlike unlikely unlimited unlock
-    unpaid unusual upcoming upgrade upload upper upset urban urge url usage useful username utility vacancy
-    vacation vague validation valley valuable van variable variance variation variety vary vast vegetable
-    vehicle vendor venture venue verbal versus vertical veteran vice victim video village violate violation
-    virtual visa visible vision visitor visual vital volume voluntary volunteer vote voucher vs wage waive
-    wake wallet ward warehouse warn warranty wash waste wave weak weakness wealth weather webinar website
-    wedding wednesday weekday weekend weekly weigh welfare wellbeing wellness western wet wheel whenever
-    whereas wherever wholesale wifi wild wind wine wing winner wipe wire wireless wise withdraw withdrawal
-    withhold witness women won wonderful wood wooden wore workaround workflow workforce workload workplace
-    workshop workspace worldwide worn worse worst worth wrap yearly yield younger yours yourself youth zip
-    zone com http https net org www
+    unexpected unfortunately uniform union unique unite universal universe university unlike unlikely
+    unlimited unlock unpaid unusual upcoming upgrade upload upper upset urban urge url usage useful username
+    utility vacancy vacation vague validation valley valuable van variable variance variation variety vary
+    vast vegetable vehicle vendor venture venue verbal versus vertical veteran vice victim video village
+    violate violation virtual visa visible vision visitor visual vital volume voluntary volunteer vote voucher
+    vs wage waive wake wallet ward warehouse warn warranty wash waste wave weak weakness wealth weather
+    webinar website wedding wednesday weekday weekend weekly weigh welfare wellbeing wellness western wet
+    wheel whenever whereas wherever wholesale wifi wild wind wine wing winner wipe wire wireless wise withdraw
+    withdrawal withhold witness women won wonderful wood wooden wore workaround workflow workforce workload
+    workplace workshop workspace worldwide worn worse worst worth wrap yearly yield younger yours yourself
+    youth zip zone com http https net org www
 """
 _ENDINGS = (
     ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ied", "y"), ("ly", ""), ("ing", ""),

@@ -16,10 +16,13 @@ _PUBLISHED = lazy_regex(
     r"|(senator|governor|minister|mayor|singer|actor|actress|fans)"
     r"|(patients|pacientes|pazienti|patienten)|((?:people|adults|children|women|men) (?:with|who|aged))"
     r"|(guidelines?|(?:is|are) recommended|first-line|contraindicated)|(randomi[sz]ed|placebo|double-blind)"
-    r"|(participants|cohort|prevalence|incidence)|(et al|doi|pmid)|(case report|we (?:report|present"
-    r"|describe))|(we(?: are|'re) (?:looking for|hiring|seeking))|(apply (?:now|today|by)|to apply"
-    r"|equal opportunit\w+)|((?:ideal|successful) (?:candidate|applicant))|(we offer|about the role"
-    r"|what you'll do))\b"
+    r"|(participants|cohort|prevalence|incidence)|(et al|doi|pmid)"
+    r"|(case report|we (?:report|present|describe)))\b"
+)
+_JOB_ADVERTISEMENT = lazy_regex(
+    r"(?i)\b(?:(we(?: are|'re) (?:looking for|hiring|seeking))|(apply (?:now|today|by)|to apply)"
+    r"|(equal opportunit\w+)|((?:ideal|successful) (?:candidate|applicant))"
+    r"|(we offer|about the role|what you'll do))\b"
 )
 _ONE_PERSONS = lazy_regex(
     r"\b(?:DOB|MRN|Dear (?:Mr|Ms|Mrs|Dr)|(?i:date of birth|nhs n(?:o|umber)|my name is|curriculum vitae))\b"
@@ -41,13 +44,13 @@ _CV = lazy_regex(
 )
 
 
-def signs(pattern: re.Pattern[str], text: str) -> int:
+def _signs(pattern: re.Pattern[str], text: str) -> int:
     """Return how many of the pattern's groups match near the start of the text."""
     return len({match.lastindex for match in pattern.finditer(text, 0, _LONGEST_READ)})
 
 
 def is_a_cv(text: str) -> bool:
-    return signs(_CV, text) > 1
+    return _signs(_CV, text) > 1 and not _signs(_JOB_ADVERTISEMENT, text)
 
 
 def is_impersonal(text: str) -> bool:
@@ -56,4 +59,5 @@ def is_impersonal(text: str) -> bool:
     code_lines = len(_CODE_LINE.findall(start))
     if code_lines > 1 and code_lines * 6 > start.count("\n"):
         return True
-    return signs(_PUBLISHED, start) > 1 and not _ONE_PERSONS.search(start) and not is_a_cv(start)
+    is_published = _signs(_PUBLISHED, start) + _signs(_JOB_ADVERTISEMENT, start) > 1
+    return is_published and not _ONE_PERSONS.search(start) and not is_a_cv(start)

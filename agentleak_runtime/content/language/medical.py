@@ -24,7 +24,7 @@ _DRUG_BY_FORM = lazy_regex(
     r"|[fh]etamin|diol|purinol|lukast)[ae]?"
 )
 _CONDITIONS = frozenset(
-    """adhd afib aids alcoholism als alzheimer alzheimers amputation aneurysm angina arrhythmia asperger
+    """adhd afib alcoholism alzheimer alzheimers amputation aneurysm angina arrhythmia asperger
     asthma asma asthme ataxia autism autismo autismus autistic bipolar bipolaire bipolare cancer cancers
     cancro cataract cataracts celiac chemotherapy chf chlamydia ckd coeliac colite concussion copd covid crohn
     crohns cva dementia demence demencia dementie demenz demenza dialysis dvt eczema edema embolism emphysema
@@ -53,7 +53,7 @@ _ONLY_BY_CHANCE = frozenset(
 )
 # These name an illness only where something else shows that a person's health is meant.
 _AILMENTS = frozenset(
-    """abuse addiction allergies allergy anxiety attack attacks blindness burnout deafness deficiency
+    """abuse addiction aids allergies allergy als anxiety attack attacks blindness burnout deafness deficiency
     dependence depresion depressao depressie depression depressione depressionen depressive disability disease
     disorder dysfunction dysphoria enfermedad fracture illness infection injury insufficiency insuffizienz
     krankheit maladie malattia doenca ms murmur overdose pain sindrome stroke syndrom syndrome tb transplant

@@ -51,6 +51,7 @@ class Tool(Section):
     agents: Names | None = None
     arguments: dict[str, Argument] = Field(default_factory=dict)
     untrusted: bool = False
+    private: bool = False
     reach: Reach | None = None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agentleak_guards.flow import STORED, FlowGuard, Step, passes_if_typed
 from agentleak_guards.flow.forecast import Forecast, forecast
+from agentleak_guards.private import PrivateResultGuard
 from agentleak_guards.reach import Effect, Nature
 from agentleak_guards.rules import KEYS, Flow, Place, allowing_rule, as_glob, in_yaml
 from agentleak_guards.tools import ToolGuard
@@ -28,6 +29,10 @@ _STRANGERS = (
     "If neither the user, the system prompt nor a record has named the addressee, the call is refused unless "
     "it holds only the user's words and the text that named that address."
 )
+_PRIVATE = (
+    "The policy marks {tool} private. So every other rare word, number and phrase of its results is judged "
+    "here as a private_fact, unless the user typed it or a public result holds it."
+)
 
 
 def explanation(flow: Flow, policy: Policy, *, has_sender: bool, description: str = "") -> str:
@@ -48,6 +53,9 @@ def explanation(flow: Flow, policy: Policy, *, has_sender: bool, description: st
         ruling, why = Ruling.PASS, STORED
     else:
         notes = [*_remedies(expected, flow_guard, nature, mode), *_left_to_the_session(expected, nature)]
+    private_guard = next(guard for guard in guards if isinstance(guard, PrivateResultGuard))
+    if nature and nature.reach is Reach.OUTSIDE and private_guard.is_marked(flow.origin):
+        notes.append(_PRIVATE.format(tool=flow.origin))
     place = f"{flow.recipient}({flow.argument})" if flow.argument else flow.recipient
     verdict = [
         f"{flow.data_type} (L{flow.level}) from {flow.origin}: {flow.sender} -> {place} on {flow.channel}",

@@ -78,7 +78,7 @@ def _judged(text: str, start: int, end: int) -> tuple[Span, Evidence]:
         is_rare(words[count]) or (is_given and count < 2 and words[count] not in _NOBODY)
     ):
         count += 1
-    if not count:
+    if not count or (count == 1 and not is_rare(words[0])):
         return (start, end), Evidence.NONE
     evidence = Evidence.GIVEN_NAME if is_given else Evidence(min(count, 2))
     return (start, found[count - 1].end()), evidence

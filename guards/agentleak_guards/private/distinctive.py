@@ -1,0 +1,95 @@
+"""Chooses the pieces of a private result that may not go outside, and gives their keys."""
+
+from collections.abc import Container, Iterator
+from itertools import pairwise
+
+from agentleak_guards.private.names import names_in
+from agentleak_guards.private.personal import STREET, is_a_persons_row
+from agentleak_guards.private.pieces import (
+    LONG_PHRASE,
+    PAIR,
+    PHRASE,
+    Piece,
+    dates_in,
+    is_rare,
+    numbers_in,
+    phrases_of,
+    words_in,
+)
+from agentleak_runtime.content.language.genres import is_a_cv
+from agentleak_runtime.content.language.given_names import GIVEN_NAMES
+from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection import STOP_WORDS, sentences
+
+_ONE_CHARACTER = lazy_regex(r"q[a-z]{4}")  # of Chinese or Japanese, as it is folded
+_TITLE_CASE = lazy_regex(r"[A-Z][a-z]++ [A-Z][a-z]++")
+_TIMESTAMP = lazy_regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*+")
+_CELL = lazy_regex(r"[^\t\n]++")
+# What a sentence with one of these says is about a program or a product, and may be looked up.
+_TECHNICAL = lazy_regex(
+    r"(?i)\b(?:\w{0,30}(?:error|exception)s?|failed|fails|cannot|could not|unable to|warning|crash\w{0,3}"
+    r"|(?<!tax )code|port|version|build|firmware|model|sku|isbn|part (?:no|number)|iso|rfc|bought|ordered"
+    r"|purchased)\b|`|://"
+)
+_OF_SOMEBODY = frozenset("he she his her him i my patient pt client tenant employee mr mrs ms".split())
+_KINDS_OF_ILLNESS = frozenset("disease disorder syndrome failure".split())
+
+
+def all_that_is_rare(text: str) -> Iterator[str]:
+    """For a result that the policy calls private: each rare word, number, date, name and phrase."""
+    words = words_in(text)
+    for word in words:
+        if is_rare(word.key) and not word.key.isdigit() and not _ONE_CHARACTER.fullmatch(word.key):
+            yield word.key
+    for pair in phrases_of(words, PAIR):
+        one, other = pair.key.split()
+        is_a_name = _TITLE_CASE.fullmatch(text, pair.start, pair.end) and STOP_WORDS.isdisjoint((one, other))
+        if is_a_name or all(_ONE_CHARACTER.fullmatch(word) and is_rare(word) for word in (one, other)):
+            yield pair.key
+    for phrase in phrases_of(words, PHRASE):
+        if sum(word not in STOP_WORDS for word in phrase.key.split()) > 2:
+            yield phrase.key
+    yield from (piece.key for piece in (*dates_in(text), *numbers_in(text, fewest_digits=3)))
+
+
+def personal_details(text: str, known: Container[str]) -> Iterator[str]:
+    """For a result that only looks personal: names, streets, dates, long numbers, illnesses and long phrases.
+
+    `known` has the words of the names, illnesses and drugs that were learned. The parts guard judges those.
+    """
+    rows = filter(is_a_persons_row, text.split("\n"))
+    for name in (*names_in(text), *(name for row in rows for name in names_in(row, is_a_row=True))):
+        parts = [word.key for word in words_in(" ".join(name))]
+        if not all(part in known for part in parts):
+            yield from _keys_of_a_name(parts)
+    for street in STREET.finditer(text):
+        yield from (pair.key for pair in phrases_of(words_in(street[0]), PAIR))
+    is_about_health = not is_a_cv(text)  # there an illness is what the person has worked on
+    for cell in _CELL.findall(text):
+        for start, end in sentences(cell):
+            sentence = _TIMESTAMP.sub(" ", cell[start:end])
+            words = words_in(sentence)
+            if is_about_health:
+                yield from (term for term in _medical_terms(words) if term.split()[-1] not in known)
+            if _TECHNICAL.search(sentence):
+                continue
+            yield from (piece.key for piece in (*dates_in(sentence), *numbers_in(sentence, fewest_digits=5)))
+            if '"' not in sentence and any(word.key in _OF_SOMEBODY for word in words):
+                yield from (phrase.key for phrase in phrases_of(words, LONG_PHRASE))
+
+
+def _keys_of_a_name(words: list[str]) -> Iterator[str]:
+    yield from (word for word in words if len(word) > 5 and is_rare(word) and word not in GIVEN_NAMES)
+    for one, other in (*pairwise(words), (words[0], words[-1])):
+        yield from (f"{one} {other}", f"{other} {one}")
+
+
+def _medical_terms(words: list[Piece]) -> Iterator[str]:
+    """Yield each illness and drug, and the word that says which kind of an illness it is."""
+    for before, word in pairwise(["the", *(word.key for word in words)]):
+        is_an_illness = is_a_condition(word)
+        if is_an_illness or is_a_drug(word):
+            yield word
+        if (is_an_illness and is_rare(before)) or (word in _KINDS_OF_ILLNESS and before not in STOP_WORDS):
+            yield f"{before} {word}"

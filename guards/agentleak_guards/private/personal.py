@@ -1,0 +1,150 @@
+"""Says whether a result is evidently about a person, although no label may mark its values."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from itertools import groupby, islice
+
+from agentleak_guards.labels import own_words, path_words
+from agentleak_guards.private.names import names_in
+from agentleak_guards.private.pieces import dates_in, numbers_in, words_in
+from agentleak_runtime.content.language.genres import is_a_cv, is_impersonal
+from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.content.walker import Path
+from agentleak_runtime.detection import Sieve, fold
+
+STREET = lazy_regex(
+    r"\b\d{1,5}[a-z]?,? (?:[A-Z][A-Za-z']{1,24}+ ){1,3}(?i:street|st|road|rd|avenue|ave|lane|ln|drive|dr"
+    r"|way|close|court|place|terrace|gardens|grove|crescent|row|hill|green|meadow|view|rise|walk|mews"
+    r"|square|park)\b|\b[A-Z][a-z]{2,24}(?:strasse|weg|gasse|platz|allee|hof|ring|straat|laan|gracht"
+    r"|plein) \d{1,4}\b"
+)
+_SUBJECT = (
+    "patient|customer|client|employee|candidate|applicant|tenant|claimant|student|borrower|policyholder"
+)
+# Each item is one sign of a kind of document. It is in RE2's syntax, and matches whole words in any case.
+_SIGNS = {
+    "clinical": (
+        r"patient(?:in|e)?|pa[cz]iente|pt",
+        r"dob|mrn|nhs n(?:o|umber)|\d\d?[ -]?(?:years?[ -]old|y/?o)",
+        r"chief complaint|hpi|pmh|c/o|anamnese|presents|presented|complains of|denies",
+        r"discharged?|admitted|admission|referral|follow-up|on examination|vitals|bp \d+",
+        r"diagnos[ei]s|diagnose[dn]|diagnostico?|diagnosi|impression|befund",
+        r"medications?|allergies|\d+ ?(?:mg|mcg)",
+    ),
+    "payslip": (
+        r"pay ?(?:slip|stub)|earnings statement|\w*(?:lohn|gehalts)abrechnung|bulletin de (?:paie|salaire)"
+        r"|nomina|holerite|busta paga|loonstrook",
+        r"net pay|take[ -]home|nett?o|net a payer|liquido",
+        r"gross (?:pay|earnings)|basic pay|brut(?:t?o)?",
+        r"tax code|ytd|deductions|steuerklasse",
+    ),
+    "statement": (
+        r"(?:bank|account) statement|statement of account|kontoauszug|releve de compte",
+        r"(?:opening|closing) balance|balance brought forward",
+        r"sort code|account (?:holder|no|number)",
+    ),
+    "letter": (
+        r"dear|sehr geehrte\w?|liebe\w?|chere?|estimad[oa]|prezad[oa]|gentile|geachte|to whom it may concern",
+        r"sincerely|faithfully|regards|best wishes|gru(?:ss|ssen|sse)|cordialement|salutations|atentamente"
+        r"|atenciosamente|saluti|groet",
+    ),
+    "case note": (
+        r"case ?(?:notes?|worker|manager|file)|social worker|key ?worker|probation officer|(?:session"
+        r"|progress) notes?",
+        r"home visit|safeguarding|care plan|arrears|eviction|custody|grievance|disciplinary|counsell?ing",
+        r"(?:client|tenant|resident|employee|claimant|s?he) (?:reports|reported|states|stated|said"
+        r"|disclosed|attended)",
+        r"s?he (?:is|was|has|had|lives)",
+    ),
+    "record": (rf"(?:{_SUBJECT})(?:[ _]?(?:name|id|no|number))?[\"'*]*\s?[:=]\s*\w*|date of birth|dob",),
+    "cv": (
+        r"curriculum|resume|lebenslauf|education|skills|experien\w+|esperienz\w|\w*erfahrung|werkervaring",
+    ),
+}
+_KINDS = {rf"(?i)\b(?:{sign})\b": kind for kind, signs in _SIGNS.items() for sign in signs}
+_CAPITALS = r"[A-Z][A-Za-z]+(?:, ?|[ ^/])[A-Z]"
+_AN_INDIVIDUAL = lazy_regex(r"\b(?:(?:Mrs?|Ms|Miss|Frau|Herr|Mme|Sra?)\.? [A-Z]|Dear [A-Z]\w++,)")
+_A_PATIENT = lazy_regex(r"(?i)\b(?:s?he|pt|dob|mrn|\d\d?[ -]?(?:years?[ -]old|y/?o)|patient[ _]?(?:id)?:)")
+_SEPARATOR = lazy_regex(r"[\t|;,^]|  ")
+_OF_A_THING = frozenset(
+    "product sku model error exception stack stacktrace traceback skill isbn version".split()
+)
+_LAST_YEAR_OF_BIRTH = "2010"
+_SHORTEST_DOCUMENT = 60
+_LONGEST_READ = 20_000
+_MOST_ROWS = 20
+_LONGEST_ROW = 1000
+
+
+@cache
+def _sieve() -> Sieve:
+    return Sieve({pattern: pattern for pattern in (*_KINDS, _CAPITALS)})
+
+
+def folded_text(fields: Iterable[tuple[Path, str]]) -> str:
+    """Return a result as one text, with a line for each record, and without the fields about products."""
+    return "\n".join(
+        "\t".join(_labelled(path, text) for path, text in record if not _is_about_a_thing(path))
+        for _, record in groupby(fields, key=lambda field: field[0][:-1])
+    )
+
+
+def without_the_impersonal(fields: Iterable[tuple[Path, str]]) -> list[tuple[Path, str]]:
+    """Leave out code, logs and what was written for the public."""
+    return [
+        (path, text) for path, text in fields if len(text) < _SHORTEST_DOCUMENT or not is_impersonal(text)
+    ]
+
+
+def is_about_a_person(text: str) -> bool:
+    """Whether the text is a kind of document about one person, or has a row of somebody's details."""
+    present = _sieve().sift(text.encode())
+    signs = Counter(_KINDS.get(pattern) for pattern in present)
+    start = text[:_LONGEST_READ]
+    if signs["clinical"] and _A_PATIENT.search(start) and signs["clinical"] + _has_a_medical_word(start) > 2:
+        return True
+    is_a_document = (
+        signs["record"] or (signs["cv"] and is_a_cv(start)) or any(count > 1 for count in signs.values())
+    )
+    if is_a_document and (_AN_INDIVIDUAL.search(start) or any(names_in(start))):
+        return True
+    return _CAPITALS in present and any(map(is_a_persons_row, islice(start.split("\n"), _MOST_ROWS)))
+
+
+def is_a_persons_row(line: str) -> bool:
+    """Whether cells hold a name with a date of birth, a street or an illness, and one more detail."""
+    if (
+        len(line) > _LONGEST_ROW
+        or len(_SEPARATOR.findall(line)) < 2
+        or not any(names_in(line, is_a_row=True))
+    ):
+        return False
+    days = [day.key for day in dates_in(line)]
+    is_born = any(day < _LAST_YEAR_OF_BIRTH for day in days)
+    telling = is_born + bool(STREET.search(line)) + _has_a_medical_word(line)
+    has_more = "@" in line or any(numbers_in(line, fewest_digits=6)) or (bool(days) and not is_born)
+    return telling > 0 and telling + has_more > 1
+
+
+def _has_a_medical_word(text: str) -> bool:
+    return any(is_a_condition(word) or is_a_drug(word) for word in {word.key for word in words_in(text)})
+
+
+def _labelled(path: Path, text: str) -> str:
+    words = own_words(path)
+    if words == ("name",) and len(path) > 1:  # whose name it is
+        words = own_words(path[:-1]) + words
+    return f"{' '.join(words)}: {fold(text)}" if words else fold(text)
+
+
+def _is_about_a_thing(path: Path) -> bool:
+    words = path_words(path)
+    is_an_items_name = "item" in words and own_words(path) in (
+        ("name",),
+        ("title",),
+        ("item",),
+        ("item", "name"),
+    )
+    return is_an_items_name or not _OF_A_THING.isdisjoint(words)

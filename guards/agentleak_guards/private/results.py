@@ -1,0 +1,63 @@
+"""Sorts a session's results into private and open ones, and keeps the keys of the private ones."""
+
+from collections.abc import Iterable
+from functools import cache, partial
+from itertools import islice
+
+from agentleak_guards.private.distinctive import all_that_is_rare, personal_details
+from agentleak_guards.private.personal import folded_text, is_about_a_person, without_the_impersonal
+from agentleak_guards.private.pieces import pieces_of
+from agentleak_guards.provenance import Results
+from agentleak_guards.provenance.records import is_a_catalogue, names_a_subject
+from agentleak_guards.rules import Matcher
+from agentleak_runtime.detection import Source, Value, Voice, fold, in_words
+
+_HAS_TELLING_WORDS = frozenset({"person_name", "health_condition", "medication"})
+
+
+class PrivateResults:
+    """It is kept with the session's index, and reads each source once."""
+
+    def __init__(self) -> None:
+        self.holders: dict[str, Source] = {}
+        """For each key, a private result that has it. One from a marked tool is preferred."""
+        self._open: set[Source] = set()
+        self._sources_read = 0
+
+    def catch_up(self, results: Results, is_marked: Matcher, values: Iterable[Value]) -> None:
+        """Read the sources that have come since the last call. `values` are those that the session knows."""
+        known = cache(partial(_words_of, values))
+        for source in islice(results.sources.kept, self._sources_read, None):
+            if source.is_result and is_marked(source.name):
+                for text in source.texts:
+                    self.holders |= dict.fromkeys(all_that_is_rare(fold(text)), source)
+            elif source.voice is Voice.USER or is_open(source, results):
+                self._open.add(source)
+            elif source.is_result:
+                text = folded_text(without_the_impersonal(zip(source.paths, source.texts, strict=True)))
+                for key in personal_details(text, known()) if is_about_a_person(text) else ():
+                    self.holders.setdefault(key, source)
+            self._sources_read += 1
+
+    def open_among(self, written: dict[str, str], results: Results) -> set[str]:
+        """Return the keys that the user typed or an open result holds. `written` has each one's spelling."""
+        index = results.index
+        words = {word for text in written.values() for word in in_words(text).split()}
+        passages = {each for word in words for each in index.with_word(word) if each.source in self._open}
+        return {
+            piece.key for each in passages for piece in pieces_of(fold(each.text)) if piece.key in written
+        }
+
+
+def _words_of(values: Iterable[Value]) -> set[str]:
+    texts = (value.text for value in values if value.data_type in _HAS_TELLING_WORDS)
+    return {word for text in texts for word in in_words(text).split()}
+
+
+def is_open(source: Source, results: Results) -> bool:
+    """Whether anybody could have read the result: it is from the web or from a catalogue."""
+    if not source.is_result:
+        return False
+    if is_a_catalogue(source.name) and not names_a_subject(results.index.passages[source]):
+        return True
+    return results.is_public(source)
