@@ -45,11 +45,21 @@ def _entry(written: list[tuple[str, str, str]]) -> Iterator[Field]:
     ]
     yield from (("password", value) for name, _, value in written if name in _SECRETS)
     yield from (("password", value) for name, value in attributes if name in _SECRETS)
-    named = dict(attributes)
+    if _is_a_person(attributes):
+        yield from _person(attributes)
+
+
+def _is_a_person(attributes: list[tuple[str, str]]) -> bool:
     classes = {value.lower() for name, value in attributes if name == "objectclass"}
-    is_a_person = classes & _PERSON_CLASSES or not named.keys().isdisjoint({"sn", "givenname", "homephone"})
-    if not is_a_person or "computer" in classes:  # Active Directory's computers are of the class "user" too
-        return
+    if "computer" in classes:  # Active Directory's computers are of the class "user" too
+        return False
+    return bool(classes & _PERSON_CLASSES) or any(
+        name in ("sn", "givenname", "homephone") for name, _ in attributes
+    )
+
+
+def _person(attributes: list[tuple[str, str]]) -> Iterator[Field]:
+    named = dict(attributes)
     if "givenname" in named:
         yield fields.person(named["givenname"], named.get("sn", ""))
     for name, value in attributes:
