@@ -43,7 +43,7 @@ _NEXT_UNSPACED_LABEL = lazy_regex(r"(?:(?<=\d) {1,2}| ?[,.;] {1,2}|   )q[a-z]{4}
 _NEXT_LINE = lazy_regex(
     r"[ \t]*+\r?\n(?:[ \t]*+\r?\n)?[ \t]*+((?:[-*]|\d\d?[.)]) +)?([^\r\n:=\x00]{1,200}+) *+(?=\r?\n|\Z)"
 )
-_BLOCK_HEADER = lazy_regex(r"[|>][+-]?\d?[ \t]*+\r?\n(?=( ++)\S)")
+_BLOCK_HEADER = lazy_regex(r"(?<= )[|>][+-]?\d?[ \t]*+\r?\n(?=( ++)\S)")
 _INDENTED_LINE = lazy_regex(r"( *+)([^\r\n\x00]*+)(?:\r?\n)?")
 # What stands before a label that starts its line.
 _LINE_START = lazy_regex(r"([ \t]*+)(- ++)?[\"'*]*+")
@@ -51,6 +51,7 @@ _LINE_END = lazy_regex(r"[ \t]*+\r?\n")
 _NEXT_INDENT = lazy_regex(r"[^\n]{0,1000}+\n( ++)[\w\"']")
 _TWO_COLUMNS = lazy_regex(r"\| *\**([^|\n*]{1,60}?)\** *\| *([^|\n]{1,500}?) *\| *(?:\r?\n(?!\| ?:?--)|\Z)")
 _SEPARATOR = lazy_regex("[:=]")
+_BLOCK_SIGNS = ("|", " >")
 _CDATA = "<![CDATA["
 _MAX_NESTING = 32
 _LONGEST_BLOCK = 8000
@@ -198,7 +199,8 @@ def _block(text: str, label: str, start: int, indent: int) -> Cell:
     position = end = start + indent
     limit = start + _LONGEST_BLOCK
     while (line := _INDENTED_LINE.match(text, position, limit)) and line[0]:
-        if line[2] and position > start + indent and len(line[1]) < indent:
+        is_outside = line[2] and position > start + indent and len(line[1]) < indent
+        if is_outside or line[2].rstrip("+-0123456789 \t").endswith(_BLOCK_SIGNS):  # an inner block
             break
         position, end = line.end(), line.end(2) if line[2] else end
     return Cell((label,), start + indent, end, exact=True)

@@ -9,6 +9,7 @@ from agentleak_runtime.detection.formats.labels import FREE_TEXT, LONGEST_LABEL,
 _LINE = lazy_regex(
     r"(?m)^[ \t]*+(?:(?P<bullet>[-*+] |\d\d?[.)] )|(?P<heading>#++ ))?[ \t]*+(?P<text>[^\r\n]*+)"
 )
+_MAY_BE_LABELLED = lazy_regex(r"^[*_\[]*+[A-Z]|[?\t*]|  ")
 _RULE = lazy_regex(r"[-=_ ]*+")
 # Two spaces also stand between any two folded characters of a script without spaces.
 _GAP = lazy_regex(
@@ -55,7 +56,8 @@ def labelled_in(text: str) -> Iterator[Labelled]:
     lines = list(_lines(text))
     stacked = 0  # how many labels stand above this line, with no value between them
     for number, line in enumerate(lines):
-        parts = list(_parts(line)) if len(line.text) < 2 * LONGEST_LABEL else []
+        is_worth_splitting = len(line.text) < 2 * LONGEST_LABEL and _MAY_BE_LABELLED.search(line.text)
+        parts = list(_parts(line)) if is_worth_splitting else []
         last = parts[-1] if parts else None
         if last and last.label and (len(parts) == 1 or last.label.is_question):
             if stacked < 2 and not last.is_faint:

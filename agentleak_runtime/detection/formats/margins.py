@@ -1,4 +1,4 @@
-"""Blanks out what a tool prints around each line: line numbers, quoting, and the roles in a page snapshot.
+"""Blanks out what a tool prints around each line: colours, line numbers, quoting and a snapshot's roles.
 
 The text keeps its length, so every offset in it is still the original's.
 """
@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 
 from agentleak_runtime.content.regexes import lazy_regex
 
+_COLOUR = lazy_regex(r"\x1b\[[\d;]*+[mK]")
 _LINE_NUMBER = lazy_regex(r"(?m)^ *+(\d{1,6}+)(?:\t|: ?| ?\| ?| |(?=\r?$))")
 _QUOTING = lazy_regex(r"(?m)^>(?: ?>)*+ ?")
 _IS_A_SNAPSHOT = lazy_regex(r'\[ref=|(?:textbox|combobox|StaticText|heading) ["\']|- definition\b')
@@ -20,6 +21,10 @@ _NODE = lazy_regex(
 
 
 def without_margins(text: str) -> str:
+    if "\x1b" in text:
+        text = _COLOUR.sub(lambda code: " " * len(code[0]), text)
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     numbers = [int(line[1]) for line in islice(_LINE_NUMBER.finditer(text), 4)]
     if len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers)):
         text = _without(_LINE_NUMBER, text)

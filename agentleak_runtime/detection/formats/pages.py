@@ -7,7 +7,7 @@ from agentleak_runtime.detection.formats.margins import without_margins
 from agentleak_runtime.detection.normalize.folding import BARRIER
 
 # A leaf without any of these has no layout and no markup.
-_HAS_LAYOUT = lazy_regex(r"[\n\t<?]|\*|  |\.\.\.|\"[: ]")
+_HAS_LAYOUT = lazy_regex(r"[\r\n\t\x1b<?]|\*|  |\.\.\.|\"[: ]")
 
 
 def read(text: str) -> tuple[str, list[Cell]]:

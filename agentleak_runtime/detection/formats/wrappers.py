@@ -43,5 +43,5 @@ def _drop_text_run(steps: list[str | int], first: int) -> None:
         steps.pop()
     if isinstance(steps[-1], int):
         steps.pop()
-        if len(steps) > first + 1 and steps[-1] == "title":
+        if len(steps) > first + 1 and steps[-1:] == ["title"]:
             steps.pop()

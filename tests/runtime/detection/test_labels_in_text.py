@@ -51,6 +51,7 @@ PAGES = {
     "snake case": "\n".join(f"{k.lower().replace(' ', '_'):<18}{v}" for k, v in FIELDS.items()),
     "text areas": page('<textarea name="{tag}">{v}</textarea>'),
     "choices": page("<label>{k}</label><select><option>Other</option><option selected>{v}</option></select>"),
+    "coloured": page("\x1b[1m{k}\x1b[0m\n\x1b[32m{v}\x1b[0m"),
     "next line": page("{k}\n{v}"),
     "spaces": page("{k:<18}{v}"),
     "tabs": page("{k}\t{v}"),
@@ -68,6 +69,7 @@ PAGES = {
 UNTIDY = {
     "clean": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "carriage returns": lambda text: text.replace("\n", "\r"),
     "fenced": lambda text: f"Here it is.\n\n```\n{text}\n```\n",
     "indented": lambda text: "    " + text.replace("\n", "\n    "),
     "quoted": lambda text: "> " + text.replace("\n", "\n> "),
