@@ -77,6 +77,7 @@ CHANCE = [
     ("name", "Mark Green", "Green tea and a question mark"),
     ("name", "Michael Thrupworth", "Michael Jordan career points"),
     ("name", "Leopold Thrupworth", "works of Leopold Mozart"),
+    ("name", "Odile Adventure", "Adventure holidays in spring"),
     ("name", "John Carpenter", "hire a carpenter"),
     ("name", "Mara Quill", "how to cut a quill"),
     ("name", "Ana Marin", "marine biology at the Marina"),

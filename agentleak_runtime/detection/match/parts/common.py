@@ -2,48 +2,29 @@
 
 NAMES = frozenset(
     """
-    aaron adam adrian ahmed alan albert alex alexa alexander alexandra alice alicia allen amanda amber
-    amelia andre andrea andrew andy angela anna anne anthony antonio arthur ashley austin barbara benjamin
-    beth betty bobby brandon brenda brian bruce carl carlos carol caroline catherine charles charlie
-    charlotte chloe chris christian christina christine christopher claire clara claude craig cynthia daisy
-    daniel dave david dean deborah dennis diana diane donald donna dorothy douglas dylan edward elena
-    elizabeth ella ellen emily emma eric ethan eugene fatima felix francis francisco frank fred gabriel gary
-    george gordon grace greg gregory hannah hans harold harry heather helen henry holly howard isaac
-    isabella jack jacob jake james jamie jane janet jason jean jeff jeffrey jennifer jenny jeremy jerry
-    jesse jessica jimmy joan john johnny jonathan jordan jose joseph josh joshua joyce juan judith judy
-    julia julian julie justin karen karl kate katherine kathleen katie keith kelly kenneth kevin kimberly
-    kyle larry laura lauren lawrence leon liam lily linda lisa louis lucas lucy luis luke marco marcus
-    margaret maria marie marina mario martha martin mary matt matthew megan melissa michael michelle miguel
-    mike mohamed mohammed muhammad nancy natalie nathan nicholas nick nicole nina noah oliver olivia omar
-    oscar pablo pamela patricia patrick paul pedro peter philip pierre priya rachel ralph raymond rebecca
-    richard rick robert robin roger ronald rosa ruby russell ruth ryan sally samantha samuel sandra sara
-    sarah scott sean sharon simon sofia sophia sophie stephanie stephen steve steven susan teresa terry
-    theresa thomas timothy todd tony tyler victor victoria vincent walter wayne william
+    alexa allen amber austin bobby claude daisy dean eugene howard jake jerry jimmy johnny jordan josh larry
+    rick robin ruby
 
-    adams anderson bailey barnes bennett campbell carter chang chavez chen clark clarke collins cooper cruz
-    davies davis diaz edwards evans fernandez flores ford foster garcia gomez gonzalez graham gupta
-    gutierrez hamilton harris harrison hernandez huang hughes jackson jenkins johnson jones kennedy khan
-    kumar lewis lopez marshall martinez mendoza miller mitchell moore morales morgan morris murphy murray
-    myers nelson nguyen ortiz parker patel perez perry peterson phillips powell ramirez ramos reyes
-    richardson rivera roberts robinson rodriguez rogers ross ruiz sanchez sanders santos sharma silva singh
-    smith stewart sullivan taylor thompson torres turner wang watson williams wilson wong wright yang zhang
+    adams anderson bailey barnes bennett campbell carter chang chavez clark clarke collins cooper cruz
+    davies davis diaz edwards evans fernandez flores ford garcia gomez gonzalez gupta gutierrez hamilton
+    harris harrison hernandez huang hughes jackson jenkins johnson jones kennedy khan kumar lewis lopez
+    marshall martinez mendoza miller mitchell moore morgan morris murphy murray myers nelson nguyen ortiz
+    parker patel perez perry peterson phillips powell ramirez ramos reyes richardson rivera roberts robinson
+    rodriguez rogers ross ruiz sanchez sanders santos sharma silva singh smith stewart sullivan taylor
+    thompson torres turner wang watson williams wilson wong wright yang zhang
 
-    angel archer autumn baker banks barber beach bell berry bird bishop bridge brewer brook brooks burns
-    bush butcher butler carpenter castle chase cherry church clay coleman crystal dawn diamond eagle faith
-    farmer fields fisher forest fox frost gardener gardner gates ginger golden gray grey hall harper hazel
-    hill honey hunt hunter iris jade jasmine king knight lake lamb lane lemon maple mason meadow miles mills
-    moon olive page painter park pearl pepper piper pope porter potter prince rain reed rice river rivers
-    rosemary sage salmon shepherd singer snow steel stone storm swift tailor violet walker ward weaver wells
-    willow wolf wood woods
+    angel archer baker banks barber berry bishop brewer brook brooks bush butcher butler carpenter cherry
+    clay coleman crystal dawn diamond eagle fields fisher fox frost gardener gardner ginger harper hazel
+    honey hunter iris jade jasmine knight lamb lemon maple mason meadow mills olive page painter pearl
+    pepper piper pope porter potter prince reed rosemary sage salmon shepherd singer swift tailor violet
+    walker weaver wells willow wolf
 
-    january february april june july august september october november december monday tuesday wednesday
-    thursday friday saturday sunday america berlin boston brooklyn carolina chelsea china cleveland dakota
-    dallas denver england english florence france french georgia german holland houston india ireland israel
-    kent lincoln london madison milan montana orlando paris phoenix santiago savannah sydney virginia
-    washington york
+    america berlin boston brooklyn chelsea china cleveland dakota dallas denver england florence france
+    french georgia german holland houston india ireland israel kent lincoln london madison milan montana
+    orlando paris phoenix santiago savannah sydney virginia washington york
     """.split()
 )
-"""Names that so many people, places or things have that one of them alone points to nobody."""
+"""Names that so many people, places or things have that one alone points to nobody, beside `GIVEN_NAMES`."""
 
 UNSPACED_NAMES = frozenset(
     """
@@ -106,9 +87,7 @@ CLINICAL = (
 
 DIAGNOSES = frozenset(
     """
-    abortion addiction alcoholism anxiety asthma autism bipolar cancer dementia depression depressive
-    diabetes epilepsy hepatitis herpes hiv hypertension infertility insomnia insulin lupus migraine
-    miscarriage obesity overdose pneumonia pregnancy pregnant schizophrenia stroke suicidal tumor tumour
+    abortion addiction anxiety depression depressive overdose stroke
     """.split()
 )
-"""These count even if they are everyday words, and even in a long text."""
+"""Ordinary words that are a diagnosis when they stand in one."""

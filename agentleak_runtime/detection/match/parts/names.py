@@ -9,8 +9,7 @@ from unicodedata import normalize
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.match.forms import NAME_SUFFIXES
-from agentleak_runtime.detection.match.parts import common
-from agentleak_runtime.detection.match.parts.words import CROWD, FEW, Part, Word
+from agentleak_runtime.detection.match.parts.words import CROWD, FEW, Part, Word, is_ordinary
 from agentleak_runtime.detection.match.spellings import TITLES
 from agentleak_runtime.detection.normalize.folding import fold, squashed
 from agentleak_runtime.detection.values import Value
@@ -93,7 +92,7 @@ class Names:
 
     def _name(self, word: str) -> _Name:
         if word not in self._names:
-            name = self._names[word] = _Name(len(word), _is_common(squashed(fold(word))))
+            name = self._names[word] = _Name(len(word), is_ordinary(squashed(fold(word))))
             forms = {word, word.translate(_WRITTEN_OUT), word.translate(_ROMANISED), _UMLAUT.sub("", word)}
             stems = forms | {ending.sub(rest, form) for form in forms for ending, rest in _CHANGES}
             for table, spellings, shortest in ((self._by_form, forms, 2), (self._by_stem, stems, 3)):
@@ -144,7 +143,7 @@ class Names:
         return None
 
     def _is_telling(self, name: _Name, word: Word) -> bool:
-        if name.is_common or name.letters < _SHORTEST or _is_common(word.key):
+        if name.is_common or name.letters < _SHORTEST or is_ordinary(word.key):
             return False
         is_inflected = word.key not in self._by_form
         if is_inflected and name.letters == _SHORTEST:
@@ -166,10 +165,6 @@ class Names:
             and (other.key not in self._by_form or is_in_a_crowd)
             for other in before + after
         )
-
-
-def _is_common(key: str) -> bool:
-    return key in common.NAMES or is_everyday(key)
 
 
 @cache

@@ -4,21 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 
+from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.match.forms import STREET_WORDS, UNITS
 from agentleak_runtime.detection.match.parts import common
-from agentleak_runtime.detection.match.parts.words import CROWD, Part, Word
+from agentleak_runtime.detection.match.parts.words import CROWD, Part, Word, is_ordinary
 from agentleak_runtime.detection.normalize.folding import fold, spaced
 from agentleak_runtime.detection.values import Value
 from agentleak_runtime.model.events import DISCLOSURES
 
 _LONGEST_PHRASE = 12
 _LONGEST_TERM = 8
-_MEDICAL = lazy_regex(
-    r"[a-z]{3}(?:itis|osis|emia|[^l]oma|pathy|algia|plegia|phrenia|pril|sartan|statin|olol|azole|mycin|cillin"
-    r"|[iu]mab|tinib|[aeio]vir|oxetine|azepam|formin|apine|odone|gliptin|glutide)$"
-)
+_ALSO_WORDS = ("als", "aids")
 _ORDINARY_ENDING = lazy_regex(r"[a-z]{4}(?:ed|ings?|ly|ments?|ness|able|ful)$")
 _VERBS = frozenset("is are was were has have had will should".split())
 _KINDS_OF_STREET = frozenset("st ave rd dr blvd ln ct pl way terrace close crescent square str".split())
@@ -69,9 +67,10 @@ class Phrases:
         if value.data_type == "email":
             return " " not in written
         words = _keys(written)
-        if value.data_type != "address":  # "ALS" and "AIDS" are other words in lower case
+        if value.data_type != "address":  # in lower case, a short form may be another word
             is_short_form = len(written) <= 4 and written.upper() in value.text.split()
-            return written.isupper() or not is_short_form or _is_medical(words[0])
+            is_plain = written not in _ALSO_WORDS and _is_medical(words[0])
+            return written.isupper() or not is_short_form or is_plain
         is_unspaced = "  " in written  # folding sets Chinese characters apart, and they have no capitals
         if written[0].isupper() or written[0].isdigit() or written[-1].isdigit() or is_unspaced:
             return True
@@ -88,11 +87,13 @@ def _usual_form(word: str) -> str:
 
 
 def _is_rare(word: str) -> bool:
-    return len(word) > 3 and word.isalpha() and not is_everyday(word) and word not in common.NAMES
+    return len(word) > 3 and word.isalpha() and not is_ordinary(word)
 
 
 def _is_medical(word: str) -> bool:
-    return word in common.DIAGNOSES or (_MEDICAL.search(word) is not None and word not in common.CLINICAL)
+    return word in common.DIAGNOSES or (
+        word not in common.CLINICAL and (is_a_condition(word) or is_a_drug(word))
+    )
 
 
 def of_a_term(value: Value) -> Iterator[str]:

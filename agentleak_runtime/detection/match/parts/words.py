@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agentleak_runtime.content.language.common_words import is_common
+from agentleak_runtime.content.language.given_names import GIVEN_NAMES
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.learn.everyday import is_everyday
+from agentleak_runtime.detection.match.parts import common
 from agentleak_runtime.detection.normalize.layers import Layer
 from agentleak_runtime.detection.values import Value
 
@@ -35,3 +39,8 @@ def words_in(layer: Layer) -> list[Word]:
     return [
         Word(word[0], *word.span(), text[word.start()].isupper()) for word in _WORD.finditer(layer.spaced)
     ]
+
+
+def is_ordinary(key: str) -> bool:
+    """Whether a word is a common name or a common English word."""
+    return key in common.NAMES or key in GIVEN_NAMES or is_everyday(key) or is_common(key)
