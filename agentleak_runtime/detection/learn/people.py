@@ -58,7 +58,7 @@ class People:
             self._with_traits.add(record)
         elif data_type == "email":
             self._note_email(record, field, value)
-        elif data_type in ("phone_number", "address") and PEOPLE.isdisjoint(field.words):
+        elif data_type in ("phone_number", "address") and PEOPLE.isdisjoint(field.english):
             self._with_contact_details.add(record)
         else:
             self._mark(record)
@@ -70,13 +70,13 @@ class People:
             self._mark(record)
         elif "@" in value and shapes.email(value, exact=False):
             self._note_email(record, field, value)
-        elif data_type == "person_name" or field.words == ("name",):
+        elif data_type == "person_name" or field.english == ("name",):
             self._note_name(record, value)
-        elif data_type in _TYPES_OF_A_PERSON or _TRAITS.intersection(field.words):
+        elif data_type in _TYPES_OF_A_PERSON or _TRAITS.intersection(field.english):
             self._with_traits.add(record)
-        elif _SOLD.intersection(field.words):
+        elif _SOLD.intersection(field.english):
             self._for_sale.add(record)
-        elif _OF_A_BUSINESS.intersection(field.words):
+        elif _OF_A_BUSINESS.intersection(field.english):
             self._signs_of_a_business[record] += 1
         elif data_type == "account_number":
             self._has_an_account = True
@@ -98,8 +98,8 @@ class People:
 
     def owns(self, record: Path, field: Field, parent: Field, data_type: str) -> bool:
         """Whether a field such as `condition`, `name` or `balance` is a person's, and not an item's."""
-        is_a_thing = record in self._for_sale or not THINGS.isdisjoint(parent.words)
-        if data_type == "person_name" and field.words == ("name",):
+        is_a_thing = record in self._for_sale or not THINGS.isdisjoint(parent.english)
+        if data_type == "person_name" and field.english == ("name",):
             return not is_a_thing and record in self._personal
         if not self.covers(record, field):
             return data_type in _MONEY and not is_a_thing and not self._is_a_business(record)
@@ -107,9 +107,9 @@ class People:
 
     def _note_email(self, record: Path, field: Field, address: str) -> None:
         is_a_role = squashed(address.partition("@")[0]) in ROLE_MAILBOXES
-        if not is_a_role or not PEOPLE.isdisjoint(set(field.words) - {"contact"}):
+        if not is_a_role or not PEOPLE.isdisjoint(set(field.english) - {"contact"}):
             self._mark(record)
-        elif ROLE_MAILBOXES.isdisjoint(field.words):  # a sole trader's `email` may be info@
+        elif ROLE_MAILBOXES.isdisjoint(field.english):  # a sole trader's `email` may be info@
             self._with_contact_details.add(record)
             self._signs_of_a_business[record] += 1
 
@@ -138,12 +138,12 @@ class People:
 
 def _record_of(record: Path, field: Field) -> Path:
     """`author_name` and `author_email` make a record of their own."""
-    if _BYSTANDERS.isdisjoint(field.words):
+    if _BYSTANDERS.isdisjoint(field.english):
         return record
-    return (*record, next(word for word in field.words if word in _BYSTANDERS))
+    return (*record, next(word for word in field.english if word in _BYSTANDERS))
 
 
 def _is_under(words: frozenset[str], record: Path) -> bool:
     """Whether the nearest name in the record's path ends with one of these words."""
     name = next((step for step in reversed(record) if isinstance(step, str)), "")
-    return not words.isdisjoint(understand(name).words[-1:])
+    return not words.isdisjoint(understand(name).english[-1:])

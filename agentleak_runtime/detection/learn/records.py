@@ -104,7 +104,7 @@ def place_of(path: Path) -> Place:
 def _meaning(name: str, parent_name: str) -> Meaning:
     field, parent = understand(name), understand(parent_name)
     kinds, words = field.kinds, field.words
-    if field.is_generic and parent.words:
+    if field.is_generic and parent.english:
         kinds, words = _inherited_kinds(field, parent), words + parent.words
     elif not kinds and not field.is_metadata:  # the parts of a sum: {"compensation": {"base": ...}}
         kinds = tuple(kind for kind in parent.kinds if kind.data_type in shapes.AMOUNT_TYPES)
@@ -113,10 +113,10 @@ def _meaning(name: str, parent_name: str) -> Meaning:
 
 def _inherited_kinds(field: Field, parent: Field) -> tuple[Kind, ...]:
     """Return the kinds of a generic field, such as `value` in {"ssn": {"value": ...}}."""
-    if parent.words[-1] in PEOPLE and field.words[-1] == "name":
+    if parent.english[-1] in PEOPLE and field.english[-1] == "name":
         return (Kind("person_name", Strength.PERSONAL),)
-    kinds = parent.kinds if parent.kinds or parent.words[-1] in THINGS else field.kinds
-    if field.words in (("date",), ("start",)):  # the date of a diagnosis is a date, and not a diagnosis
+    kinds = parent.kinds if parent.kinds or parent.english[-1] in THINGS else field.kinds
+    if field.english in (("date",), ("start",)):  # the date of a diagnosis is a date, and not a diagnosis
         births = [kind for kind in kinds if kind.data_type == "date_of_birth"]
         return (*births, Kind("date", Strength.CONTEXTUAL))
     return kinds
@@ -209,21 +209,21 @@ def _rest_of_records(undecided: list[_Undecided], people: People) -> Iterator[Ca
             typed = _distinctive(value, cell.exact, place)
         elif typed and not people.owns(place.record, field, parent, typed.kind.data_type):
             continue
-        if typed and not (typed.kind.data_type == "date" and _HOUSEKEEPING.intersection(field.words)):
+        if typed and not (typed.kind.data_type == "date" and _HOUSEKEEPING.intersection(field.english)):
             yield _candidate(cell, value, place, typed)
 
 
 def _distinctive(value: str, exact: bool, place: Place) -> TypedSpan | None:
     """Recognise an id, a date, an amount or a phrase in a field whose name suggests no type."""
     field, parent = place.meaning.field, place.meaning.parent
-    if field.is_metadata or not field.words or _TIME.fullmatch(value):
+    if field.is_metadata or not field.english or _TIME.fullmatch(value):
         return None
-    if field.words[-1] == "name" and THINGS.intersection(parent.words + field.words):
+    if field.english[-1] == "name" and THINGS.intersection(parent.english + field.english):
         return None
     if found := _date_amount_or_id(value, exact):
         data_type, span = found
         return TypedSpan(Kind(data_type, Strength.CONTEXTUAL), span)
-    if field.words[-1] in _INSTRUCTIONS or not _is_distinctive_text(value, exact, place.in_list):
+    if field.english[-1] in _INSTRUCTIONS or not _is_distinctive_text(value, exact, place.in_list):
         return None
     detail = shapes.prose(value, exact)
     return TypedSpan(Kind("personal_detail", Strength.CONTEXTUAL), detail) if detail else None
