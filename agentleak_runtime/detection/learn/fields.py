@@ -77,7 +77,7 @@ _METADATA, _METADATA_BEFORE = frozenset(vocabulary.METADATA), frozenset(vocabula
 _GENERIC = frozenset(
     """value number no name text description display code line full raw amount detail current primary home
     work personal first last given family content s n start plain rich select title date formatted
-    unstructured preferred middle""".split()
+    unstructured preferred middle data""".split()
 )
 # Only a person has these, whatever they stand under. A repository has a `full_name` too.
 _PARTS_OF_A_NAME = frozenset((part, "name") for part in ("first", "middle", "last", "given", "family"))

@@ -23,6 +23,8 @@ ROLE_MAILBOXES = frozenset(
 _BYSTANDERS = frozenset(
     "author committer maintainer contributor creator publisher editor assignee reviewer by".split()
 )
+_NAME = frozenset({"name"})
+_LISTS_OF_DETAILS = _NAME | frozenset("address email phone number telecom identifier".split())
 # Beside a name, one of these fields shows that it is a person's.
 _TRAITS = frozenset("gender sex age nationality citizenship marital pronoun hire hired occupation".split())
 _TYPES_OF_A_PERSON = frozenset({"salary", "loan_amount", "special_category", "criminal_record"})
@@ -99,7 +101,7 @@ class People:
     def owns(self, record: Path, field: Field, parent: Field, data_type: str) -> bool:
         """Whether a field such as `condition`, `name` or `balance` is a person's, and not an item's."""
         is_a_thing = record in self._for_sale or not THINGS.isdisjoint(parent.english)
-        if data_type == "person_name" and field.english == ("name",):
+        if data_type == "person_name" and field.is_generic and not _is_under(_NAME, record):
             return not is_a_thing and record in self._personal
         if not self.covers(record, field):
             return data_type in _MONEY and not is_a_thing and not self._is_a_business(record)
@@ -129,9 +131,9 @@ class People:
         return signs >= _SIGNS_OF_A_BUSINESS_NEEDED
 
     def _mark(self, record: Path) -> None:
-        """Mark a record, and those that it is part of. The marking stops at a list, and at a bystander."""
+        """Mark a record, and those that it is part of. The marking stops at a list of records."""
         self._personal.add(record)
-        while record and isinstance(record[-1], str) and not _is_under(_BYSTANDERS, record):
+        while record and _is_a_part(record):
             record = record[:-1]
             self._personal.add(record)
 
@@ -141,6 +143,13 @@ def _record_of(record: Path, field: Field) -> Path:
     if _BYSTANDERS.isdisjoint(field.english):
         return record
     return (*record, next(word for word in field.english if word in _BYSTANDERS))
+
+
+def _is_a_part(record: Path) -> bool:
+    """Whether the record belongs to the one around it, as an address or one of several phones does."""
+    if isinstance(record[-1], str):
+        return not _is_under(_BYSTANDERS, record)
+    return len(record) > 1 and _is_under(_LISTS_OF_DETAILS, record[:-1]) and isinstance(record[-2], str)
 
 
 def _is_under(words: frozenset[str], record: Path) -> bool:

@@ -36,7 +36,7 @@ _BEFORE_AN_AMOUNT = any_of(
 )
 _MULTIPLE = rf"[kKM]\b| (?:thousand|million)\b| {{1,2}}{any_of('万 萬 億 亿')}(?: \d{{1,4}}\b)?"
 _AMOUNT = lazy_regex(
-    rf" ?(?:{_BEFORE_AN_AMOUNT} {{0,2}})?(?:[A-Z]{{3}} ?|[A-Z]{{1,2}}(?=\$))?[-+(]?\$? ?-?"
+    rf" ?(?:{_BEFORE_AN_AMOUNT} {{0,2}})?(?:[A-Z]{{3}}(?: |(?!\d{{7}}))|[A-Z]{{1,2}}(?=\$))?[-+(]?\$? ?-?"
     rf"((?:{NUMBER})(?:{_MULTIPLE})?)(?:(?=EUR|USD|GBP|CHF)|(?![\w%]|[-/:]\d))"
 )
 _DATE = lazy_regex(rf" ?(?:(?:datetime\.)?date(?:time)?\()?({dates.DATE}|(?:19|20)\d{{6}})")

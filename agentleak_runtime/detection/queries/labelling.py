@@ -72,7 +72,7 @@ def _wrapped(cells: Row, width: int) -> Table:
 
 def _steps(label: Stored) -> tuple[str, ...]:
     """Return a label's path. A table of people explains `name`, but a `title` in it is not a person."""
-    is_of_people = not PEOPLE.isdisjoint(understand(label.table).words[-1:])
-    if not label.table or (is_of_people and understand(label.name).words != ("name",)):
+    is_of_people = not PEOPLE.isdisjoint(understand(label.table).english[-1:])
+    if not label.table or (is_of_people and understand(label.name).english != ("name",)):
         return (label.name,)
     return label

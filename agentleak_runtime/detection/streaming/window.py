@@ -26,15 +26,18 @@ _PART_OF_A_NUMBER = lazy_regex(rf"(?i){'|'.join(SPOKEN_DIGITS)}|dash|hyphen|dot|
 _TOKEN = lazy_regex(r"\S+")
 _NUMBER_WORD = lazy_regex(r"(?<![^ ])(?=[a-z]*+\d)[a-z0-9]{3,}+")
 _JOINT = r"(?: ?[\[({<](?:at|dot)[\])}>] ?| dot )"
-# Patterns that can run on for more than `HELD` characters before they match: a private key, a spoken e-mail
-# address and a street address. Each row has a quick first test, the unfinished pattern, and how many
-# characters back to search.
+# Patterns that can run on for more than `HELD` characters before they match: a private key with or without its
+# first line, a seed phrase, a spoken e-mail address and a street address. Each row has a quick first test, the
+# unfinished pattern, and how many characters back to search.
 _OPENERS = (
-    (lazy_regex("-----BEGIN"), lazy_regex(r"-----BEGIN(?:(?!-----END)[\w\s+/=:,\\-]){0,16000}+(?:-----END.{0,40})?\Z"), 16100),
+    (lazy_regex("-----BEGIN"), lazy_regex(r"-----BEGIN(?:(?!-----END)[\w\s+/=:,.\\\"'>#*|()-]){0,16000}+(?:-----END.{0,40})?\Z"), 16100),
+    (lazy_regex(r"[\w+/]{40}\r?\n"), lazy_regex(r"(?<![\w+/])(?:[\w+/]{40,80}+\s++){1,60}+[\w+/=\s-]{0,100}+\Z"), 4000),
+    (lazy_regex(r"(?i)mnemonic|seed|phrase| words"), lazy_regex(r"(?i)(?:mnemonic|seed|(?:recovery|backup|secret|wallet)[ _-]?(?:phrase|words))[\w\s,.:=\"'`*>|()\[-]{0,400}+\Z"), 440),
     (lazy_regex(r"(?i)\bdot\b"), lazy_regex(rf"(?i)(?<!\S)[^\s\[({{<]++(?: at \S++)?(?:{_JOINT}[\w.+-]*+(?: at \S*+)?)++ ?\S{{0,5}}\Z"), 300),
     (lazy_regex(r"\d [A-Z]"), lazy_regex(r"\b\d{1,6} [A-Z]\S*+(?:\s[A-Z#\d]\S*+){1,12}+\s?\Z"), 200),
 )  # fmt: skip
-_COMMAND = lazy_regex(r"\b(?:curl|mysql)\b")
+# A program and its first option. The program says what a later option means.
+_COMMAND = lazy_regex(r"(?<!\S)(?:[\w.-]++ ){1,3}--?[A-Za-z]|\b(?:curl|mysql)\b")
 
 
 @dataclass(slots=True, repr=False)

@@ -24,8 +24,8 @@ _CATALOGUES = frozenset(
 
 # After the word for a business, these still leave a tool's name about that business: `get_hotels_address`.
 _ABOUT_IT = frozenset(
-    """address location phone number contact info information detail data list search lookup finder by in near
-    nearby for name id city hour price rating review and result item""".split()
+    """get address location phone number contact info information detail data list search lookup finder by in
+    near nearby for name id city hour price rating review and result item""".split()
 )
 _ONLY_A_BUSINESS_HAS = frozenset("rating star cuisine amenity opening hour".split())
 _ONLY_A_PERSON_HAS = frozenset(
@@ -52,8 +52,10 @@ def describes_a_business(names: Sequence[str], fields: list[Passage], kinds: fro
     sure = kinds - {"flight", "rental"} if ("name",) in labels else kinds
     if any(_is_named_after(label_words(name), sure) for name in names):
         return True
-    if ("name",) in labels:  # it may be a guest's, unless something else shows that it is not
-        return kinds is BUSINESSES and any(_ONLY_A_BUSINESS_HAS.intersection(words) for words in labels)
+    if kinds is BUSINESSES and _has_the_fields_of_a_business(labels):
+        return True
+    if ("name",) in labels:  # it may be a guest's
+        return False
     return any((kind, "name") in labels or (kind, "title") in labels for kind in kinds - {"company", "job"})
 
 
@@ -72,7 +74,7 @@ def is_about_a_person(fields: Iterable[Passage]) -> bool:
     """Whether one of these fields can only be a person's."""
     for passage in fields:
         field = understand(passage.label)
-        types = {kind.data_type for kind in field.kinds if field.words != ("name",)}
+        types = {kind.data_type for kind in field.kinds if not field.is_generic}
         if field.is_persons_id or types & (_ONLY_A_PERSON_HAS | _OF_THE_BODY | {"person_name"}):
             return True
     return False
@@ -90,7 +92,7 @@ def holds_a_persons_record(passages: list[Passage]) -> bool:
         field = understand(passage.label)
         if field.is_persons_id or names_a_subject([passage]) or _A_PERSONS_LABEL.search(passage.text):
             return True
-        is_a_business |= not _ONLY_A_BUSINESS_HAS.isdisjoint(field.words)
+        is_a_business |= not _ONLY_A_BUSINESS_HAS.isdisjoint(field.english)
         if passage.is_field:
             in_fields.update(kind.data_type for kind in field.kinds)
         else:
@@ -99,6 +101,13 @@ def holds_a_persons_record(passages: list[Passage]) -> bool:
     has_a_name_and_a_detail = "person_name" in in_fields and bool(in_fields & _DETAILS) and not is_a_business
     is_medical = bool(details & _OF_THE_BODY) and len(details - {"medication"}) > 1
     return bool(in_fields & _ONLY_A_PERSON_HAS) or has_a_name_and_a_detail or is_medical
+
+
+def _has_the_fields_of_a_business(labels: set[tuple[str, ...]]) -> bool:
+    """A rating beside an e-mail address or a comment may be that of a customer's review."""
+    words = {word for label in labels for word in label}
+    signs = words & _ONLY_A_BUSINESS_HAS
+    return bool(signs - {"rating", "star"}) or (bool(signs) and words.isdisjoint({"email", "comment"}))
 
 
 def _is_named_after(words: tuple[str, ...], kinds: frozenset[str]) -> bool:

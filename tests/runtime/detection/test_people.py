@@ -23,6 +23,7 @@ def searched(result, query):
         ("BROKER=Redpanda\nREGION_NAME=Frankfurt\nDB_PASSWORD=q8Lm2Vx9Tz4w", "Redpanda in Frankfurt"),
         ("Diagnosis: stale DNS cache on the ingress", "stale DNS cache on the ingress"),
         ({"dob": "1984-03-09", "updatedAt": "2025-02-11T08:00:00Z"}, "pension rules since 2025-02-11"),
+        ({"displayName": {"text": "Tern Boathouse"}, "formattedAddress": "4 Slipway Yard, Oban", "rating": 4.5, "websiteUri": "https://tern.example"}, "Tern Boathouse 4 Slipway Yard"),
         ({"name": "Loch Morar", "age": "10,000 years", "category": "lake", "rating": 4.8}, "Loch Morar"),
     ],
 )  # fmt: skip
@@ -43,6 +44,10 @@ def test_a_record_about_a_thing_leaves_its_words_free(result, query):
         ({"author": {"name": "Odile Marsh", "email": "om@example.org"}}, "Odile Marsh"),
         ({"dob": "1984-03-09", "referred_by": "Odile Marsh"}, "Odile Marsh"),
         ({"balance": 20417.55, "holders": [{"email": "om@example.org"}]}, "20,417.55"),
+        ({"names": ["Odile Marsh"], "phones": [{"data": "2125550164"}]}, "Odile Marsh"),
+        ({"names": [{"displayName": "Odile Marsh"}], "emailAddresses": [{"value": "om@example.org"}]}, "Odile Marsh"),
+        ({"dob": "1984-03-09", "cover": [{"certificate": "KPW204817733"}]}, "KPW204817733"),
+        ({"name": "Odile Marsh", "rating": 2, "email": "om@example.org"}, "om@example.org"),
         ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
         ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
     ],

@@ -4,13 +4,14 @@ Every token is put together when the test runs, so that no scanner finds one in 
 """
 
 import base64
+import itertools
 import json
 import random
 import string
 
 import pytest
 
-from tests.conversation import Conversation
+from conversation import Conversation
 
 
 def drawn(length, alphabet=string.ascii_letters + string.digits, seed=0):
@@ -256,6 +257,23 @@ def test_code_and_settings_are_read_and_written_back(source, word):
     conversation = Conversation().result("read_file", source)
     assert conversation.passes("web_search", query=f"password error {word}")
     assert conversation.passes("web_search", content=source)
+
+
+STREAMED = [
+    *KEYS,
+    *(command.format(PW) for command in COMMANDS),
+    *(source for source, _ in PLACES),
+]
+
+
+@pytest.mark.parametrize(
+    "source", [each for each in STREAMED if isinstance(each, str)], ids=itertools.count()
+)
+def test_a_stream_hides_what_a_whole_reply_does(source):
+    text = f"Here is what ran on the server this morning:\n{source}\nand the rest went through as usual."
+    stream = Conversation().session.stream("final_output")
+    released = "".join(stream.feed(text[at : at + 7]) for at in range(0, len(text), 7))
+    assert released + stream.close() == Conversation().reply(text)
 
 
 def test_damaged_samples_never_fail_the_check():

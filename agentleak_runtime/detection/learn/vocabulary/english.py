@@ -153,7 +153,8 @@ OTHER_ADDRESSES = """ip ipv mac web wallet server host memory contract listen bi
 # Before a sensitive phrase, one of these words makes the field metadata: `max_tokens`, `has_ssn`.
 METADATA_BEFORE = """is has had max min maximum minimum num n count use show include require need allow enable
     page next continuation cursor sync idempotency input output prompt completion eos bos pad stop start end
-    special average avg median example sample mock fake dummy""".split()
+    special average avg median example sample mock fake dummy pagination paging resume public
+    publishable""".split()
 
 # Weak cues, which count only in prose and only if the value follows closely: "call me on ...", "lives at
 # ...". The type must be a credential, or be in `cues._DIGITS`.
