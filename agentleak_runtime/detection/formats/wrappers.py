@@ -1,6 +1,7 @@
 """Sees through the keys that only give a value's type, as in {"ssn": {"S": ...}}."""
 
 from agentleak_runtime.content.walker import Path
+from agentleak_runtime.detection.learn.fields import understand
 
 _TYPES = "string integer int long double float number timestamp date text array map list".split()
 # These wrap a value, a list or a whole record, so they are dropped wherever they stand.
@@ -31,10 +32,18 @@ def unwrapped(path: Path) -> Path:
             _drop_text_run(steps, first)
         elif path[at] not in _ANYWHERE and path[at - 1 : at + 1] != ("arrayValue", "values"):
             steps.append(path[at])
-    while len(steps) > first + 1 and steps[-1] in _AT_THE_END and isinstance(steps[-2], str):
+    while len(steps) > first + 1 and steps[-1] in _AT_THE_END and _is_a_field(steps[:-1]):
         steps.pop()
     envelopes = _ENVELOPES if len(steps) < len(path) else ("fields",)
     return (*(step for step in steps[:-1] if step not in envelopes), *steps[-1:])
+
+
+def _is_a_field(steps: list[str | int]) -> bool:
+    """An item of a list is a record, unless the list holds contact details, as `phone_numbers` does."""
+    if isinstance(steps[-1], str):
+        return True
+    kinds = understand(str(steps[-2])).kinds
+    return any(kind.data_type in ("phone_number", "email", "address") for kind in kinds)
 
 
 def _drop_text_run(steps: list[str | int], first: int) -> None:

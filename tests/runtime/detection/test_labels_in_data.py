@@ -94,6 +94,7 @@ PARTS = [
     ({"dob": 447638400}, BORN),
     ({"dob": 447634800000}, BORN),
     ({"dob": {"$date": {"$numberLong": "-152668800000"}}}, "1965-03-01"),
+    ({"people": [{"name": NAME, "phones": [{"data": "2025550147", "kind": "home"}]}]}, NAME),
     ({"birth_date": 5181}, BORN),
     ({"house_number": "48", "street": "Quillon Road"}, "48 Quillon Road"),
     ({"street": {"number": 48, "name": "Quillon Road"}}, "48 Quillon Road"),
