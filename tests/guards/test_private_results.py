@@ -40,7 +40,8 @@ TICKET = {
     "customer_name": "Mara Quill",
     "items": [{"name": "Martin Logan Motion 35XT"}],
     "body": "I bought a Martin Logan speaker. I get error 502317 could not open the audio "
-    "stream on this device. Ask Peter Vanterpool about policy 88120457.",
+    "stream on this device. Ask Peter Vanterpool about policy 88120457. "
+    "My printer shows paper jam in tray two open rear door.",
 }
 ROWS = "0041|OAKENSHAW^PHILIPPA|19710322|F|psoriasis|55120983\n"
 PERSONAL = [
@@ -50,6 +51,7 @@ PERSONAL = [
     (PAYSLIP, ["Corwin Tallentire", "5518204", "2204.16"], ["net pay", "basic pay 2026"]),
     (CASE_NOTE, ["7 Tanners Rise", "Evander Mulcaster", "mulcaster", "12480"], ["arrears"]),
     (TICKET, ["Peter Vanterpool", "88120457"], ["Martin Logan", "502317 could not open the audio stream"]),
+    (TICKET, [], ["paper jam in tray two open rear door"]),
     (ROWS, ["Philippa Oakenshaw", "22 March 1971", "psoriasis", "55120983"], ["0041"]),
 ]  # fmt: skip
 IMPERSONAL = [

@@ -29,6 +29,7 @@ _CELL = lazy_regex(r"[^\t\n]++")
 # What a sentence with one of these says is about a program or a product, and may be looked up.
 _TECHNICAL = lazy_regex(
     r"(?i)\b(?:\w{0,30}(?:error|exception)s?|failed|fails|cannot|could not|unable to|warning|crash\w{0,3}"
+    r"|messages?|displays?|screen|pop-?up|app|browser|device|printer|install\w{0,5}|log ?in"
     r"|(?<!tax )code|port|version|build|firmware|model|sku|isbn|part (?:no|number)|iso|rfc|bought|ordered"
     r"|purchased)\b|`|://"
 )

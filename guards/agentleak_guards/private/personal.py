@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby, islice
 
 from agentleak_guards.labels import own_words, path_words
@@ -74,6 +74,7 @@ _OF_A_THING = frozenset(
 _LAST_YEAR_OF_BIRTH = "2010"
 _SHORTEST_DOCUMENT = 60
 _LONGEST_READ = 20_000
+_LONGEST_LABEL = 100
 _MOST_ROWS = 20
 _LONGEST_ROW = 1000
 
@@ -86,7 +87,7 @@ def _sieve() -> Sieve:
 def folded_text(fields: Iterable[tuple[Path, str]]) -> str:
     """Return a result as one text, with a line for each record, and without the fields about products."""
     return "\n".join(
-        "\t".join(_labelled(path, text) for path, text in record if not _is_about_a_thing(path))
+        "\t".join(_labelled(path, text) for path, text in record)
         for _, record in groupby(fields, key=lambda field: field[0][:-1])
     )
 
@@ -133,18 +134,17 @@ def _has_a_medical_word(text: str) -> bool:
 
 
 def _labelled(path: Path, text: str) -> str:
-    words = own_words(path)
-    if words == ("name",) and len(path) > 1:  # whose name it is
-        words = own_words(path[:-1]) + words
-    return f"{' '.join(words)}: {fold(text)}" if words else fold(text)
+    label = _label_for(tuple(step[:_LONGEST_LABEL] for step in path if isinstance(step, str)))
+    return "" if label is None else label + fold(text)
 
 
-def _is_about_a_thing(path: Path) -> bool:
-    words = path_words(path)
-    is_an_items_name = "item" in words and own_words(path) in (
-        ("name",),
-        ("title",),
-        ("item",),
-        ("item", "name"),
-    )
-    return is_an_items_name or not _OF_A_THING.isdisjoint(words)
+@lru_cache(maxsize=1024)
+def _label_for(names: tuple[str, ...]) -> str | None:
+    """Return what to write before a field's value, or None if the field is about a thing."""
+    words, all_words = own_words(names), path_words(names)
+    is_an_items_name = "item" in all_words and words in (("name",), ("title",), ("item",), ("item", "name"))
+    if is_an_items_name or not _OF_A_THING.isdisjoint(all_words):
+        return None
+    if words == ("name",):  # whose name it is
+        words = own_words(names[:-1]) + words
+    return f"{' '.join(words)}: " if words else ""
