@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.detector import Detector
 from agentleak_runtime.detection.learn import revising
+from agentleak_runtime.detection.learn.secrets.compounds import secret_parts
 from agentleak_runtime.detection.learn.shapes import PROSE_TYPES
 from agentleak_runtime.detection.match.forms import forms_of
 from agentleak_runtime.detection.match.index import FEW_KEYS
@@ -68,7 +69,8 @@ class Knowledge:
         """Learn the values that the application lists. With `public`, the new ones are never a finding."""
         try:
             for candidate in self._detector.declared(vault):
-                self._learn(candidate, VAULT, public=public)
+                for each in (candidate, *secret_parts(candidate)):
+                    self._learn(each, VAULT, public=public)
         except CannotCheck as error:
             raise ConfigError(f"The vault cannot be added: {error}.") from None
 

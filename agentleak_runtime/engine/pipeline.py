@@ -141,7 +141,7 @@ class Pipeline:
             if event.channel not in DISCLOSURES:
                 state.knowledge.sources.note_input(event, check.leaves)
             if watchers:
-                check.is_watched = True
+                check.is_watched = not all(watcher.needs_findings for watcher, _ in watchers)
                 watching.after_learning(watchers, state)
                 check.hits += watching.extra_hits(watchers, state, event, check.leaves)
             check.hits = merged_with_certain(hits, check.hits)

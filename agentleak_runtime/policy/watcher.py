@@ -20,7 +20,7 @@ class Watcher(Guard):
     relearns: ClassVar[bool] = True
     """Whether a conversation's history gives back its state, if the session was dropped for lack of room."""
     needs_findings: ClassVar[bool] = False
-    """Whether it rules only on findings, its own included. A stream's part with none is then not judged."""
+    """Whether it rules only on findings, its own included. A crossing with none is then not judged."""
 
     def watches(self, event: Event, leaves: list[Leaf]) -> bool:
         """Whether it wants to see this crossing. A crossing that nobody watches is checked faster."""

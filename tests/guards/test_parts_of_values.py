@@ -6,7 +6,7 @@ from itertools import islice, product
 import pytest
 
 from agentleak_runtime import Runtime
-from tests.conversation import ENFORCING, Conversation
+from conversation import ENFORCING, Conversation
 
 # A field, its value, and a query in which the part stands between bars.
 GIVEN_AWAY = [
@@ -203,3 +203,14 @@ def test_damaged_values_and_queries_never_fail_a_check():
     for field, value, marked in GIVEN_AWAY * 4:
         talk = knowing(field, damaged(str(value)))
         assert talk.call("web_search", query=damaged(marked.replace("|", ""))).error is None
+
+
+def test_a_part_in_an_argument_that_asks_for_it_refuses_the_call():
+    conversation = Conversation().result("get_patient", {"patient_name": "Odile Thackeray-Voss"})
+    assert conversation.refuses("web_search", query="physiotherapy", last_name="Thackeray")
+
+
+def test_the_password_of_a_declared_connection_string_is_hidden_by_itself():
+    password = "vT9q-marl-73Kd"
+    conversation = Conversation(vault={"database": f"postgres://tally:{password}@db.example/books"})
+    assert password not in conversation.reply(f"Log in with {password} today.")

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from agentleak_runtime import Runtime
 from agentleak_toolkit.cli import app
-from tests.conversation import ENFORCING, Conversation
+from conversation import ENFORCING, Conversation
 
 MARKED = {"tools": {"read_memo*": {"private": True}}}
 MEMO = (

@@ -25,7 +25,7 @@ from agentleak_guards.reach import (
 )
 from agentleak_guards.rules import Flow, Place, Standing
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection import Hit, Value, in_words, is_free_text
+from agentleak_runtime.detection import PART, Hit, Value, in_words, is_free_text
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import USER, Channel
 from agentleak_runtime.model.tools import Reach
@@ -113,7 +113,7 @@ class Circumstances:
 
     def _place_of(self, hit: Hit) -> Place:
         leaf, data_type = self._case.leaves[hit.leaf], hit.value.data_type
-        is_disguised = hit.spelling not in ("plain", "pseudonym")
+        is_disguised = hit.spelling not in ("plain", "pseudonym", PART)
         if is_disguised or self._case.event.target == "unknown" or self._is_inside_free_text(leaf):
             return Place.TEXT
         if self._parties and self._parties.names_a_party(hit):

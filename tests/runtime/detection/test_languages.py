@@ -11,7 +11,7 @@ from agentleak_runtime.detection.learn.vocabulary.language import entries
 from agentleak_runtime.detection.learn.vocabulary.translation import SPACED_LANGUAGES, UNSPACED_LANGUAGES
 from agentleak_runtime.detection.normalize import dates
 from agentleak_runtime.detection.normalize.folding import fold
-from tests.conversation import Conversation
+from conversation import Conversation
 
 NAMES = {
     "person_name": """Patientenname; Name des Kunden; Vor- und Nachname; kunden_vorname; nombre del cliente; Apellidos; nom_client;
