@@ -18,8 +18,25 @@ CSV_ROW = ",".join(ROW)
 TEXTS = {
     **{
         f"heading {heading}": f"{heading},name,dob,diagnosis,{heading}\n1,{CSV_ROW},2\n"
-        for heading in ("#", "Fee (€)", "% paid", "2025", "_rev", "Unnamed: 0", "Insured?", "", "a/b [c]")
+        for heading in (
+            "#",
+            "Fee (€)",
+            "% paid",
+            "2025",
+            "_rev",
+            "Unnamed: 0",
+            "Insured?",
+            "",
+            "a/b [c]",
+            "09:30",
+        )
     },
+    "a heading like code": f"name,dob,diagnosis,Score >= 5\n{CSV_ROW},y",
+    "words of headings in a row": f"name,dob,diagnosis\nPatient,,diagnosis pending\n{CSV_ROW}",
+    "a row like a sentence": f"name,dob,diagnosis\nAl Wu,,\nBo Li, unknown, gout, mild\n{CSV_ROW}",
+    "empty lines from a PDF": (
+        f"Name         DOB          Diagnosis\n\nBo Li        1950-01-02   gout\n\n{'   '.join(ROW)}"
+    ),
     "questions": f"Timestamp,Your name,Could you give us your date of birth?,Diagnosis\n2026/01/05 9:14:02,{CSV_ROW}",
     "trailing separator": f"name;dob;diagnosis;\n{';'.join(ROW)};\n",
     "sep line": f"sep=;\nname;dob;diagnosis\n{';'.join(ROW)}\n",
@@ -165,6 +182,7 @@ UNTIDY = {
     "BOM": lambda text: "\ufeff" + text,
     "chat": lambda text: f"Sure, here it is:\n```\n{text}\n```\nAsk again, if you need zinc gauze.",
     "indented": lambda text: "".join(f"    {line}" for line in text.splitlines(keepends=True)),
+    "quoted in a mail": lambda text: "".join(f"> {line}" for line in text.splitlines(keepends=True)),
     "numbered": lambda text: "".join(f"{n:6}\t{line}\n" for n, line in enumerate(text.splitlines(), 1)),
 }
 

@@ -16,6 +16,7 @@ from agentleak_runtime.detection.normalize.layers import folded_layers
 _HTML_CELL = lazy_regex(r"<[tT][dD][ >]")
 _MARKUP = lazy_regex(r"(?:</?[a-zA-Z][\w:]*+(?:[\s/][^<>]*+)?>|&nbsp;)++")
 _COLOUR = lazy_regex(r"\x1b\[[\d;]*+m")
+_QUOTING = lazy_regex(r"(?m)^(?:> ?)++")
 _LINE_NUMBER = lazy_regex(r"(?m)^ *+\d{1,7}+(?:[\t:|]| (?! ))")
 # Numbered lines, as `cat -n` and `grep -n` print a file. Under headings or rows, the numbers are a column.
 _LISTING = lazy_regex(
@@ -92,8 +93,9 @@ def _open_table(text: str) -> Table | None:
 
 
 def _tidied(text: str) -> str:
-    """Return the text with plain line ends, and without colours or line numbers. Offsets are unchanged."""
+    """Return the text with plain line ends, and without colours, `>` or line numbers. Offsets stay."""
     text = _COLOUR.sub(_blank, text.replace("\r\n", " \n").replace("\r", "\n"))
+    text = _QUOTING.sub(_blank, text) if "\n>" in text else text
     return _LISTING.sub(_without_line_numbers, text) if _SECOND_NUMBERED_LINE.search(text) else text
 
 

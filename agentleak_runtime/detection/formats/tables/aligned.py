@@ -17,6 +17,7 @@ from agentleak_runtime.detection.normalize.layers import Span
 _SIGN = lazy_regex(r"  (?<=[^ \n]  ) *+[^ \n]|\n *+(?:--|\d++:? )")
 _FIELD = lazy_regex(r"[^ ]++(?: [^ ]++)*+")
 _WORD = lazy_regex(r"[^ ]++")
+_EMPTY_LINE = lazy_regex(r"\n(?: *+\n)?")
 _ROW_NUMBER = lazy_regex(r" *+\d++:?(?= )")
 _COUNT_OF_ROWS = lazy_regex(r"\s*+\(\d++ rows?(?: affected)?\)")
 _SERIES_NAME = lazy_regex(r"\n *+Name: ([^\n,]{1,80}+), (?:Length: \d++, )?dtype: ")
@@ -24,7 +25,7 @@ _FOOTER = lazy_regex(r" *+(?:\(\d+ rows?|\d+ rows? selected|(?:Name: .{0,80}, )?
 # Folding writes a letter of another script as five, with a space on each side if its script has no spaces.
 _FOLDED_LETTER = lazy_regex(r"( q[a-z]{2}(?:[a-z][bc]|[fgs]a) )|[Qq][a-z]{2}[b-e]a")
 _CODE = lazy_regex(r"[,;{(] *+$|^ *+[-|]|  (?:#|//|=|:=) [^ ]")
-_END_OF_A_CLAUSE = lazy_regex(r"[.!,;:](?<=[a-z]{4}.)(?:  |$)")
+_END_OF_A_CLAUSE = lazy_regex(r"[.!,;:](?<=[a-z_]{3}[a-z\"')].)(?:  |$)")
 _LONGEST_LINE = 2000
 _SAMPLE = 20
 
@@ -135,7 +136,21 @@ def _under_headings(text: str, start: int, is_continued: bool) -> Block | None:
             break
         lines.append(Line(*span, [trimmed(text, *row.span(*cell)) for cell in cells]))
     goes_on = top.endswith(" \\")
+    if cuts and not goes_on:
+        lines += _after_empty_lines(text, lines[-1].end, top, len(cuts) + 1)
     return Block(lines, is_marked=is_continued or goes_on or not cuts, goes_on=goes_on)
+
+
+def _after_empty_lines(text: str, position: int, top: str, columns: int) -> Iterator[Line]:
+    """Yield further rows that are flush with the headings. Text from a PDF has empty lines between rows."""
+    while (gap := _EMPTY_LINE.match(text, position)) and not RULE.match(text, gap.end()):
+        start, position = gap.end(), line_end(text, gap.end())
+        row = _printed(text, start, position)
+        fields = [row.span(*field.span()) for field in _FIELD.finditer(row.text)]
+        is_flush = len(fields) == columns == _count_flush_cells([top, row.text])
+        if not is_flush or grid.count_understood([text[slice(*field)] for field in fields]) > 1:
+            return
+        yield Line(start, position, [trimmed(text, *field) for field in fields])
 
 
 def _has_headings(text: str, start: int, end: int, is_continued: bool) -> bool:

@@ -69,10 +69,16 @@ def _block(text: str, start: int, delimiter: str) -> Block:
         elif delimiter in line or line.lstrip().startswith('"'):
             row = _row(text, position, delimiter, has_border)
             is_in_doubt = between or len(row.cells) != len(top.cells)
-            if is_in_doubt and _is_another_text(line, delimiter, is_spaced, bool(between or not lines[1:])):
+            if not (
+                is_in_doubt and _is_another_text(line, delimiter, is_spaced, bool(between or not lines[1:]))
+            ):
+                lines += [*between, row]
+                between = []
+            elif between or not lines[1:]:
                 break
-            lines += [*between, row]
-            between, end = [], row.end
+            else:
+                between.append(row)  # it is a row after all if another follows
+            end = row.end
         elif is_marked or has_border or line.startswith(("\0", "```")):
             break
         else:

@@ -18,8 +18,9 @@ _TYPE_NAME = lazy_regex(
     r"|bool(?:ean)?|str(?:ing)?|n?(?:var)?char2?|character varying|text|object|date(?:time\d*)?|timestamp"
     r"|uuid|chr|dbl|fct|lgl|cat|list|null)(?:[(\[].{0,30})?|<\w{3,6}>"
 )
-# An assignment, a call, a labelled value, an address or a time of day. No heading holds one.
-_NOT_A_HEADING = lazy_regex(r"""[{}]|=.|\w@\w|://|\d:\d\d|(?<!Unnamed)["']?: +\S|^(?://|/\*|--|<)""")
+_NEVER_A_HEADING = lazy_regex(r"\w@\w|://|\d:\d\d:\d\d|\d[ T]\d\d:\d\d|^(?://|/\*|--)")
+# An assignment, a labelled value or a tag.
+_LIKE_CODE = lazy_regex(r"""[{}]|=.|(?<!Unnamed)["']?: +\S|^<""")
 _NUMBER = lazy_regex(r"[-+$(]*+\d[\d .,/:%)-]*+")
 _PERIOD = lazy_regex(r"(?:19|20)\d\d(?:[-/.]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.]\d{2,4}")
 _PARTICULAR = lazy_regex(r"\w@\w|(?<![(\d])\d(?:\d{4}|\d*+[ ,./-]\d\d)|^\d++ [A-Z]")
@@ -73,20 +74,22 @@ def kinds_of(cell: str) -> tuple[Kind, ...]:
 
 def count_understood(row: Row) -> int:
     """Return how many headings of the row are understood, or 0 if it is no row of headings."""
-    if not _may_be_headings(row):
+    count = sum(bool(kinds_of(cell)) and not _is_like_code(cell) for cell in row if cell)
+    if not count or not _may_be_headings(row, odd_ones=count - 1):
         return 0
-    count = sum(bool(kinds_of(cell)) for cell in row if cell)
     has_numbers = any(_NUMBER.fullmatch(cell) and not _PERIOD.fullmatch(cell) for cell in row)
     return 0 if count < 2 and (has_numbers or _NUMBER.fullmatch(row[0])) else count
 
 
-def _may_be_headings(row: Row) -> bool:
-    return any(row) and not any(
-        _NOT_A_HEADING.search(cell)
-        or cell.count("(") != cell.count(")")
-        or cell.count("[") != cell.count("]")
-        for cell in row
+def _may_be_headings(row: Row, odd_ones: int = 0) -> bool:
+    return (
+        any(row) and not any(map(_NEVER_A_HEADING.search, row)) and sum(map(_is_like_code, row)) <= odd_ones
     )
+
+
+def _is_like_code(cell: str) -> bool:
+    is_unbalanced = cell.count("(") != cell.count(")") or cell.count("[") != cell.count("]")
+    return is_unbalanced or _LIKE_CODE.search(cell) is not None
 
 
 def _are_unknown_headings(row: Row) -> bool:
@@ -111,8 +114,8 @@ def _split(rows: Sequence[Row], is_marked: bool) -> Iterator[list[int]]:
         elif filled == 1 and not has_one_column and (row[0] or (not table and len(row) > 2)):
             titles.append(number)
         else:
-            above = [rows[title] for title in titles]
-            if table and not has_one_column and _starts_another(rows[table[0]], row, after_a_blank, above):
+            above, ahead = [rows[title] for title in titles], rows[number : number + 2]
+            if table and not has_one_column and _starts_another(rows[table[0]], ahead, after_a_blank, above):
                 yield table
                 table = []
             table += [*titles, number] if table else [number]
@@ -121,17 +124,19 @@ def _split(rows: Sequence[Row], is_marked: bool) -> Iterator[list[int]]:
         yield table + [number for number in titles if len(rows[number]) > 1]
 
 
-def _starts_another(top: Row, row: Row, after_a_blank: bool, titles: list[Row]) -> bool:
+def _starts_another(top: Row, rows: Sequence[Row], after_a_blank: bool, titles: list[Row]) -> bool:
+    """Whether the first of these rows begins another table than the one under `top`."""
+    row = rows[0]
     if row == top:
         return True
-    if after_a_blank or titles:
-        has_a_title = after_a_blank and any(len(title) == 1 for title in titles)
-        is_of_words = not any(map(_NUMBER.match, row))
-        if has_a_title or (is_of_words and len(row) != len(top)):
-            return True
-        is_set_apart = (after_a_blank and titles) or _filled(top) == 2 < _filled(row)
-        return count_understood(row) > (0 if is_set_apart else 1)
-    return _filled(row) > _filled(top) + (not top[0]) and count_understood(row) > 1
+    if not (after_a_blank or titles):
+        return _filled(row) > _filled(top) + (not top[0]) and count_understood(row) > 1
+    if after_a_blank and any(len(title) == 1 for title in titles):
+        return True
+    if len(top) != len(row) == len(rows[-1]) and not any(map(_NUMBER.match, row)):
+        return True
+    is_set_apart = (after_a_blank and titles) or _filled(top) == 2 < _filled(row)
+    return count_understood(row) > (0 if is_set_apart else 1)
 
 
 def _heading_row(rows: list[Row]) -> int | None:
@@ -149,7 +154,9 @@ def _heading_row(rows: list[Row]) -> int | None:
     # The lines of a log repeat their words, and a list of fields that is wrapped has names in every line.
     top, below = rows[best], rows[best + 1]
     repeats = most < 2 and any(cell and cell == other for cell, other in zip(top, below, strict=False))
-    is_a_list = count_understood(below) == _filled(below) > 1
+    is_a_list = count_understood(below) == _filled(below) > 1 and all(
+        map(str.isidentifier, filter(None, below))
+    )
     return None if repeats or is_a_list else best
 
 
