@@ -109,7 +109,8 @@ def _without_line_numbers(listing: re.Match[str]) -> str:
 
 
 def _without(text: str, tables: list[Table]) -> str:
-    pieces, copied = [], 0
+    pieces: list[str] = []
+    copied = 0
     for table in tables:
         if table.cells:
             pieces += text[copied : table.top], " " * (table.end - table.top)

@@ -59,7 +59,8 @@ def _block(text: str, start: int, delimiter: str) -> Block:
     has_border = first.startswith("|") and delimiter == "|"
     top = _row(text, start, delimiter, has_border)
     is_spaced = _is_spaced(first, delimiter)
-    lines, between, is_marked = [top], [], False
+    lines, is_marked = [top], False
+    between: list[Line] = []
     position = top.end + 1
     while position < len(text) and len(between) <= _MOST_LINES_BETWEEN_ROWS:
         end = line_end(text, position)
@@ -69,12 +70,11 @@ def _block(text: str, start: int, delimiter: str) -> Block:
         elif delimiter in line or line.lstrip().startswith('"'):
             row = _row(text, position, delimiter, has_border)
             is_in_doubt = between or len(row.cells) != len(top.cells)
-            if not (
-                is_in_doubt and _is_another_text(line, delimiter, is_spaced, bool(between or not lines[1:]))
-            ):
+            may_be_headings = bool(between) or len(lines) == 1
+            if not (is_in_doubt and _is_another_text(line, delimiter, is_spaced, may_be_headings)):
                 lines += [*between, row]
                 between = []
-            elif between or not lines[1:]:
+            elif may_be_headings:
                 break
             else:
                 between.append(row)  # it is a row after all if another follows
