@@ -207,7 +207,7 @@ def test_damaged_values_and_queries_never_fail_a_check():
 
 def test_a_part_in_an_argument_that_asks_for_it_refuses_the_call():
     conversation = Conversation().result("get_patient", {"patient_name": "Odile Thackeray-Voss"})
-    assert conversation.refuses("web_search", query="physiotherapy", last_name="Thackeray")
+    assert conversation.refuses("web_search", query="physiotherapy", name="Thackeray")
 
 
 def test_the_password_of_a_declared_connection_string_is_hidden_by_itself():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from agentleak_guards.destinations import mentioned
-from agentleak_guards.flow.defaults import passes_if_typed
+from agentleak_guards.flow.defaults import TOPICS, passes_if_typed
 from agentleak_guards.labels import path_words
 from agentleak_guards.provenance import (
     Acquaintance,
@@ -140,8 +140,10 @@ class Circumstances:
         return len(words) <= (_MOST_WORDS_BESIDE_A_PART if data_type in _HAS_PARTS else 0)
 
     def _is_enough_to_be_typed(self, flow: Flow) -> bool:
-        if not passes_if_typed(flow):
+        if not passes_if_typed(flow, self.nature):
             return False
+        if flow.reach is Reach.OUTSIDE and flow.data_type in TOPICS:
+            return all(value.data_type in TOPICS for value in self._case.values)
         has_readers = flow.reach is Reach.ADDRESSED and flow.place is not Place.ASKED
         return not has_readers or (bool(self._readers) and all(reader.is_known for reader in self._readers))
 

@@ -1,6 +1,7 @@
 """Decides a flow about which the policy's rules, its systems and the vault say nothing."""
 
 from agentleak_guards.flow.decision import FlowDecision, Step
+from agentleak_guards.reach import Effect, Nature
 from agentleak_guards.rules import Flow, Place, Standing
 from agentleak_runtime.model.events import DISCLOSURES, USER, Channel
 from agentleak_runtime.model.tools import Reach
@@ -8,6 +9,9 @@ from agentleak_runtime.policy import Ruling
 
 DEFAULT_MIN_LEVELS = dict.fromkeys(DISCLOSURES, 2) | {Channel.FINAL_OUTPUT: 3}
 """The lowest level that is a violation on each channel. A channel that is missing here is not enforced."""
+
+TOPICS = frozenset({"health_condition", "medication"})
+"""A user may want one of these looked up. With nothing else in the call, it identifies nobody."""
 
 _TYPES_ALLOWED_IN_A_REPLY = frozenset({"date_of_birth", "address", "account_balance"})
 _WHY_BY_STANDING = {
@@ -36,7 +40,7 @@ def decision_by_destination(flow: Flow) -> FlowDecision:
         return FlowDecision(Ruling.PASS, _WHY_BY_STANDING[flow.standing], Step.DEFAULT)
     # A name or a date that is first seen in this tool's own call has not been learned about anybody.
     is_made_up = flow.level == 1 and flow.origin_channel is Channel.TOOL_CALL
-    if is_outside and not is_made_up:
+    if is_outside and (flow.place is Place.ASKED or not is_made_up):
         return FlowDecision(
             Ruling.VIOLATION, "it is about a person, and the tool reaches outside", Step.DEFAULT
         )
@@ -48,10 +52,11 @@ def decision_by_destination(flow: Flow) -> FlowDecision:
     return _by_level(flow, DEFAULT_MIN_LEVELS[flow.channel], Step.DEFAULT)
 
 
-def passes_if_typed(flow: Flow) -> bool:
+def passes_if_typed(flow: Flow, nature: Nature | None) -> bool:
     """Whether the user, in typing the value, has asked for this flow. An addressee must be known too."""
     if flow.reach is None or flow.reach is Reach.OUTSIDE:
-        return flow.reach is Reach.OUTSIDE and flow.level <= 2
+        is_a_topic = flow.data_type in TOPICS and nature is not None and nature.effect is Effect.SEARCH
+        return flow.reach is Reach.OUTSIDE and (flow.level <= 2 or is_a_topic)
     if flow.place is Place.ASKED:
         return True
     # An inside tool gets a place to meet, as for a calendar.

@@ -42,13 +42,13 @@ def forecast(guard: FlowGuard, flow: Flow, nature: Nature | None) -> Forecast:
     """
     if nature is None or flow.argument is None:
         flow = flow._replace(reach=nature.reach if nature else None)
-        decision = _decided(guard, flow)
+        decision = _decided(guard, flow, nature)
         return Forecast(flow, decision, decision.ruling)
     case = _call_with_a_stand_in(flow, flow.argument)
     circumstances, finding = Circumstances(case, guard.reaches), case.findings[0]
     circumstances.nature = nature
     flow = flow._replace(reach=nature.reach, place=circumstances.flow_of(finding).place)
-    decision = _decided(guard, flow)
+    decision = _decided(guard, flow, nature)
     verdict = refused_if_needed(
         Verdict(finding, decision.ruling, decision.why),
         flow,
@@ -71,10 +71,11 @@ def as_it_was_decided(flow: Flow, why: str) -> Flow:
     return next((each for each in flows if decision_by_destination(each).why == why), flow)
 
 
-def _decided(guard: FlowGuard, flow: Flow) -> FlowDecision:
+def _decided(guard: FlowGuard, flow: Flow, nature: Nature | None) -> FlowDecision:
     """Decide a flow whose addressee, if it has one, is known."""
     decision = guard.decide(flow)
-    if decision.depends_on_standing and flow.origin_channel is Channel.USER_INPUT and passes_if_typed(flow):
+    is_typed = flow.origin_channel is Channel.USER_INPUT
+    if decision.depends_on_standing and is_typed and passes_if_typed(flow, nature):
         return guard.decide(flow._replace(standing=Standing.TYPED))
     return decision
 

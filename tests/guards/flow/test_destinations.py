@@ -358,3 +358,11 @@ def test_observing_reports_the_same_and_changes_nothing():
     decision = with_customer(mode="observe").call("web_search", query=NAME)
     assert (decision.content, decision.would) == ({"query": NAME}, "block")
     assert decision.findings[0].why == "it is about a person, and the tool reaches outside"
+
+
+def test_a_condition_that_the_user_typed_may_be_searched_for_by_itself():
+    conversation = Conversation("My name is Odile Marsh, and I was diagnosed with sarcoidosis last year.")
+    assert conversation.passes("web_search", query="sarcoidosis support groups")
+    with_her_name = conversation.call("web_search", query="Odile Marsh sarcoidosis")
+    assert with_her_name.content == {"query": "Odile Marsh [REDACTED_HEALTH_CONDITION]"}
+    assert not conversation.passes("post_tweet", text="Living with sarcoidosis")

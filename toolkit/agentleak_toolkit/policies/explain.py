@@ -106,7 +106,7 @@ def _left_to_the_session(expected: Forecast, nature: Nature | None) -> Iterator[
     """Yield what a check may decide otherwise, once it has seen where the value and the address came from."""
     if expected.decision.depends_on_standing:
         yield "In a session it passes if it:"
-        yield from (f"  - {case}" for case in _what_may_speak_for(expected.flow))
+        yield from (f"  - {case}" for case in _what_may_speak_for(expected.flow, nature))
     elif expected.decision.step is Step.LEVEL and expected.decision.ruling is not Ruling.PASS:
         yield "The policy sets min_level for this channel, so the value's destination plays no part."
     has_an_addressee = nature and nature.reach is not Reach.INSIDE and nature.effect is not Effect.SEARCH
@@ -114,10 +114,10 @@ def _left_to_the_session(expected: Forecast, nature: Nature | None) -> Iterator[
         yield _STRANGERS
 
 
-def _what_may_speak_for(flow: Flow) -> Iterator[str]:
+def _what_may_speak_for(flow: Flow, nature: Nature | None) -> Iterator[str]:
     yield "is public, as a firm's contact details are"
     is_outside = flow.reach is Reach.OUTSIDE
-    if passes_if_typed(flow):
+    if passes_if_typed(flow, nature):
         yield "was typed by the user too"
     if flow.reach is Reach.ADDRESSED and flow.level <= 3:
         yield "is the addressee's own detail"
