@@ -31,7 +31,7 @@ _TYPES_OF_A_PERSON = frozenset({"salary", "loan_amount", "special_category", "cr
 _SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
 _OF_A_BUSINESS = frozenset(
     """rating star review cuisine amenity opening website domain industry founded revenue headquarter ticker
-    vat category""".split()
+    vat category lat latitude isbn doi publish publisher""".split()
 )
 _SIGNS_OF_A_BUSINESS_NEEDED = 2
 _LEGAL_FORM = lazy_regex(r"[ ,](?:Inc|Corp|Corporation|Ltd|Limited|LLC|LLP|PLC|plc|GmbH|AG|B\.?V|S\.A)\.?\Z")

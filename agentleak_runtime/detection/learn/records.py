@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from agentleak_runtime.content.language.common_words import is_common
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats.cells import Cell
@@ -41,6 +42,11 @@ _OF_A_MACHINE = frozenset(
     """server cache thread timeout dns tls certificate config deploy deployment query cpu api container clock
     database deadlock retry firmware compiler router alternator compressor gasket motherboard
     thermostat""".split()
+)
+_JOBS = frozenset(
+    """engineer developer manager director analyst designer consultant specialist assistant officer lead
+    scientist architect administrator coordinator executive representative technician accountant associate
+    supervisor intern recruiter nurse teacher backend frontend devops""".split()
 )
 _ENUM = lazy_regex(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
 _TIME = lazy_regex(r"\d\d?:\d\d.*")
@@ -114,6 +120,8 @@ def _meaning(name: str, parent_name: str) -> Meaning:
 def _inherited_kinds(field: Field, parent: Field) -> tuple[Kind, ...]:
     """Return the kinds of a generic field, such as `value` in {"ssn": {"value": ...}}."""
     if parent.english[-1] in PEOPLE and field.english[-1] == "name":
+        return (Kind("person_name", Strength.PERSONAL),)
+    if field.english == ("name",) and "email" in parent.english:  # {"emailAddress": {"name": ...}}
         return (Kind("person_name", Strength.PERSONAL),)
     kinds = parent.kinds if parent.kinds or parent.english[-1] in THINGS else field.kinds
     if field.english in (("date",), ("start",)):  # the date of a diagnosis is a date, and not a diagnosis
@@ -223,10 +231,24 @@ def _distinctive(value: str, exact: bool, place: Place) -> TypedSpan | None:
     if found := _date_amount_or_id(value, exact):
         data_type, span = found
         return TypedSpan(Kind(data_type, Strength.CONTEXTUAL), span)
-    if field.english[-1] in _INSTRUCTIONS or not _is_distinctive_text(value, exact, place.in_list):
+    if (
+        field.english[-1] in _INSTRUCTIONS
+        or _is_a_job(value)
+        or not _is_distinctive_text(value, exact, place.in_list)
+    ):
         return None
     detail = shapes.prose(value, exact)
     return TypedSpan(Kind("personal_detail", Strength.CONTEXTUAL), detail) if detail else None
+
+
+def _is_a_job(value: str) -> bool:
+    """Whether it is a title that many people hold, such as "Senior Data Engineer"."""
+    words = words_of(value) if len(value) < 50 else ()
+    return (
+        0 < len(words) < 5
+        and words[-1] in _JOBS
+        and all(is_everyday(w) or is_common(w) or w in _JOBS for w in words)
+    )
 
 
 def _date_amount_or_id(value: str, exact: bool) -> tuple[str, Span] | None:

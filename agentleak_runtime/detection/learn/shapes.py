@@ -30,6 +30,7 @@ EMAIL = r"[A-Za-z0-9](?:[\w.%+-]|'[A-Za-z])*@(?:[A-Za-z0-9][A-Za-z0-9-]*\.)+[A-Z
 _IDENTIFIER = lazy_regex(
     r"[A-Za-z0-9]++(?:[-./_][A-Za-z0-9]++|\ (?=\d|[A-Z]++\d|[A-Z]{1,4}\ \d)[A-Z0-9]++(?![a-z:=]))*+"
 )
+_SMALL_AMOUNT = lazy_regex(r"\d{1,4}\.\d\d(?![\w./-])")
 _PLAIN_CODE = lazy_regex(r"(?=\D*+\d)[\w-]{7,80}")
 _BEFORE_AN_AMOUNT = any_of(
     "Rs Rs. kr kr. Fr. ca. approx. brutto netto 约 約 人民币 新台幣 月薪 年薪 月給 月額 年額"
@@ -91,6 +92,8 @@ _ADDRESS_GOES_ON = lazy_regex(r"\d|Apt|Apartment|Suite|Ste|Unit|Flat|[NSEW]{1,2}
 
 def identifier(text: str, exact: bool) -> Span | None:
     """Match a code of four characters or more, such as "X1234567" or "219 09 9999"."""
+    if _SMALL_AMOUNT.match(text):  # a payslip has one beside "Social Security"
+        return None
     if exact:
         return (0, len(text)) if _PLAIN_CODE.fullmatch(text) or _is_identifier(text) else None
     match = _IDENTIFIER.match(text, 1 if text.startswith("#") else 0)

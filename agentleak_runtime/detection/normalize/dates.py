@@ -56,7 +56,7 @@ DATE = (
 )
 # The gate of `DATE` in a `Sieve`: a year, or what comes before a year of two digits.
 GATE = (
-    rf"{_YEAR}|'\d\d|\d[-/.]\d\d?[-/.]\d|{_MONTH_SIGN}"
+    rf"{_YEAR}|'\d\d|\d[-/.]\d\d?[-/.]\d|(?i:{_MONTH_SIGN})"
     rf"|(?i:\d[a-z]*\.?{_GAP}?(?:day of |of |de )?[a-z]{{3,}}\.?,?{_GAP}?(?:del? )?\d\d)"
 )
 

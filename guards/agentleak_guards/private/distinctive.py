@@ -25,6 +25,7 @@ from agentleak_runtime.detection import STOP_WORDS, sentences
 _ONE_CHARACTER = lazy_regex(r"q[a-z]{4}")  # of Chinese or Japanese, as it is folded
 _TITLE_CASE = lazy_regex(r"[A-Z][a-z]++ [A-Z][a-z]++")
 _TIMESTAMP = lazy_regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*+")
+_AN_AMOUNT = lazy_regex(r"(?<![\d.,])\d[,.]\d{3}[.,]\d\d(?!\d)")  # its cents may be zero
 _CELL = lazy_regex(r"[^\t\n]++")
 # What a sentence with one of these says is about a program or a product, and may be looked up.
 _TECHNICAL = lazy_regex(
@@ -60,22 +61,25 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
     `known` has the words of the names, illnesses and drugs that were learned. The parts guard judges those.
     """
     rows = filter(is_a_persons_row, text.split("\n"))
-    for name in (*names_in(text), *(name for row in rows for name in names_in(row, is_a_row=True))):
+    in_rows = (name for row in rows for name in names_in(row, is_a_row=True))
+    is_a_career = is_a_cv(text)  # there an illness or a name is what the person has worked on
+    for name in (*names_in(text, with_prepositions=not is_a_career), *in_rows):
         parts = [word.key for word in words_in(" ".join(name))]
         if not all(part in known for part in parts):
             yield from _keys_of_a_name(parts)
     for street in STREET.finditer(text):
         yield from (pair.key for pair in phrases_of(words_in(street[0]), PAIR))
-    is_about_health = not is_a_cv(text)  # there an illness is what the person has worked on
     for cell in _CELL.findall(text):
         for start, end in sentences(cell):
             sentence = _TIMESTAMP.sub(" ", cell[start:end])
             words = words_in(sentence)
-            if is_about_health:
+            if not is_a_career:
                 yield from (term for term in _medical_terms(words) if term.split()[-1] not in known)
             if _TECHNICAL.search(sentence):
                 continue
             yield from (piece.key for piece in (*dates_in(sentence), *numbers_in(sentence, fewest_digits=5)))
+            for amount in _AN_AMOUNT.findall(sentence):
+                yield from (piece.key for piece in numbers_in(amount, fewest_digits=4))
             if '"' not in sentence and any(word.key in _OF_SOMEBODY for word in words):
                 yield from (phrase.key for phrase in phrases_of(words, LONG_PHRASE))
 

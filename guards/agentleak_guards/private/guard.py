@@ -36,7 +36,6 @@ _TO_ANY_HOST = (Effect.FETCH, Effect.PUBLISH, Effect.EXECUTE)
 class PrivateResultGuard(Watcher):
     Settings = FlowSettings
     order = 9  # before the flow guard, so that a finding shows this guard's reason
-    needs_findings = True
 
     def __init__(self, settings: FlowSettings, levels: Mapping[str, int]) -> None:
         super().__init__(settings, levels)

@@ -23,6 +23,7 @@ _BEFORE_A_PERSON = lazy_regex(
     r"|holder|full|worker|manager|neighbou?r|friend|landlord|kin|re|signed|(?:met|spoke|spoken"
     r"|speak) (?:with|to)|visited|saw|interviewed)(?:[ _]?name)?[\s:,*\"'=-]{1,30}\Z|\A\W*+(?:name\W++)?\Z"
 )
+_BEFORE_A_PARTY = lazy_regex(r"(?i)\b(?:to|from|with|for|by|(?:visit|appointment|call|meeting) ?[:-]) \Z")
 _AFTER_A_PERSON = lazy_regex(
     r",? (?:said|says|told|called|phoned|attended|lives|lived|reports|reported|stated|visited|who|aged)\b"
 )
@@ -34,8 +35,11 @@ _NOT_A_PERSON = frozenset(
 )
 
 
-def names_in(text: str, *, is_a_row: bool = False) -> Iterator[list[str]]:
-    """Yield the words of each name, in lower case. In a row, the first cell that could be a name is one."""
+def names_in(text: str, *, is_a_row: bool = False, with_prepositions: bool = False) -> Iterator[list[str]]:
+    """Yield the words of each name, in lower case. In a row, the first cell that could be a name is one.
+
+    `with_prepositions` takes two rare words after "to" or "from" for a name. In a CV they are a product.
+    """
     for run in _RUN.finditer(text):
         found = list(_WORDS.finditer(text, *run.span()))
         words = [word[0].lower() for word in found]
@@ -52,6 +56,8 @@ def names_in(text: str, *, is_a_row: bool = False) -> Iterator[list[str]]:
             continue
         is_a_cell = is_a_row and _CELL_BEFORE.search(before) and _CELL_AFTER.match(text, run.end())
         is_placed = is_a_cell or _BEFORE_A_PERSON.search(before) or _AFTER_A_PERSON.match(text, run.end())
+        is_loosely_placed = with_prepositions and is_rare(name[0]) and _BEFORE_A_PARTY.search(before)
+        is_placed = is_placed or is_loosely_placed
         if name[0] in GIVEN_NAMES or (is_placed and (name[1] in GIVEN_NAMES or is_rare(name[1]))):
             is_a_row = False
             yield name

@@ -69,7 +69,8 @@ _AN_INDIVIDUAL = lazy_regex(r"\b(?:(?:Mrs?|Ms|Miss|Frau|Herr|Mme|Sra?)\.? [A-Z]|
 _A_PATIENT = lazy_regex(r"(?i)\b(?:s?he|pt|dob|mrn|\d\d?[ -]?(?:years?[ -]old|y/?o)|patient[ _]?(?:id)?:)")
 _SEPARATOR = lazy_regex(r"[\t|;,^]|  ")
 _OF_A_THING = frozenset(
-    "product sku model error exception stack stacktrace traceback skill isbn version".split()
+    """product sku model error exception stack stacktrace traceback skill isbn version created updated
+    modified""".split()
 )
 _LAST_YEAR_OF_BIRTH = "2010"
 _SHORTEST_DOCUMENT = 60

@@ -7,12 +7,20 @@ from itertools import islice
 from agentleak_guards.private.distinctive import all_that_is_rare, personal_details
 from agentleak_guards.private.personal import folded_text, is_about_a_person, without_the_impersonal
 from agentleak_guards.private.pieces import pieces_of
-from agentleak_guards.provenance import Results
+from agentleak_guards.provenance import Results, is_public
 from agentleak_guards.provenance.records import is_a_catalogue, names_a_subject
 from agentleak_guards.rules import Matcher
 from agentleak_runtime.detection import Source, Value, Voice, fold, in_words
 
 _HAS_TELLING_WORDS = frozenset({"person_name", "health_condition", "medication"})
+_OF_A_PERSON = frozenset(
+    """date_of_birth health_condition medication salary ssn national_id passport_number health_identifier
+    account_number iban criminal_record""".split()
+)
+# A firm has these too, so they count only beside a person's name.
+_CONTACT_DETAILS = frozenset({"address", "phone_number"})
+_LONGEST_DOCUMENT = 20_000
+_MOST_DETAILS_SOUGHT = 200
 
 
 class PrivateResults:
@@ -27,6 +35,7 @@ class PrivateResults:
     def catch_up(self, results: Results, is_marked: Matcher, values: Iterable[Value]) -> None:
         """Read the sources that have come since the last call. `values` are those that the session knows."""
         known = cache(partial(_words_of, values))
+        details = cache(partial(_details_by_tool, values))
         for source in islice(results.sources.kept, self._sources_read, None):
             if source.is_result and is_marked(source.name):
                 for text in source.texts:
@@ -35,8 +44,10 @@ class PrivateResults:
                 self._open.add(source)
             elif source.is_result:
                 text = folded_text(without_the_impersonal(zip(source.paths, source.texts, strict=True)))
-                for key in personal_details(text, known()) if is_about_a_person(text) else ():
-                    self.holders.setdefault(key, source)
+                given = details().get(source.name, [])
+                if _has_a_private_detail(text, given, results) or is_about_a_person(text):
+                    for key in personal_details(text, known()):
+                        self.holders.setdefault(key, source)
             self._sources_read += 1
 
     def open_among(self, written: dict[str, str], results: Results) -> set[str]:
@@ -52,6 +63,27 @@ class PrivateResults:
 def _words_of(values: Iterable[Value]) -> set[str]:
     texts = (value.text for value in values if value.data_type in _HAS_TELLING_WORDS)
     return {word for text in texts for word in in_words(text).split()}
+
+
+def _details_by_tool(values: Iterable[Value]) -> dict[str, list[Value]]:
+    details: dict[str, list[Value]] = {}
+    for value in values:
+        is_telling = value.data_type in _OF_A_PERSON or value.data_type in _CONTACT_DETAILS
+        if (is_telling or value.data_type == "person_name") and not value.public:
+            details.setdefault(value.origin.name, []).append(value)
+    return details
+
+
+def _has_a_private_detail(text: str, details: list[Value], results: Results) -> bool:
+    """Whether a short result holds one of the latest such values that its tool gave.
+
+    A long one is a table, whose cells are learned under their headings.
+    """
+    if len(text) > _LONGEST_DOCUMENT:
+        return False
+    held = {value.data_type: value for value in details[-_MOST_DETAILS_SOUGHT:] if fold(value.text) in text}
+    telling = _OF_A_PERSON | _CONTACT_DETAILS if "person_name" in held else _OF_A_PERSON
+    return any(not is_public(held[data_type], results) for data_type in telling.intersection(held))
 
 
 def is_open(source: Source, results: Results) -> bool:

@@ -34,6 +34,7 @@ _OF_THE_FIRM = BUSINESSES | frozenset(
 )
 _OF_SOMEBODY = _OF_A_HOUSEHOLD | frozenset("his her their whose he she caller talking speaking".split())
 _AFTER_A_ROLE = frozenset("line desk team phone number email address on at".split())
+_HOLDERS_OF_AN_ADDRESS = (("address",), ("location",))
 _MOST_WORDS_IN_A_LABEL = 4
 _WORDS_BEFORE = 16
 _CHARACTERS_BEFORE = 300
@@ -48,7 +49,7 @@ def is_public(value: Value, results: Results) -> bool:
         return False
     places = [
         passage
-        for passage in results.index.holding(value.text)
+        for passage in _holding(value, results)
         if results.is_result(passage.source) or passage.source.voice is Voice.INSTRUCTIONS
     ]
     if is_a_role:
@@ -56,6 +57,14 @@ def is_public(value: Value, results: Results) -> bool:
     # State and histories repeat what was said elsewhere, without its context.
     places = [passage for passage in places if passage.source.voice is not Voice.HEARSAY] or places
     return bool(places) and all(_is_public_at(passage, value, results) for passage in places)
+
+
+def _holding(value: Value, results: Results) -> list[Passage]:
+    """A street may have come in one field, and its house number in another."""
+    passages = list(results.index.holding(value.text))
+    if passages or value.data_type != "address":
+        return passages
+    return list(results.index.holding(" ".join(word for word in value.text.split() if not word[0].isdigit())))
 
 
 def _may_be_public(value: Value, results: Results) -> bool:
@@ -89,6 +98,8 @@ def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:
         return True  # such as `hotel_address`
     kinds = _ADVERTISEMENTS if value.data_type in _PAY else BUSINESSES
     record, names = record_of(passage), (passage.source.name, *labels_in(record_of(passage)))
+    if record[-1:] in _HOLDERS_OF_AN_ADDRESS:
+        record = record[:-1]
     fields = results.index.under(passage.source, record)
     key = (describes_a_business, passage.source, record, kinds)
     return results.index.remembered(key, partial(describes_a_business, names, fields, kinds))

@@ -12,6 +12,7 @@ SUBJECTS = frozenset(
     profile contact lead staff""".split()
 )
 """Words for the person whom a record is about."""
+_NAMED_SUBJECTS = SUBJECTS - {"contact", "person", "people"}  # a book or a film has its people too
 BUSINESSES = frozenset(
     """hotel hostel restaurant cafe bar shop store branch office clinic hospital pharmacy venue museum theatre
     theater cinema gym garage dealer dealership rental airport station airline flight company business
@@ -19,7 +20,8 @@ BUSINESSES = frozenset(
 )
 
 _CATALOGUES = frozenset(
-    "product catalog catalogue book film movie album paper publication repo repository".split()
+    """product catalog catalogue book film movie album paper publication repo repository openlibrary pubmed
+    arxiv crossref""".split()
 )
 
 # After the word for a business, these still leave a tool's name about that business: `get_hotels_address`.
@@ -67,7 +69,7 @@ def is_a_catalogue(tool: str) -> bool:
 
 def names_a_subject(passages: Iterable[Passage]) -> bool:
     """Whether a field is named after the person whom a record is about, as `borrower` or `customer_id` is."""
-    return any(SUBJECTS.intersection(path_words(passage.path)) - {"contact"} for passage in passages)
+    return any(_NAMED_SUBJECTS.intersection(path_words(passage.path)) for passage in passages)
 
 
 def is_about_a_person(fields: Iterable[Passage]) -> bool:
@@ -90,7 +92,11 @@ def holds_a_persons_record(passages: list[Passage]) -> bool:
     is_a_business = False
     for passage in passages:
         field = understand(passage.label)
-        if field.is_persons_id or names_a_subject([passage]) or _A_PERSONS_LABEL.search(passage.text):
+        if (
+            field.is_persons_id
+            or SUBJECTS.intersection(path_words(passage.path)) - {"contact"}
+            or _A_PERSONS_LABEL.search(passage.text)
+        ):
             return True
         is_a_business |= not _ONLY_A_BUSINESS_HAS.isdisjoint(field.english)
         if passage.is_field:
@@ -107,6 +113,8 @@ def _has_the_fields_of_a_business(labels: set[tuple[str, ...]]) -> bool:
     """A rating beside an e-mail address or a comment may be that of a customer's review."""
     words = {word for label in labels for word in label}
     signs = words & _ONLY_A_BUSINESS_HAS
+    if ("name",) in labels and "category" in words and not words.isdisjoint({"lat", "latitude"}):
+        return True  # a place on a map
     return bool(signs - {"rating", "star"}) or (bool(signs) and words.isdisjoint({"email", "comment"}))
 
 

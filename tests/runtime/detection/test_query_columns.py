@@ -66,7 +66,8 @@ RESULTS = {
 @pytest.mark.parametrize("result", RESULTS.values(), ids=RESULTS)
 def test_rows_in_any_form_are_named_by_the_query(result):
     assert withheld(asked(QUERY, result)) == ROW
-    assert withheld(Conversation().result("run", result)) != ROW
+    assert ILLNESS not in asked(QUERY, result).reply(ILLNESS)
+    assert Conversation().result("run", result).reply(ILLNESS) == ILLNESS
 
 
 QUERIES = [
@@ -142,7 +143,7 @@ def test_values_in_another_script():
         ("SELECT DISTINCT title FROM employees", [("Staff Geologist",)], ["Staff Geologist"]),
         ("SELECT CASE WHEN salary > 1 THEN 75250 END FROM staff", [(75250,)], ["75250"]),
         ("SELECT sku FROM orders WHERE ssn = ? ORDER BY salary", [(SSN,)], [SSN]),
-        ("SELECT p.name, c.ssn FROM customers c, products p", [(GOODS[0], SSN)], [GOODS[0]]),
+        ("SELECT c.ssn, p.name FROM customers c, products p", [(SSN, GOODS[0])], [GOODS[0]]),
         ("SELECT diagnosis FROM visits", "Error: no such column: diagnosis", ["no such column"]),
         (
             "SELECT diagnosis FROM visits",
@@ -349,5 +350,5 @@ def test_a_saved_trace(query, passed):
     trace = Trace()
     trace.add_event("tool_call", {"query": query}, target="run")
     trace.add_event("tool_response", PRINTED, source="run")
-    trace.add_event("tool_call", f"{SSN} {ILLNESS}", target="web_search")
+    trace.add_event("final_output", f"{SSN} {ILLNESS}")
     assert audit(Runtime(), trace).passed is passed

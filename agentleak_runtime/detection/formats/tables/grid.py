@@ -27,6 +27,7 @@ _PARTICULAR = lazy_regex(r"\w@\w|(?<![(\d])\d(?:\d{4}|\d*+[ ,./-]\d\d)|^\d++ [A-
 _MOST_WORDS = 5
 _MOST_WORDS_IN_A_QUESTION = 12
 _ROWS_ABOVE_HEADINGS = 5
+_FEW_HEADINGS = 2  # a survey has its questions in a second row, under their codes
 _SAMPLE = 40
 
 
@@ -143,7 +144,7 @@ def _heading_row(rows: list[Row]) -> int | None:
     """Return the first row, or a better one just below it: a date or groups of columns may stand above."""
     best, most = None, 0
     for number, row in enumerate(rows[:_ROWS_ABOVE_HEADINGS]):
-        if number and (most > 1 or any(map(_NUMBER.fullmatch, row[:1]))):
+        if number and (most > _FEW_HEADINGS or any(map(_NUMBER.fullmatch, row[:1]))):
             break
         count = count_understood(row)
         is_under_words = number > 0 and _may_be_headings(rows[0]) and not any(map(_NUMBER.match, rows[0]))
