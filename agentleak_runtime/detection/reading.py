@@ -5,7 +5,7 @@ into a further `Layer`. Every layer is searched for cues, labelled values and pa
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -15,14 +15,17 @@ from typing import Any
 from agentleak_runtime.content.tokens import FRAME_MARKS, Mark, Marks
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.formats import cells, composites, pages, standards, tables
+from agentleak_runtime.detection.formats.relevance import may_name_a_value
+from agentleak_runtime.detection.formats.standards import extents
 from agentleak_runtime.detection.learn.cues import NUMBER, Cues, FoundCues
 from agentleak_runtime.detection.learn.patterns import PERSONAL_PATTERNS, Pattern
 from agentleak_runtime.detection.learn.prose import told_about_a_person
 from agentleak_runtime.detection.learn.records import field_values, own_fields_of
 from agentleak_runtime.detection.learn.revising import distinct_candidates
 from agentleak_runtime.detection.learn.secrets.patterns import CREDENTIAL_PATTERNS
+from agentleak_runtime.detection.learn.secrets.references import is_a_reference
 from agentleak_runtime.detection.normalize import dates, decoders
-from agentleak_runtime.detection.normalize.folding import BARRIER, BLANK, fold
+from agentleak_runtime.detection.normalize.folding import BARRIER, BLANK, fold, squashed
 from agentleak_runtime.detection.normalize.layers import Layer, Span, folded_layers
 from agentleak_runtime.detection.normalize.sieve import Sieve, compile_pattern, spans
 from agentleak_runtime.detection.values import Candidate
@@ -35,6 +38,7 @@ PATTERNS = PERSONAL_PATTERNS + CREDENTIAL_PATTERNS
 _PATTERNS = {pattern.regex: pattern for pattern in PATTERNS}
 _NO_CUES = FoundCues([], [])
 _MOST_NESTED_DOCUMENTS = 3
+_SHORTEST_READ_IN_PASSAGES = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,10 +104,10 @@ class Reader:
         """Read the leaves. `learning` is true for a source, where more labels count than in a disclosure."""
         reading = self._read_text(leaves, learning, blank_known)
         if learning:
-            fields = standards.fields_in(leaves)
+            fields = standards.fields_in(leaves, has_own_fields=bool(self.own_fields))
             if len(leaves) > 1 and composites.GATE.search(reading.layers[0].spaced):
                 fields += composites.fields_in(leaves)
-            reading.unplaced = self.candidates_in(fields)
+            reading.unplaced = self.candidates_in(fields) + _decoded_twins(reading)
         return reading
 
     def candidates_in(self, fields: list[Leaf]) -> list[Candidate]:
@@ -120,7 +124,7 @@ class Reader:
                 if candidate.spelling == "plain":
                     candidate.leaf = Leaf(reading.written(candidate.start, candidate.end)[0], ())
                 found.append(candidate)
-            fields = standards.fields_in(fields)
+            fields = standards.fields_in(fields, has_own_fields=bool(self.own_fields))
         return found
 
     def _read_text(self, leaves: list[Leaf], learning: bool, blank_known: Blanker | None) -> Reading:
@@ -132,8 +136,9 @@ class Reader:
             self._read_layer(reading, layer, learning, blank_known)
         if len(leaves) > 1 or (learning and leaves and leaves[0].path):
             top = reading.layers[0]
-            found = field_values(top.text, _leaf_cells(leaves, top.text), self.own_fields, learning=learning)
-            reading.candidates += _located(found, top)
+            if not learning or self.own_fields or may_name_a_value(top.text, [leaf.path for leaf in leaves]):
+                found = self._field_values(top.text, _leaf_cells(leaves, top.text), learning)
+                reading.candidates += _located(found, top)
         if self._own_patterns and not joined.isascii():  # a pattern may name letters that folding changes
             reading.candidates += self._own_matches(joined.encode(errors="replace").decode())
         if self._own_functions:
@@ -168,10 +173,12 @@ class Reader:
         if len(reading.layers) == 1:
             reading.cued = cued
         found = cued.candidates
-        if learning or cued.separators or cued.may_have_table:
-            found += self._labelled_values(text, cued, learning)
         if learning:
-            found += told_about_a_person(text)
+            for start, end in _passages_to_read(layer, reading.candidates):
+                found += _moved(self._labelled_values(text[start:end], cued, learning), start)
+            found = extents.without_noise(text, found) + told_about_a_person(text)
+        elif cued.separators or cued.may_have_table:
+            found += self._labelled_values(text, cued, learning)
         if self._own_patterns:
             found += self._own_matches(layer.text)
         disguises = [decoders.DIGIT_WORDS] if cued.has_digit_words else []
@@ -191,13 +198,24 @@ class Reader:
     def _labelled_values(self, text: str, cued: FoundCues, learning: bool) -> Iterator[Candidate]:
         """Find the sensitive values in pairs and tables. A disclosure is parsed only where a cue points."""
         if learning:
-            plain, labelled = pages.read(text)
+            plain, labelled = pages.read(text, has_own_fields=bool(self.own_fields))
         else:
             plain, labelled = text, [cell for at in cued.separators for cell in cells.pair_at(text, at)]
         if labelled:
-            yield from field_values(plain, labelled, self.own_fields, learning=learning)
+            yield from self._field_values(plain, labelled, learning)
         if (learning or cued.may_have_table) and (in_tables := tables.cells_in(text)):
-            yield from field_values(text, in_tables, self.own_fields, learning=learning)
+            yield from self._field_values(text, in_tables, learning)
+
+    def _field_values(self, text: str, labelled: list[cells.Cell], learning: bool) -> list[Candidate]:
+        found = list(field_values(text, labelled, self.own_fields, learning=learning))
+        if not found or not any(each.data_type == "secret_assignment" for each in found):
+            return found
+        paths = {cell.start: cell.path for cell in labelled}
+        return [
+            each
+            for each in found
+            if each.by_policy or not is_a_reference(paths.get(each.start, ()), each.text)
+        ]
 
     def _own_function_matches(self, joined: str, starts: list[int]) -> Iterator[Candidate]:
         for own, find in self._own_functions:
@@ -214,6 +232,47 @@ class Reader:
                     if start < end:
                         yield own.candidate(start, end, match[0])
             offset += len(part) + len(BARRIER)
+
+
+def _passages_to_read(layer: Layer, found: list[Candidate]) -> list[Span]:
+    """Return the spans of a layer whose labels have not been read in its parent already.
+
+    A record may reach further than a passage. So if anything was found in one, the whole layer is read.
+    """
+    whole = [(0, len(layer.text))]
+    if layer.changes is None or len(layer.text) < _SHORTEST_READ_IN_PASSAGES:
+        return whole
+    passages = layer.changed_passages()
+    starts = sorted(candidate.start for candidate in found)
+    for passage in passages:
+        start, end = layer.original(*passage)
+        if bisect_left(starts, start) < bisect_left(starts, end):
+            return whole
+    return passages
+
+
+def _decoded_twins(reading: Reading) -> list[Candidate]:
+    """Return the decoded form of each field that is also a candidate as written, as `Crohn&#39;s` is.
+
+    A span gives only one value, so the other has to be learned without a place.
+    """
+    if len(reading.layers) == 1:
+        return []
+    fields = [each for each in reading.candidates if each.found_by == "field"]
+    written = {(each.start, each.end): each.text for each in fields if each.spelling == "plain"}
+    return [
+        each
+        for each in fields
+        if each.spelling in ("escapes", "quoted-printable")
+        and squashed(each.text) != squashed(written.get((each.start, each.end), each.text))
+    ]
+
+
+def _moved(candidates: Iterable[Candidate], by: int) -> Iterator[Candidate]:
+    for candidate in candidates:
+        candidate.start += by
+        candidate.end += by
+        yield candidate
 
 
 def _without(text: str, marks: list[Mark]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
@@ -28,7 +29,14 @@ _KEY_BACKWARDS = lazy_regex(r"[ \t]*[\"'*`]*(\w[\w.-]*+)")
 _LABEL_BACKWARDS = lazy_regex(r"[ \t]*[\"'*`]*([\w#).][\w#()./-]*+(?:(?: |(?<=s)')[\w#()/-]++){0,4})")
 # A folded Chinese or Japanese character is `q` and four letters, with a space on each side.
 _UNSPACED_BACKWARDS = lazy_regex(r" {1,3}\**+((?:[a-z]{4}q\b|[A-Z]{2,4}\b)(?: {1,2}[a-z]{4}q\b){1,12})")
+_ALL_LABELS_BACKWARDS = (
+    lazy_regex(f"={_KEY_BACKWARDS.pattern}"),
+    lazy_regex(f":{_LABEL_BACKWARDS.pattern}"),
+    *(lazy_regex(sign + _UNSPACED_BACKWARDS.pattern) for sign in ":="),
+)
+_OTHER_SEPARATOR = lazy_regex("[>|]")
 _TAG = lazy_regex(r"<(?:\w+:)?([A-Za-z][\w.-]*)(?: [^<>]*)?>\Z")
+_PLACEHOLDER = lazy_regex(r"(?i)<(?:your|my[_-]|insert|enter[_-])")
 _BEFORE_VALUE = lazy_regex(r"(?:>|\*\*(?!\*)|__|[*_](?=\s))?[ \t]*(?:\*\*(?=[^*\s]))?")
 _QUOTED = lazy_regex(
     r"""(?:[ub]|(?:\w+\.)?(?:Decimal|UUID|Timestamp|ObjectId)\()?(?:"((?:[^"\\\n]|\\.){0,4000}+)"|'((?:[^'\\\n]|\\.){0,4000}+)'|`([^`\n]{1,200})`)"""
@@ -134,6 +142,16 @@ def _list_items(text: str, position: int, path: Path) -> Generator[Cell, None, i
     return position
 
 
+def labels_in(text: str) -> Iterator[str]:
+    """Yield every label that `pairs` may find, and some more, at a fraction of its cost."""
+    backwards = text[::-1]
+    for pattern in _ALL_LABELS_BACKWARDS:
+        yield from (label[:80][::-1] for label in set(pattern.findall(backwards)))
+    for sign in _OTHER_SEPARATOR.finditer(text) if ">" in text or "|" in text else ():
+        if labelled := label_at(text, sign.start()):
+            yield labelled[0]
+
+
 def pair_at(text: str, separator: int) -> Iterator[Cell]:
     """Yield the value or values after the separator at this offset."""
     if labelled := label_at(text, separator):
@@ -144,7 +162,7 @@ def label_at(text: str, at: int) -> tuple[str, int] | None:
     """Return the label before the separator at this offset, and where its value starts."""
     sign, before = text[at], text[max(0, at - 80) : at]
     if sign == ">":
-        tag = _TAG.search(before + sign)
+        tag = _TAG.search(before + sign) if "<" in before else None
         return (tag[1], at + 1) if tag else None
     if sign == "|":
         line = text.rfind("\n", max(0, at - 80), at) + 1
@@ -171,7 +189,11 @@ def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]
         else:
             closer = "<"
         end = text.find(closer, start, start + 1000)
-        if end > start and "\0" not in text[start:end]:
+        if (
+            end > start
+            and "\0" not in text[start:end]
+            and (closer != "<" or _is_an_element(text, separator, label, end))
+        ):
             yield Cell((label,), start, end, exact=True)
     elif quoted := _QUOTED.match(text, start):
         yield Cell((label,), *quoted.span(quoted.lastindex or 0), exact=True)
@@ -187,6 +209,18 @@ def _values(text: str, separator: int, label: str, start: int) -> Iterator[Cell]
         rest := _REST_OF_LINE.match(text, start, start + _longest_value(label))
     ):
         yield Cell((label,), start, _value_end(text, start, rest.end()), exact=False)
+
+
+def may_stay_open(text: str, start: int) -> bool:
+    """Whether the tag at this offset is an element even if it is never closed, and not a placeholder."""
+    before = text[max(0, start - 80) : start].rstrip(" \t")
+    return before[-1:] in "\r\n>\0" and not _PLACEHOLDER.match(text, start)
+
+
+def _is_an_element(text: str, separator: int, tag: str, end: int) -> bool:
+    following = text[end : end + 1000]
+    is_closed = f"</{tag}" in following or f":{tag}>" in following
+    return is_closed or may_stay_open(text, text.rfind("<", 0, separator))
 
 
 def _is_a_label(line: str, *, is_item: bool) -> bool:
@@ -221,5 +255,6 @@ def _value_end(text: str, start: int, end: int) -> int:
     return end
 
 
+@lru_cache(maxsize=4096)
 def _longest_value(label: str) -> int:
     return 1000 if any(kind.data_type in LONG_TYPES for kind in understand(label).kinds) else 160

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf, Path
-from agentleak_runtime.detection.formats.wrappers import unwrapped
+from agentleak_runtime.detection.formats.wrappers import KEYS, unwrapped
 from agentleak_runtime.detection.learn.fields import understand, words_of
 
 # A source without one of these words has no such value.
@@ -29,18 +29,22 @@ _DAY = 86_400
 
 def fields_in(leaves: list[Leaf]) -> list[Leaf]:
     """Return each whole value, and the other fields of its record, which it shows to be about a person."""
-    values = [Leaf(leaf.text.strip(), unwrapped(leaf.path)) for leaf in leaves if not leaf.is_key]
+    values = [
+        (leaf.text.strip(), leaf.path if KEYS.isdisjoint(leaf.path) else unwrapped(leaf.path))
+        for leaf in leaves
+        if leaf.path and not leaf.is_key
+    ]
     parts: dict[Path, dict[str, str]] = defaultdict(dict)
-    for leaf in values:
-        if len(leaf.text) < 80 and leaf.path and (found := _part((path := _without_date(leaf.path))[-2:])):
+    for text, full_path in values:
+        path = _without_date(full_path)
+        parent = path[-2] if len(path) > 1 and isinstance(path[-2], str) else ""
+        if len(text) < 80 and (found := _part(parent, path[-1])):
             steps, whole, part = found
-            parts[(*path[:-steps], whole)][part] = leaf.text
+            parts[(*path[:-steps], whole)][part] = text
     wholes = [Leaf(text, path) for path, named in parts.items() for text in _wholes(named)]
     records = {leaf.path[:-1] for leaf in wholes}
     neighbours = [
-        leaf
-        for leaf in values
-        if leaf.path and leaf.path[:-1] in records and understand(str(leaf.path[-1])).kinds
+        Leaf(text, path) for text, path in values if path[:-1] in records and understand(str(path[-1])).kinds
     ]
     return wholes + neighbours + _scanned_page(leaves)
 
@@ -70,9 +74,8 @@ def _is_birth(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _part(ending: Path) -> tuple[int, str, str] | None:
+def _part(parent: str, key: str | int) -> tuple[int, str, str] | None:
     """Return how many of a path's last steps lie within the record, the whole's name, and the part's."""
-    key, parent = ending[-1], str(ending[0]) if len(ending) > 1 else ""
     if isinstance(key, int):
         return (2, "date_of_birth", _IN_ORDER[key]) if 0 <= key < 3 and _is_birth(parent) else None
     words = words_of(key[:80])

@@ -23,12 +23,12 @@ _QUALIFIERS = PEOPLE | frozenset(
 _ASKING = frozenset(
     """what which when where how who is are was were do does did have has had been ever can could may would i
     please kindly enter provide give tell share state list describe confirm verify specify get me us you your
-    the a an any all much currently regularly take taking use on with s best and""".split()
+    the a an any all much currently regularly take taking use on with s best and there""".split()
 )
 _VERBS = {"live": "address", "earn": "income", "diagnosed": "diagnosis", "allergic": "allergy"}
-_QUESTION = lazy_regex(r"(?i)\byour?\b|^please\b|'s .*\?")
+_QUESTION = lazy_regex(r"(?i)\byour?\b|^please\b|'s .*\?|^(?:(?:is|are) there )?any .*\?")
 _ASIDE = lazy_regex(r"\([^()]*\)")
-_END_OF_QUESTION = lazy_regex(r"(?i)\?| (?:so|if|we|that|in case|to|per|before) ")
+_END_OF_QUESTION = lazy_regex(r"(?i)\?| (?:so|if|we|that|which|in case|to|per|before) ")
 _WORDS = lazy_regex(r"[a-z]+")
 # What stands beside a label in a schema, in help text or in a list of frequent questions.
 _NOT_A_VALUE = lazy_regex(

@@ -15,20 +15,25 @@ from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.fields import Strength
 from agentleak_runtime.model.datatypes import CREDENTIALS
 
+_ADDRESS = lazy_regex(r"<[\w.+-]++@[\w.-]++>")
 _MAILBOX = lazy_regex(
-    r"""(?<![\w'-])"?((?:[A-Z][A-Za-z'.-]{0,30}+,? ){1,3}[A-Z][A-Za-z'-]{1,30}+)"? <([\w.+-]++@[\w.-]++)>"""
+    r"""(?<![\w'-])"?((?:[A-Z][A-Za-z'.-]{0,30}+,? ){1,3}[A-Z][A-Za-z'-]{1,30}+)"? <([\w.+-]++@[\w.-]++)>\Z"""
 )
 _A_CREDIT = lazy_regex(r"(?i)(?:author|maintainer|copyright|committer|\bby\b)[^\n]*+\Z")
 _OF_A_FIRM_TOO = {"tax_id", "account_number", "iban"}
 _IDENTIFYING = (shapes.IDENTIFIER_TYPES - _OF_A_FIRM_TOO) | {"date_of_birth", "person_name"}
 _LONGEST_ANSWER = 200
+_LONGEST_NAME = 140
 
 
-def cells_in(text: str, pairs: list[Cell]) -> list[Cell]:
+def values_in(text: str) -> list[Labelled]:
+    return list(filter(_is_a_value, labelled_in(text)))
+
+
+def cells_in(text: str, values: list[Labelled], pairs: list[Cell]) -> list[Cell]:
     """Return the cells of one leaf's text as one record. Those of its `pairs` that have a type join them."""
     paired = {cell.start for cell in pairs}
-    found = [each for each in labelled_in(text) if each.label.is_question or each.start not in paired]
-    found = list(filter(_is_a_value, found))
+    found = [each for each in values if each.label.is_question or each.start not in paired]
     if not found:
         return []
     typed = [
@@ -87,8 +92,9 @@ def _cell(found: Labelled) -> Cell:
 
 def mailboxes(text: str) -> Iterator[Cell]:
     """Yield the parts of `Name <address>`, if the address is made from the name. A credit is public."""
-    for mailbox in _MAILBOX.finditer(text) if "@" in text and ">" in text else ():
-        if _A_CREDIT.search(text, max(0, mailbox.start() - 200), mailbox.start()):
+    for address in _ADDRESS.finditer(text):
+        mailbox = _MAILBOX.search(text, max(0, address.start() - _LONGEST_NAME), address.end())
+        if not mailbox or _A_CREDIT.search(text, max(0, mailbox.start() - 200), mailbox.start()):
             continue
         local_part = mailbox[2].partition("@")[0].lower()
         words = mailbox[1].lower().replace(",", "").split()

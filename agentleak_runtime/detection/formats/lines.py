@@ -6,20 +6,20 @@ from typing import NamedTuple
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.formats.labels import FREE_TEXT, LONGEST_LABEL, Fit, Label, as_label
 
-_LINE = lazy_regex(
-    r"(?m)^[ \t]*+(?:(?P<bullet>[-*+] |\d\d?[.)] )|(?P<heading>#++ ))?[ \t]*+(?P<text>[^\r\n]*+)"
-)
-_MAY_BE_LABELLED = lazy_regex(r"^[*_\[]*+[A-Z]|[?\t*]|  ")
-_RULE = lazy_regex(r"[-=_ ]*+")
+_LINE = lazy_regex(r"(?m)^[ \t]*+(?:(?P<bullet>[-*+] |\d\d?[.)] )|(?P<heading>#++ ))?[ \t]*+(?P<text>.*+)")
+_CAPITALISED = lazy_regex(r"[*_\[]*+[A-Z]")
 # Two spaces also stand between any two folded characters of a script without spaces.
 _GAP = lazy_regex(
-    r"(?:[\t*\[\]]|__|\.\.\.|\. \. | --? |(?<=\?) |(?<!\bq[a-z]{4})  |  (?!q[a-z]{4}\b)|:(?=[ *]|$))"
+    r"(?:\t|\*|\[|\]|__|\.\.\.|\. \. |:(?=[ *]|$)| (?:--? |(?<=\? )| (?:(?<!\bq[a-z]{4}  )|(?!q[a-z]{4}\b))))"
     r"[\s*_.:\]-]*+"
 )
+_GAP_SIGN = lazy_regex(r"[\t*\[\]:?_-]")
 # A capital, and up to three more words, before something that may start a value.
-_MAY_HOLD_A_LABEL = lazy_regex(r"(?<!\S)[A-Z][A-Za-z.'/]*+(?: [A-Za-z.'/#]++){0,3}(?= [A-Z\d$(+])")
+_MAY_HOLD_A_LABEL = lazy_regex(r"[A-Z](?<!\S.)[A-Za-z.'/]*+(?: [A-Za-z.'/#]++){0,3}(?= [A-Z\d$(+])")
+_AFTER_A_NUMBER = lazy_regex(r"[0-9]\s[A-Z]")
 _NUMBER = lazy_regex(r"[A-Z$(+]{0,4}+\d")
 _SNAKE_CASE = lazy_regex(r"[a-z]++(?:_[a-z]++)*+")
+_REQUEST = lazy_regex(r"(?:List|Please (?:list|describe|state)) [^.]*+")
 _SPEAKER = lazy_regex(r"\**+(?:[QA]\d*+\.|[A-Z][A-Za-z]*+(?: ?\w++)?:)\**+ ++")
 _HAS_A_LABEL = lazy_regex(r"[^:]{1,60}:(?:[ *]|$)")
 _MOST_LINES = 20
@@ -56,8 +56,10 @@ def labelled_in(text: str) -> Iterator[Labelled]:
     lines = list(_lines(text))
     stacked = 0  # how many labels stand above this line, with no value between them
     for number, line in enumerate(lines):
-        is_worth_splitting = len(line.text) < 2 * LONGEST_LABEL and _MAY_BE_LABELLED.search(line.text)
-        parts = list(_parts(line)) if is_worth_splitting else []
+        if not _may_be_labelled(line.text):
+            stacked = 0
+            continue
+        parts = list(_parts(line))
         last = parts[-1] if parts else None
         if last and last.label and (len(parts) == 1 or last.label.is_question):
             if stacked < 2 and not last.is_faint:
@@ -69,6 +71,12 @@ def labelled_in(text: str) -> Iterator[Labelled]:
                 yield from _beside(parts)
 
 
+def _may_be_labelled(line: str) -> bool:
+    if len(line) >= 2 * LONGEST_LABEL:
+        return False
+    return "?" in line or "\t" in line or "*" in line or "  " in line or bool(_CAPITALISED.match(line))
+
+
 def is_unspaced(text: str) -> bool:
     """Whether a folded text is wholly in a script such as Chinese."""
     return all(len(word) == 5 and word[0] == "q" for word in text.split())
@@ -78,8 +86,8 @@ def _lines(text: str) -> Iterator[_Line]:
     """Yield the lines that are neither blank nor a rule."""
     follows_a_blank = False
     for line in _LINE.finditer(text):
-        content = line["text"].rstrip()
-        if _RULE.fullmatch(content):
+        content = line["text"].partition("\r")[0].rstrip()
+        if not content.strip("-=_ "):
             follows_a_blank = True
             continue
         is_heading = bool(line["heading"]) or (content.startswith("*") and content.endswith("*"))
@@ -89,7 +97,11 @@ def _lines(text: str) -> Iterator[_Line]:
 
 def _parts(line: _Line) -> Iterator[_Part]:
     position = 0
-    for start, end in (*(gap.span() for gap in _GAP.finditer(line.text)), (len(line.text), 0)):
+    may_have_gaps = (
+        "  " in line.text or ".." in line.text or ". ." in line.text or _GAP_SIGN.search(line.text)
+    )
+    gaps = [gap.span() for gap in _GAP.finditer(line.text)] if may_have_gaps else []
+    for start, end in (*gaps, (len(line.text), 0)):
         if text := line.text[position:start].rstrip():
             at = line.start + position
             if label := _label(text):
@@ -104,7 +116,8 @@ def _parts(line: _Line) -> Iterator[_Part]:
 def _run_together(start: int, text: str) -> Iterator[_Part]:
     """Split "Name Ann Lee DOB 3/9/84" at its labels. The first starts the text, or follows a number."""
     done = position = 0
-    while words := _MAY_HOLD_A_LABEL.search(text, position):
+    may_have_one = _MAY_HOLD_A_LABEL.match(text) or _AFTER_A_NUMBER.search(text)
+    while may_have_one and (words := _MAY_HOLD_A_LABEL.search(text, position)):
         at = words.start()
         if not done and at and not text[at - 2 : at - 1].isdigit():
             break
@@ -123,13 +136,13 @@ def _run_together(start: int, text: str) -> Iterator[_Part]:
 
 def _label(text: str) -> Label | None:
     """Return the label that a text is. A sentence is none."""
-    if text.endswith("?"):
+    if text.endswith("?") or _REQUEST.fullmatch(text):
         label = as_label(text)
         return label if label.is_question and label.fit >= Fit.ENDS_WITH else None
     has_characters = "  q" in text
-    if not (text[0].isupper() or has_characters or _SNAKE_CASE.fullmatch(text)):
-        return None
     if text.count(" ") > (40 if has_characters else 5) or "=" in text or text[-1] in ",;({":
+        return None
+    if not (text[0].isupper() or has_characters or _SNAKE_CASE.fullmatch(text)):
         return None
     label = as_label(text)
     return label if label.fit is Fit.WHOLE and not label.is_question else None
@@ -154,14 +167,19 @@ def _below(label: Label, above: _Line, lines: list[_Line]) -> Iterator[Labelled]
     has_a_section = is_a_heading and label.kinds[0].data_type in FREE_TEXT
     for number, line in enumerate(lines):
         goes_on = line.is_item if lines[0].is_item else has_a_section and not line.follows_a_blank
-        is_a_sibling = above.is_item and line.is_item and not (label.is_question or is_a_heading)
+        is_a_sibling = above.is_item and line.is_item and not ("?" in above.text or is_a_heading)
         if line.is_heading or is_a_sibling or (number and (not goes_on or line.text.isupper())):
             return
         if label.is_question and (speaker := _SPEAKER.match(line.text)):
             line = line._replace(start=line.start + speaker.end(), text=line.text[speaker.end() :])
-        if _starts_a_field(line):
+        if _starts_a_field(line) or _is_advice(above, line):
             return
         yield Labelled(label, line.start, line.text)
+
+
+def _is_advice(above: _Line, line: _Line) -> bool:
+    """Whether a sentence follows a request such as "List your medications", as it does in a leaflet."""
+    return line.text.endswith(".") and _REQUEST.fullmatch(above.text) is not None
 
 
 def _starts_a_field(line: _Line) -> bool:

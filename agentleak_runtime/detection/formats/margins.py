@@ -10,6 +10,7 @@ from agentleak_runtime.content.regexes import lazy_regex
 
 _COLOUR = lazy_regex(r"\x1b\[[\d;]*+[mK]")
 _LINE_NUMBER = lazy_regex(r"(?m)^ *+(\d{1,6}+)(?:\t|: ?| ?\| ?| |(?=\r?$))")
+_MAY_BE_NUMBERED = lazy_regex(r"\n *+\d{1,6}+(?:[\s:|]|$)")
 _QUOTING = lazy_regex(r"(?m)^>(?: ?>)*+ ?")
 _IS_A_SNAPSHOT = lazy_regex(r'\[ref=|(?:textbox|combobox|StaticText|heading) ["\']|- definition\b')
 # A node of an accessibility tree: its role, its name, its states, and then its value.
@@ -25,12 +26,14 @@ def without_margins(text: str) -> str:
         text = _COLOUR.sub(lambda code: " " * len(code[0]), text)
     if "\n" not in text:
         text = text.replace("\r", "\n")
-    numbers = [int(line[1]) for line in islice(_LINE_NUMBER.finditer(text), 4)]
+    lines = _LINE_NUMBER.finditer(text) if _MAY_BE_NUMBERED.search(text) else ()
+    numbers = [int(line[1]) for line in islice(lines, 4)]
     if len(numbers) > 1 and all(after == before + 1 for before, after in pairwise(numbers)):
         text = _without(_LINE_NUMBER, text)
     if text.startswith(">") or "\n>" in text:
         text = _without(_QUOTING, text)
-    return _NODE.sub(_as_a_line, text) if _IS_A_SNAPSHOT.search(text) else text
+    may_be_a_snapshot = '"' in text or " '" in text or "[ref=" in text or "- definition" in text
+    return _NODE.sub(_as_a_line, text) if may_be_a_snapshot and _IS_A_SNAPSHOT.search(text) else text
 
 
 def _without(margin: re.Pattern[str], text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
-from agentleak_runtime.detection.formats.cells import Cell
+from agentleak_runtime.detection.formats.cells import Cell, may_stay_open
 from agentleak_runtime.detection.learn.fields import understand
 
 _ATTRIBUTE = lazy_regex(
@@ -119,6 +119,8 @@ def _content(text: str, tag: re.Match[str], is_closed: bool) -> tuple[int, int] 
     start, end = content.span(content.lastindex or 0)
     if is_closed:
         return start, end
+    if not may_stay_open(text, tag.start()):
+        return None
     # "--user <name> who to log in as" is help text.
     return None if content[0][0].isspace() else (start, start + len(content[0].splitlines()[0]))
 

@@ -69,12 +69,16 @@ def names_from_siblings(text: str, cells: list[Cell]) -> dict[Path, Path]:
     in_lists = [cell for cell in cells if len(cell.path) > 1 and type(cell.path[-1]) is int]
     names = _two_item_lists(text, in_lists) | _parallel_lists(text, in_lists) if in_lists else {}
     steps = {step for cell in cells for step in cell.path[-_DEEPEST:] if type(step) is str}
-    roles = set(map(_role, steps))
-    has_pairs = _Role.VALUE in roles or (_Role.PLAIN in roles and not roles.isdisjoint(_NAMING))
-    if has_pairs or not steps.isdisjoint(_LABEL_MAPS):
+    if may_hold_pairs(steps):
         labels = _Labels(text, cells)
         names |= _named_values(text, cells, labels) | labels.of_keys(cells)
     return names
+
+
+def may_hold_pairs(keys: set[str]) -> bool:
+    roles = set(map(_role, keys))
+    has_pairs = _Role.VALUE in roles or (_Role.PLAIN in roles and not roles.isdisjoint(_NAMING))
+    return has_pairs or not keys.isdisjoint(_LABEL_MAPS)
 
 
 class _Labels:

@@ -52,7 +52,7 @@ DATE = (
     rf"|{_YEAR} {{1,2}}{_MONTH_AND_DAY}"
     rf"|(?-i:{_ERA}) {{0,2}}"
     rf"(?:(?:\d{{1,3}}|{_FIRST_YEAR}) {{1,2}}{_MONTH_AND_DAY}|\d\d?[./]\d\d?[./]\d\d?)"
-    rf"|{_YEAR}, \d\d?, \d\d?)"
+    rf"|{_YEAR}, ?\d\d?, ?\d\d?)"
 )
 # The gate of `DATE` in a `Sieve`: a year, or what comes before a year of two digits.
 GATE = (

@@ -21,8 +21,12 @@ ESCAPES = (
     r"(?:%[0-9A-Fa-f]{2})+|&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};|[A-Za-z]{2,12};)"
     r"|(?:\\u[0-9A-Fa-f]{4})+|\\U000[0-9A-Fa-f]{5}|(?:\\x[0-9A-Fa-f]{2})+|\\[nrt\\/\"']"
 )
-# What sets quoted-printable apart from the far more common `page=42`.
-QUOTED_PRINTABLE = r"=\r?\n|=[0-9A-F]{2}=[0-9A-F]{2}|=(?:2[CDE]|3D|[C-F][0-9A-F])|=[24]0[A-Za-z]"
+# What sets quoted-printable apart from the far more common `page=42`, `level=DEBUG` and `took=20ms`.
+QUOTED_PRINTABLE = (
+    r"[^=]=\r?\n|=[0-9A-F]{2}=[0-9A-F]{2}|=(?:2[CDE]|3D)"
+    r"|(?:^|[^a-z])=[C-F][0-9A-F]|=[C-F][0-9A-F](?:[^A-Z]|$)"
+    r"|=[24]0(?:[A-Z][a-z]|[A-Za-z]{3}|[A-Za-z]{1,2}[.=-]\w)"
+)
 # What sets base64 apart from a long word.
 _UNLIKE_A_WORD = r"[a-z0-9][A-Z]|[A-Z]{4}[a-z0-9+/=]|[A-Z]{12}"
 BASE64 = rf"(?:[\w+/-]{{60}}[\w+/-]*\r?\n)*[\w+/-]*(?:{_UNLIKE_A_WORD})[\w+/-]*(?:\r?\n[\w+/-]+=)?={{0,2}}"
@@ -48,7 +52,7 @@ _READABLE = lazy_regex(rb"(?:[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80
 _URL_SAFE = str.maketrans("-_", "+/", "\r\n=")
 _PERCENT_CHARACTER = lazy_regex(r"(?i)%[0-9a-f]{2}(?:%[89ab][0-9a-f]){0,3}")
 # A line that goes on in the next, or a character. A line may also end between the bytes of a character.
-_QUOTED = lazy_regex(r"=\r?\n|=[0-9A-F]{2}(?:(?:=\r?\n)?=[89AB][0-9A-F]){0,3}")
+_QUOTED = lazy_regex(r"=(?<!==)\r?\n|=[0-9A-F]{2}(?:(?:=\r?\n)?=[89AB][0-9A-F]){0,3}")
 _EMPTY_SETTING = lazy_regex(r"(?m)^[ \t#]*+(?:export )?[A-Za-z][\w.]*+ ?\Z")
 _SINGLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 

@@ -17,6 +17,7 @@ ROT13 = bytes.maketrans(b"abcdefghijklmnopqrstuvwxyz", b"nopqrstuvwxyzabcdefghij
 # In a text up to this long, counting spaces for each match is quicker than a table of all words.
 _SHORT_TEXT = 4096
 _NON_ASCII = lazy_regex(rb"\?\?*")  # once encoded with errors="replace"; `re` finds a literal fastest
+_PARAGRAPH_END = lazy_regex(r"\n(?:\r?\n)++")
 _TAG_PREFIX = b"\xf3\xa0"  # in UTF-8
 
 
@@ -38,6 +39,7 @@ class Layer:
         "_find_edits",
         "_parent",
         "_word_ends",
+        "changes",
         "haystack",
         "may_have_dates",
         "spaced",
@@ -63,6 +65,8 @@ class Layer:
         Each part is `squashed_size` long, and a null separates them.
         """
         self.may_have_dates = False
+        self.changes: Callable[[], Iterable[Edit]] | None = None
+        """Where it differs from its parent, if it is the parent with some spans replaced."""
         # The offset tables are built at the first match. Most texts have none.
         self._find_edits = find_edits
         self._edits: Sequence[Edit] = ()
@@ -109,7 +113,23 @@ class Layer:
 
     def replacing(self, spelling: str, replacements: list[tuple[int, int, str]]) -> "Layer":
         """Return a child layer with these spans replaced. They must be in order and must not overlap."""
-        return Layer(_replaced(self.text, replacements), spelling, self, lambda: _edits(replacements))
+        child = Layer(_replaced(self.text, replacements), spelling, self, lambda: _edits(replacements))
+        child.changes = child._find_edits
+        return child
+
+    def changed_passages(self) -> list[Span]:
+        """Return each paragraph that differs from the parent's, with the one before it and the one after."""
+        if self.changes is None:
+            return [(0, len(self.text))]
+        bounds = [0, *(gap.end() for gap in _PARAGRAPH_END.finditer(self.text)), len(self.text)]
+        passages: list[Span] = []
+        for edit in self.changes():
+            start = bounds[max(0, bisect_right(bounds, edit.start) - 2)]
+            end = bounds[min(len(bounds) - 1, bisect_right(bounds, edit.end) + 1)]
+            if passages and start <= passages[-1][1]:
+                start = passages.pop()[0]
+            passages.append((start, end))
+        return passages
 
 
 def _skip(spaced: str, position: int, characters: int) -> int:

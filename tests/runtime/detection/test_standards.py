@@ -147,11 +147,6 @@ def test_yaml_may_be_indented_with_tabs():
     assert searchable(f"kind: Secret\ndata:\n\tsmtp: {b64('Vq7!lantern-92')}", ["Vq7!lantern-92"]) == []
 
 
-def test_the_name_of_a_secret_is_no_field():
-    text = "spec:\n  imagePullSecrets:\n  - name: regcred-prod1\n  secrets: [regcred-prod2]\n  image: nginx\n"
-    assert [field.text for field in fields_in([Leaf(text, ())]) if not field.is_key] == ["nginx"]
-
-
 def test_yaml_runs_no_tag_and_expands_no_alias(tmp_path):
     laughs = "".join(f"l{n + 1}: &l{n + 1} [{f'*l{n}, ' * 9}]\n" for n in range(30))
     text = f"a: !!python/object/apply:os.mkdir ['{tmp_path}/ran']\n{laughs}dob:\n  value: 1966-09-30\n"

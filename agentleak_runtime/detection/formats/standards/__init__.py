@@ -3,7 +3,9 @@
 To add one, write a function that yields records, and give it a row in one of the two tables below.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.formats.standards import (
@@ -21,6 +23,7 @@ from agentleak_runtime.detection.formats.standards.banking import camt, mt940, o
 from agentleak_runtime.detection.formats.standards.fields import Record
 from agentleak_runtime.detection.formats.standards.health import cda, fhir, hl7
 from agentleak_runtime.detection.formats.standards.lines import tidied
+from agentleak_runtime.detection.normalize.sieve import Sieve
 
 # A reader runs only on content that has one of its marks, in any case. A null stands between two leaves.
 _TEXT_READERS: dict[Callable[[str], Iterable[Record]], tuple[str, ...]] = {
@@ -45,7 +48,7 @@ _TREE_READERS: dict[Callable[[trees.Node], Iterable[Record]], tuple[str, ...]] =
 _SHORTEST_DOCUMENT = 16
 
 
-def fields_in(leaves: list[Leaf]) -> list[Leaf]:
+def fields_in(leaves: list[Leaf], *, has_own_fields: bool = False) -> list[Leaf]:
     """Return the fields of the documents in a source, under the names that the vocabulary knows."""
     texts = [leaf.text for leaf in leaves if len(leaf.text) >= _SHORTEST_DOCUMENT]
     fields = [
@@ -55,8 +58,14 @@ def fields_in(leaves: list[Leaf]) -> list[Leaf]:
         if value.strip()
     ]
     for number, text in enumerate(texts, 1):
-        fields += yaml_documents.leaves_in(text, under=(-number,))
+        fields += yaml_documents.leaves_in(text, under=(-number,), has_own_fields=has_own_fields)
     return fields
+
+
+@cache
+def _sieve() -> Sieve:
+    rows = (*_TEXT_READERS.values(), *_TREE_READERS.values())
+    return Sieve({mark: re.escape(mark).replace("\0", r"\x00") for marks in rows for mark in marks})
 
 
 def _records(leaves: list[Leaf], texts: list[str]) -> Iterator[Record]:
@@ -65,13 +74,14 @@ def _records(leaves: list[Leaf], texts: list[str]) -> Iterator[Record]:
     def having(marks: list[str]) -> Iterator[str]:
         return (tidied(text) for text in texts if any(map(text.lower().__contains__, marks)))
 
-    for read_text, marks in _TEXT_READERS.items():
-        if present := [mark for mark in marks if mark in everything]:
+    found = set(_sieve().sift(everything.encode(errors="replace")))
+    for read_text, marks in _TEXT_READERS.items() if found else ():
+        if present := [mark for mark in marks if mark in found]:
             for text in having(present):
                 yield from read_text(text)
     structure = None
-    for read_tree, marks in _TREE_READERS.items():
-        if present := [mark for mark in marks if mark in everything]:
+    for read_tree, marks in _TREE_READERS.items() if found else ():
+        if present := [mark for mark in marks if mark in found]:
             structure = structure or trees.of_leaves(leaves)
             yield from read_tree(structure)
             for text in having(present):

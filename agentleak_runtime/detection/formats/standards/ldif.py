@@ -53,9 +53,12 @@ def _is_a_person(attributes: list[tuple[str, str]]) -> bool:
     classes = {value.lower() for name, value in attributes if name == "objectclass"}
     if "computer" in classes:  # Active Directory's computers are of the class "user" too
         return False
-    return bool(classes & _PERSON_CLASSES) or any(
-        name in ("sn", "givenname", "homephone") for name, _ in attributes
-    )
+    named = dict(attributes)
+    if classes & _PERSON_CLASSES or not named.keys().isdisjoint(("sn", "givenname", "homephone")):
+        return True
+    # A search may ask for only some attributes, and leave the class out.
+    is_a_group = "member" in named or "group" in named.get("dn", "").lower()
+    return not (classes or is_a_group) and any(_NAMES.get(name) in ("email", "phone") for name in named)
 
 
 def _person(attributes: list[tuple[str, str]]) -> Iterator[Field]:

@@ -11,6 +11,7 @@ from itertools import filterfalse
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf, Path
+from agentleak_runtime.detection.formats.relevance import may_be_sensitive
 from agentleak_runtime.detection.formats.standards import lines
 
 _KEY = r"""(?:[^\W\d][\w./-]*+|"[^"\n]++"|'[^'\n]++')"""
@@ -18,6 +19,8 @@ _MAY_NEST = lazy_regex(r":(?: [|>&][\w+-]*+)?[ \xa0]*+(?:[\r\n]|\\[rn]|#)|kind: 
 _NESTS = lazy_regex(
     rf":(?: &\w++)?(?: ++#.{{0,200}}+| *+)\n(?: *+#.*+\n)? *+(?:- |(?<= ){_KEY}:\s)|: [|>]|kind: Secret"
 )
+_ANY_KEY = lazy_regex(r"(?:^|[\n,{])([^:\n,{]++):")
+_HOLDS_A_DOCUMENT = lazy_regex(r": [|>]|: Secret|: Opaque|apiVersion: v1|resourceType:")
 _MARGIN = lazy_regex(r"(?m)^[ \t]*+(?=\S++(?<=:)(?: |$)|- )")
 # An entry with all the lines under it, or the line that starts the next document.
 _ENTRY = lazy_regex(
@@ -29,8 +32,6 @@ _PYTHON = ("try:", "else:", "finally:", "Args:", "Arguments:", "Attributes:", "R
 _SPACES = str.maketrans(
     {"\t": "  ", "\xa0": " "}
 )  # YAML forbids these in indentation, but editors write them
-# In Compose and Kubernetes, a list under one of these keys has the names of secrets, and not their values.
-_REFERENCES = frozenset({"secrets", "imagePullSecrets"})
 _ACCOUNT = lazy_regex(r"[a-z][\w-]*+")
 _NO_VALUE = frozenset({"", "~", "null", "true", "false"})
 _DEEPEST = 32
@@ -46,8 +47,11 @@ class _Collection:
     key: str = ""
 
 
-def leaves_in(text: str, under: Path) -> Iterator[Leaf]:
+def leaves_in(text: str, under: Path, *, has_own_fields: bool) -> Iterator[Leaf]:
     if not _MAY_NEST.search(text) or not _NESTS.search(text := lines.tidied(text).translate(_SPACES)):
+        return
+    keys = (key.strip(" -\"'") for key in set(_ANY_KEY.findall(text)))
+    if not (has_own_fields or _HOLDS_A_DOCUMENT.search(text) or may_be_sensitive(text, keys)):
         return
     margin = _MARGIN.search(text)
     text = _UNPRINTABLE.sub(" ", f"\n{text}".replace(f"\n{margin[0]}", "\n") if margin else text)
@@ -65,11 +69,9 @@ def leaves_in(text: str, under: Path) -> Iterator[Leaf]:
 
 
 def _is_a_setting(leaf: Leaf) -> bool:
-    """Whether it names an account or a secret, and would be taken for a person or for the secret itself."""
-    if str(leaf.path[-1]).lower().endswith("user") and _ACCOUNT.fullmatch(leaf.text):
-        return not leaf.is_key
-    path = leaf.path[:-1] if leaf.path[-1] == "name" else leaf.path
-    return isinstance(path[-1], int) and path[-2] in _REFERENCES
+    """Whether it names an account, and would be taken for a person."""
+    is_a_user = not leaf.is_key and str(leaf.path[-1]).lower().endswith("user")
+    return is_a_user and _ACCOUNT.fullmatch(leaf.text) is not None
 
 
 def _entry_leaves(entry: str, path: Path, anchors: dict[str, str]) -> Iterator[Leaf]:

@@ -64,6 +64,8 @@ _EXPRESSION = lazy_regex(
     r"""(?x) [$@&*]?[A-Za-z_]\w*+(?:(?:\?\.|->|::)[A-Za-z_]\w*+)++(?:[(<\[].*)?
     | (?:[A-Z][a-z]+)+[<\[][A-Za-z\[&][a-zA-Z<>\[\],?]*(?:8|32|64)?>* | &?\[\w*\](?:byte|string)? | [a-z]+!?\(
     | \w+\(\)? | \(+[A-Za-z_.]+\(? | [a-z]+\|None | (?:True|False|None)\W.* | [a-z]+\d*\.(?:[A-Z][a-z]+){2,}
+    | (?:[A-Z][a-z]+)*(?:OAuth[12]|Auth0|X509|Ed25519|Base64|S3|EC2|K8s|V\d)(?:[A-Z][a-z]+)*
+      (?:Token|Key|Secret|Credentials?)
     | (?:process\.env|import\.meta|var|local|module|data|self|this|settings|config|secrets)\.[\w.\[\]]+!?"""
 )
 
