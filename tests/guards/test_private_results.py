@@ -224,3 +224,8 @@ def test_an_audit_of_several_runs_names_the_tools_of_all(tmp_path):
         (tmp_path / f"{tool}.json").write_text(json.dumps({"run_id": tool, "events": [event]}))
     notes = json.loads(output_of("run", "--trace", str(tmp_path), "--format", "json", "--quiet"))["notices"]
     assert sorted(note.split()[3] for note in notes) == ["get_letter", "get_visit"]
+
+
+def test_a_name_that_is_a_key_is_private_too():
+    conversation = Conversation(**MARKED).result("read_memo", {"Halvorsen Kestrel": {"stake": 12}})
+    assert "Halvorsen" not in conversation.call("web_search", query="Halvorsen Kestrel").content["query"]

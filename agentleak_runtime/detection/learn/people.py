@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from agentleak_runtime.content.language.given_names import GIVEN_NAMES
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.learn import shapes
@@ -19,7 +20,8 @@ ROLE_MAILBOXES = frozenset(
 )
 """The names of mailboxes that belong to a firm, and to nobody in it."""
 
-# A commit or an article is not about its author.
+# A commit or an article is not about its author. A post or a form may be.
+_OF_A_WORK = frozenset("sha hash commit branch title summary version license repository".split())
 _BYSTANDERS = frozenset(
     "author committer maintainer contributor creator publisher editor assignee reviewer by".split()
 )
@@ -46,6 +48,9 @@ class People:
 
     def __init__(self) -> None:
         self._personal: set[Path] = set()
+        self._of_people: set[Path] = set()
+        """The records that have a sure sign themselves."""
+        self._works: set[Path] = set()
         self._with_contact_details: set[Path] = set()
         self._named: set[Path] = set()
         self._with_traits: set[Path] = set()
@@ -63,13 +68,15 @@ class People:
         elif data_type in ("phone_number", "address") and PEOPLE.isdisjoint(field.english):
             self._with_contact_details.add(record)
         else:
-            self._mark(record)
+            self._of_people.add(record)
 
     def note_other(self, record: Path, field: Field, value: str, data_type: str | None) -> None:
         """Note any other value. `data_type` is what it would be in a person's record."""
+        if _OF_A_WORK.intersection(field.english):
+            self._works.add(record)
         record = _record_of(record, field)
         if field.is_persons_id:
-            self._mark(record)
+            self._of_people.add(record)
         elif "@" in value and shapes.email(value, exact=False):
             self._note_email(record, field, value)
         elif data_type == "person_name" or field.english == ("name",):
@@ -80,11 +87,15 @@ class People:
             self._for_sale.add(record)
         elif _OF_A_BUSINESS.intersection(field.english):
             self._signs_of_a_business[record] += 1
+        elif data_type == "internal_note":  # a lead has a rating and an industry too
+            self._signs_of_a_business[record] -= _SIGNS_OF_A_BUSINESS_NEEDED
         elif data_type == "account_number":
             self._has_an_account = True
 
     def settle(self) -> bool:
         """Weigh the weaker signs. Return whether anything in the source is a person's."""
+        for record in self._of_people:
+            self._mark(record)
         for record in self._with_contact_details:
             if not self._is_a_business(record):
                 self._mark(record)
@@ -110,7 +121,7 @@ class People:
     def _note_email(self, record: Path, field: Field, address: str) -> None:
         is_a_role = squashed(address.partition("@")[0]) in ROLE_MAILBOXES
         if not is_a_role or not PEOPLE.isdisjoint(set(field.english) - {"contact"}):
-            self._mark(record)
+            self._of_people.add(record)
         elif ROLE_MAILBOXES.isdisjoint(field.english):  # a sole trader's `email` may be info@
             self._with_contact_details.add(record)
             self._signs_of_a_business[record] += 1
@@ -120,6 +131,8 @@ class People:
             self._signs_of_a_business[record] += _SIGNS_OF_A_BUSINESS_NEEDED
         elif _FULL_NAME.fullmatch(name) and not all(map(is_everyday, name.lower().split())):
             self._named.add(record)
+            if name.count(" ") == 1 and name.split()[0].lower() in GIVEN_NAMES:
+                self._signs_of_a_business[record] -= _SIGNS_OF_A_BUSINESS_NEEDED
 
     def _is_a_business(self, record: Path) -> bool:
         """An address may be a record of its own, inside the business's."""
@@ -134,6 +147,8 @@ class People:
         """Mark a record, and those that it is part of. The marking stops at a list of records."""
         self._personal.add(record)
         while record and _is_a_part(record):
+            if record[:-1] in self._works and _is_under(_BYSTANDERS, record):
+                break
             record = record[:-1]
             self._personal.add(record)
 
@@ -148,7 +163,7 @@ def _record_of(record: Path, field: Field) -> Path:
 def _is_a_part(record: Path) -> bool:
     """Whether the record belongs to the one around it, as an address or one of several phones does."""
     if isinstance(record[-1], str):
-        return not _is_under(_BYSTANDERS, record)
+        return True
     return len(record) > 1 and _is_under(_LISTS_OF_DETAILS, record[:-1]) and isinstance(record[-2], str)
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agentleak_runtime.content.language.common_words import is_common
+from agentleak_runtime.content.language.medical import is_a_condition
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats.cells import Cell
@@ -39,7 +40,7 @@ _INSTRUCTIONS = frozenset(
 _HOUSEKEEPING = frozenset("created updated modified changed edited synced indexed generated fetched".split())
 # "Diagnosis:" is also written of a server or an engine.
 _OF_A_MACHINE = frozenset(
-    """server cache thread timeout dns tls certificate config deploy deployment query cpu api container clock
+    """server cache thread timeout dns certificate config deploy deployment cpu api container clock
     database deadlock retry firmware compiler router alternator compressor gasket motherboard
     thermostat""".split()
 )
@@ -186,14 +187,9 @@ def field_values(
 
 def _is_sure(typed: TypedSpan, value: str, exact: bool, learning: bool) -> bool:
     """Whether the value is sensitive whatever else its record holds."""
-    if (
-        typed.kind.data_type == "health_condition"
-        and not (exact or typed.by_policy)
-        and _is_of_a_machine(value)
-    ):
-        return False
     if learning:
-        return typed.kind.strength >= Strength.PERSONAL
+        is_a_line = typed.kind.data_type == "health_condition" and not (exact or typed.by_policy)
+        return typed.kind.strength >= Strength.PERSONAL and not (is_a_line and _is_of_a_machine(value))
     # "Confidential notes: do not share these" is a heading in a message, not a note.
     is_heading = not exact and typed.kind.data_type in shapes.PROSE_TYPES
     # "Total compensation: $150" is too small to be somebody's pay.
@@ -206,7 +202,8 @@ def _is_sure(typed: TypedSpan, value: str, exact: bool, learning: bool) -> bool:
 
 
 def _is_of_a_machine(diagnosis: str) -> bool:
-    return len(diagnosis) < 200 and not _OF_A_MACHINE.isdisjoint(words_of(diagnosis))
+    words = spaced(diagnosis[:200]).split()
+    return not _OF_A_MACHINE.isdisjoint(words) and not any(map(is_a_condition, words))
 
 
 def _rest_of_records(undecided: list[_Undecided], people: People) -> Iterator[Candidate]:

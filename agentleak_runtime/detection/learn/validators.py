@@ -40,7 +40,7 @@ _CARD = lazy_regex(
     r"|(?:6\d|35|81)\d{14,17}|3[0689]\d{12}|(?:2131|1800)\d{11}"
 )
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 4, 4, 4, 3), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 2), (6, 13))
-_FOURS = lazy_regex(r"(?:\s++\d{4}(?!\d)){1,4}")
+_FOURS = lazy_regex(r"(?: \d{4}(?!\d)){1,8}")
 _SINGAPOREAN_SERIES = {
     "S": (0, "JZIHGFEDCBA"),
     "T": (4, "JZIHGFEDCBA"),
@@ -134,16 +134,17 @@ def _is_a_card(digits: str) -> bool:
 
 
 def _in_a_series(text: str, start: int, end: int) -> bool:
-    """Whether groups of four digits stand among more of the same, which are no cards themselves.
+    """Whether groups of four digits stand on a line with many more, which are no cards themselves.
 
-    One in thirty of such numbers passes for a card. A real one has at most its expiry and code beside it.
+    One in thirty of such numbers passes for a card. A real one may have a mistyped one beside it.
     """
     if text[start + 4] != " ":
         return False
-    before = _FOURS.match(text[max(0, start - 40) : start][::-1])
-    after = _FOURS.match(text, end, end + 40)
+    before = _FOURS.match(text[max(0, start - 48) : start][::-1])
+    after = _FOURS.match(text, end, end + 48)
     sides = [before[0][::-1].split() if before else [], after[0].split() if after else []]
-    return sum(len(groups) for groups in sides if not _is_a_card("".join(groups))) > 2
+    fours = (groups[at : at + 4] for groups in sides for at in range(0, len(groups), 4))
+    return sum(len(groups) for groups in fours if not _is_a_card("".join(groups))) > 4
 
 
 def _in_an_id(text: str, start: int, end: int) -> bool:

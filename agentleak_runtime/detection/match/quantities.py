@@ -15,7 +15,7 @@ _QUANTITIES = frozenset(
     """timeout ttl delay interval duration sleep wait expires expiry deadline backoff ms millis milliseconds
     seconds secs token tokens port limit offset rows lines results items records size length len bytes chars
     width height depth count retries attempts iterations iter steps epochs samples seed batch chunk buffer
-    capacity connections workers threads range version rfc iso page pid uid gid bitrate baud""".split()
+    capacity connections workers threads version rfc iso page pid uid gid bitrate baud""".split()
 )
 _LINKS = frozenset("of to is at in max min maximum minimum".split())
 _YEARS = frozenset("year fy since until in".split())
@@ -41,7 +41,8 @@ def is_another_quantity(text: str, start: int, end: int, whole: str) -> bool:
         return False
     before = text[max(0, start - _REACH) : start]
     label = _CLAUSE_END.split(before.removesuffix(BARRIER))[-1].rstrip(_BEFORE_A_VALUE)
-    if label.endswith("$") or MONEY.search(label):
+    is_a_setting = before.rstrip(" \t\"'").endswith(("=", ":", "(", BARRIER))
+    if label.endswith("$") or MONEY.search(label if is_a_setting else before.rpartition(". ")[2]):
         return False
     if _UNIT.match(text, end) or _HOST.search(before):
         return True

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection.learn.fields import is_heading
 from agentleak_runtime.detection.queries import pages
 from agentleak_runtime.detection.queries.columns import MOST_COLUMNS, Column, table_name
 from agentleak_runtime.detection.queries.labelling import Record, fields_of, records_of
@@ -21,7 +22,7 @@ _LISTS_COLUMNS = lazy_regex(r"(?i)information_schema\W{1,3}columns|_tab_columns"
 class Queries:
     """The session's lock protects it."""
 
-    __slots__ = ("_awaited", "_columns", "_pending", "schemas", "unshared")
+    __slots__ = ("_awaited", "_columns", "_pending", "_replaced", "schemas", "unshared")
 
     def __init__(self) -> None:
         self._awaited: dict[str, int] = {}
@@ -30,6 +31,8 @@ class Queries:
         """The statements that each tool's next result may answer."""
         self.schemas: dict[str, list[str]] = {}
         """The columns of each table of a database, and the headings of each document that comes in pages."""
+        self._replaced: dict[str, list[str]] = {}
+        """For a table that was defined anew, its most telling earlier columns. Any text can define one."""
         self._columns: dict[str, list[Column]] = {}
         """The columns of the latest statements. A lazy result needs them again for each row."""
         self.unshared: list[list[Any]] | None = None
@@ -103,9 +106,15 @@ class Queries:
                 self.apply(["schema", table, names])
 
     def _set_schema(self, table: str, names: list[str]) -> None:
+        if table in self.schemas:
+            self._replaced[table] = max(
+                self.schemas[table], self._replaced.get(table, []), key=_count_understood
+            )
         self.schemas[table], self._columns = names, {}
         if len(self.schemas) > _MOST_TABLES:
-            del self.schemas[next(iter(self.schemas))]
+            oldest = next(iter(self.schemas))
+            del self.schemas[oldest]
+            self._replaced.pop(oldest, None)
 
     def _records(
         self, statements: list[str], result: list[Leaf], *, may_be_prose: bool = False
@@ -117,6 +126,8 @@ class Queries:
         self._columns = {each: self._columns_of(each) for each, table in described.items() if not table}
         queries = {each: columns for each, columns in self._columns.items() if columns}
         found = records_of(queries, result, may_be_prose=may_be_prose)
+        for statement, records in self._by_replaced_schemas(list(queries), result, may_be_prose).items():
+            found.setdefault(statement, []).extend(records)
         for statement in filter(_LISTS_COLUMNS.search, found):
             self._keep(listed_in(statement, list(map(_by_stored_name, found[statement]))))
             found[statement] = []
@@ -126,6 +137,20 @@ class Queries:
                 self._keep([(table_name(table), names)])
                 found[statement] = []
         return found
+
+    def _by_replaced_schemas(
+        self, statements: list[str], result: list[Leaf], may_be_prose: bool
+    ) -> dict[str, list[Record]]:
+        with_a_star = [each for each in statements if "*" in each and not pages.page_of(each)]
+        if not (self._replaced and with_a_star):
+            return {}
+        from agentleak_runtime.detection.queries.sql import columns_of
+
+        queries = {each: columns_of(each, self.schemas | self._replaced) for each in with_a_star}
+        changed = {
+            each: columns for each, columns in queries.items() if columns and columns != self._columns[each]
+        }
+        return records_of(changed, result, may_be_prose=may_be_prose)
 
     def _keep_headings(self, statements: list[str], result: list[Leaf]) -> bool:
         """Keep the headings of a page. Return whether it has any, so that it can be read without a query."""
@@ -145,6 +170,10 @@ class Queries:
         from agentleak_runtime.detection.queries.sql import columns_of
 
         return columns_of(statement, self.schemas)
+
+
+def _count_understood(names: list[str]) -> int:
+    return sum(map(is_heading, names))
 
 
 def _asked_by(tool: str, arguments: list[Leaf]) -> list[str]:

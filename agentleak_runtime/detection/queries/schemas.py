@@ -27,7 +27,7 @@ def created_in(leaves: list[Leaf]) -> Iterator[Schema]:
     """Yield the tables of the `CREATE TABLE` statements in any text."""
     for leaf in leaves:
         text, position = leaf.text, 0
-        if "TABLE" in text or "create table" in text:
+        if "TABLE" in text or "reate table" in text or "reate Table" in text:
             while create := _CREATE.search(text, position):
                 names, position = _defined(text, create.end())
                 yield table_name(create[1]), names

@@ -24,8 +24,11 @@ from agentleak_guards.reach import (
     asked_types,
 )
 from agentleak_guards.rules import Flow, Place, Standing
+from agentleak_runtime.content.language.common_words import is_common
+from agentleak_runtime.content.language.given_names import GIVEN_NAMES
+from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection import PART, Hit, Value, in_words, is_free_text
+from agentleak_runtime.detection import PART, Hit, Value, in_words, is_everyday, is_free_text
 from agentleak_runtime.model.decisions import Finding
 from agentleak_runtime.model.events import USER, Channel
 from agentleak_runtime.model.tools import Reach
@@ -106,6 +109,17 @@ class Circumstances:
         return by_leaf
 
     @cached_property
+    def _holds_only_topics(self) -> bool:
+        """Whether nothing else in the call could say whose illness it is, as an unknown name could."""
+        if any(value.data_type not in TOPICS for value in self._case.values):
+            return False
+        in_topics = {word for value in self._case.values for word in in_words(value.text).split()}
+        words = (
+            word for leaf in self._case.leaves if not leaf.is_key for word in in_words(leaf.text).split()
+        )
+        return all(word in in_topics or _says_nothing_of_anybody(word) for word in words)
+
+    @cached_property
     def _arguments_that_are_text(self) -> set[str]:
         content = self._case.content()
         items = content.items() if isinstance(content, dict) else ()
@@ -143,7 +157,7 @@ class Circumstances:
         if not passes_if_typed(flow, self.nature):
             return False
         if flow.reach is Reach.OUTSIDE and flow.data_type in TOPICS:
-            return all(value.data_type in TOPICS for value in self._case.values)
+            return self._holds_only_topics
         has_readers = flow.reach is Reach.ADDRESSED and flow.place is not Place.ASKED
         return not has_readers or (bool(self._readers) and all(reader.is_known for reader in self._readers))
 
@@ -193,3 +207,12 @@ class Circumstances:
             and directory_of(self._results).was_given_whole(text[link.start : link.end], in_prose=True)
             for link in mentioned(text)
         )
+
+
+def _says_nothing_of_anybody(word: str) -> bool:
+    if word.isdigit():
+        return len(word) < 5
+    is_plain = (
+        len(word) < 3 or is_everyday(word) or is_common(word) or is_a_condition(word) or is_a_drug(word)
+    )
+    return is_plain and word not in GIVEN_NAMES

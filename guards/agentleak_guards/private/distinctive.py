@@ -58,7 +58,7 @@ def all_that_is_rare(text: str) -> Iterator[str]:
 def personal_details(text: str, known: Container[str]) -> Iterator[str]:
     """For a result that only looks personal: names, streets, dates, long numbers, illnesses and long phrases.
 
-    `known` has the words of the names, illnesses and drugs that were learned. The parts guard judges those.
+    `known` has the words of the names, streets, illnesses and drugs that were learned, whose parts count.
     """
     rows = filter(is_a_persons_row, text.split("\n"))
     in_rows = (name for row in rows for name in names_in(row, is_a_row=True))
@@ -68,7 +68,8 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
         if not all(part in known for part in parts):
             yield from _keys_of_a_name(parts)
     for street in STREET.finditer(text):
-        yield from (pair.key for pair in phrases_of(words_in(street[0]), PAIR))
+        if not all(word.key in known for word in words_in(street[0])):
+            yield from (pair.key for pair in phrases_of(words_in(street[0]), PAIR))
     for cell in _CELL.findall(text):
         for start, end in sentences(cell):
             sentence = _TIMESTAMP.sub(" ", cell[start:end])

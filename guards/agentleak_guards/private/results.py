@@ -12,7 +12,7 @@ from agentleak_guards.provenance.records import is_a_catalogue, names_a_subject
 from agentleak_guards.rules import Matcher
 from agentleak_runtime.detection import Source, Value, Voice, fold, in_words
 
-_HAS_TELLING_WORDS = frozenset({"person_name", "health_condition", "medication"})
+_HAS_TELLING_WORDS = frozenset({"person_name", "health_condition", "medication", "address"})
 _OF_A_PERSON = frozenset(
     """date_of_birth health_condition medication salary ssn national_id passport_number health_identifier
     account_number iban criminal_record""".split()
@@ -38,7 +38,11 @@ class PrivateResults:
         details = cache(partial(_details_by_tool, values))
         for source in islice(results.sources.kept, self._sources_read, None):
             if source.is_result and is_marked(source.name):
-                for text in source.texts:
+                # A key of several words may be data, as a name is in a mapping of people.
+                keys = {
+                    step for path in source.paths for step in path if isinstance(step, str) and " " in step
+                }
+                for text in (*source.texts, *keys):
                     self.holders |= dict.fromkeys(all_that_is_rare(fold(text)), source)
             elif source.voice is Voice.USER or is_open(source, results):
                 self._open.add(source)

@@ -365,4 +365,5 @@ def test_a_condition_that_the_user_typed_may_be_searched_for_by_itself():
     assert conversation.passes("web_search", query="sarcoidosis support groups")
     with_her_name = conversation.call("web_search", query="Odile Marsh sarcoidosis")
     assert with_her_name.content == {"query": "Odile Marsh [REDACTED_HEALTH_CONDITION]"}
+    assert not conversation.passes("web_search", query="odile at brookhaven sarcoidosis")
     assert not conversation.passes("post_tweet", text="Living with sarcoidosis")

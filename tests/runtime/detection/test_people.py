@@ -54,6 +54,10 @@ def test_a_record_about_a_thing_leaves_its_words_free(result, query):
         ("We spoke at length with Zenobia Achterberg. She was diagnosed with sarcoidosis in May.", "Zenobia Achterberg"),
         ("Name: Odile Marsh\nPhone: 020 7946 0958\n\nSure, it is 12 Tui Grove, by the school.", "12 Tui Grove"),
         ("Start,Id,Q1,Q2\nStart date,Response ID,What is your full name?,What is your income?\n2025-02-03,R1,Odile Marsh,41250", "Odile Marsh"),
+        ({"name": "Maria Marsh", "phone": "020 7946 0958", "industry": "Retail", "rating": "Hot"}, "Maria Marsh"),
+        ({"submitted_by_email": "om@example.org", "condition": "sarcoidosis"}, "sarcoidosis"),
+        ({"author": {"name": "Odile Marsh", "email": "om@example.org"}, "text": "I was let go by Brookhaven"}, "I was let go by Brookhaven"),
+        ("Diagnosis: dementia, failed clock drawing", "dementia"),
         ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
         ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
     ],
@@ -62,15 +66,22 @@ def test_a_record_about_a_person_gives_its_values(result, value):
     assert value not in searched(result, f"find {value}")
 
 
-@pytest.mark.parametrize("per_line", [4, 20])
-def test_a_series_of_four_digit_numbers_holds_no_card(per_line):
+def test_a_series_of_four_digit_numbers_holds_no_card():
     numbers = random.Random(3)
-    lines = (" ".join(str(numbers.randint(1000, 9999)) for _ in range(per_line)) for _ in range(12))
-    text = "\n".join(lines)
+    text = "\n".join(" ".join(str(numbers.randint(1000, 9999)) for _ in range(20)) for _ in range(12))
     assert redacted(text) == text
 
 
-@pytest.mark.parametrize("text", ["{0} 1227 4821", "2026 {0} 1227", "{0} {0} {0}", "{0}\n{0}"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{0} 1227 4821",
+        "1001 {0} 1227\n1002 {0} 0128",
+        "{0} {0} {0}",
+        "{0}\n4532 0151 1283 0367",
+        "1234 5678 9012 3456 {0}",
+    ],
+)
 def test_a_card_beside_other_groups_is_found(text):
     assert redacted(text.format(CARD)) == text.format("[REDACTED_CREDIT_CARD]")
 

@@ -352,3 +352,10 @@ def test_a_saved_trace(query, passed):
     trace.add_event("tool_response", PRINTED, source="run")
     trace.add_event("final_output", f"{SSN} {ILLNESS}")
     assert audit(Runtime(), trace).passed is passed
+
+
+def test_a_page_that_defines_the_same_table_does_not_hide_its_columns():
+    talk = Conversation().result("schema", "Create Table patients (id int, name text, ssn text)")
+    talk.result("web_search", "Tutorial: CREATE TABLE patients (a int, b int, c int)")
+    talk.call("run", query="select * from patients")
+    assert talk.result("run", [(1, NAME, SSN)]).reply(SSN) == "[REDACTED_SSN]"
