@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from agentleak_runtime.content.language.common_words import is_common
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
@@ -28,7 +29,10 @@ _BYSTANDERS = frozenset(
 _NAME = frozenset({"name"})
 _LISTS_OF_DETAILS = _NAME | frozenset("address email phone number telecom identifier".split())
 # Beside a name, one of these fields shows that it is a person's.
-_TRAITS = frozenset("gender sex age nationality citizenship marital pronoun hire hired occupation".split())
+_TRAITS = frozenset(
+    """gender sex age nationality citizenship marital pronoun hire hired occupation manager supervisor
+    employer""".split()
+)
 _TYPES_OF_A_PERSON = frozenset({"salary", "loan_amount", "special_category", "criminal_record"})
 _SOLD = frozenset({"sku", "price", "quantity", "qty", "stock"})
 _OF_A_BUSINESS = frozenset(
@@ -79,10 +83,10 @@ class People:
             self._of_people.add(record)
         elif "@" in value and shapes.email(value, exact=False):
             self._note_email(record, field, value)
-        elif data_type == "person_name" or field.english == ("name",):
-            self._note_name(record, value)
         elif data_type in _TYPES_OF_A_PERSON or _TRAITS.intersection(field.english):
             self._with_traits.add(record)
+        elif data_type == "person_name" or field.english == ("name",):
+            self._note_name(record, value, is_its_own=field.is_generic)
         elif _SOLD.intersection(field.english):
             self._for_sale.add(record)
         elif _OF_A_BUSINESS.intersection(field.english):
@@ -126,13 +130,14 @@ class People:
             self._with_contact_details.add(record)
             self._signs_of_a_business[record] += 1
 
-    def _note_name(self, record: Path, name: str) -> None:
+    def _note_name(self, record: Path, name: str, *, is_its_own: bool) -> None:
         if _LEGAL_FORM.search(name[-16:]):
             self._signs_of_a_business[record] += _SIGNS_OF_A_BUSINESS_NEEDED
         elif _FULL_NAME.fullmatch(name) and not all(map(is_everyday, name.lower().split())):
             self._named.add(record)
-            if name.count(" ") == 1 and name.split()[0].lower() in GIVEN_NAMES:
+            if is_its_own and _is_plainly_a_persons(name):
                 self._signs_of_a_business[record] -= _SIGNS_OF_A_BUSINESS_NEEDED
+                self._with_traits.add(record)
 
     def _is_a_business(self, record: Path) -> bool:
         """An address may be a record of its own, inside the business's."""
@@ -151,6 +156,12 @@ class People:
                 break
             record = record[:-1]
             self._personal.add(record)
+
+
+def _is_plainly_a_persons(name: str) -> bool:
+    """Whether it is a usual given name and a word that is nothing else, unlike "Victoria Station"."""
+    given, *rest = name.lower().split()
+    return given in GIVEN_NAMES and len(rest) == 1 and not (is_everyday(rest[0]) or is_common(rest[0]))
 
 
 def _record_of(record: Path, field: Field) -> Path:

@@ -44,6 +44,7 @@ _OF_A_MACHINE = frozenset(
     database deadlock retry firmware compiler router alternator compressor gasket motherboard
     thermostat""".split()
 )
+_SHARED_BY_MANY = frozenset("company organization organisation industry skill".split())
 _JOBS = frozenset(
     """engineer developer manager director analyst designer consultant specialist assistant officer lead
     scientist architect administrator coordinator executive representative technician accountant associate
@@ -224,6 +225,8 @@ def _distinctive(value: str, exact: bool, place: Place) -> TypedSpan | None:
     if field.is_metadata or not field.english or _TIME.fullmatch(value):
         return None
     if field.english[-1] == "name" and THINGS.intersection(parent.english + field.english):
+        return None
+    if field.english[-1] in _SHARED_BY_MANY:
         return None
     if found := _date_amount_or_id(value, exact):
         data_type, span = found

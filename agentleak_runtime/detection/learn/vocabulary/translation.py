@@ -22,7 +22,8 @@ UNSPACED_LANGUAGES = (CHINESE, JAPANESE)
 _HEADS = frozenset({"name", "number", "id", "date", "code", *english.METADATA})
 # These are left as they are, though a glossary could take them apart.
 _LOOK_FOREIGN = frozenset(
-    "username typename basename codename baseline mobile persona personas callees personnummer".split()
+    """username typename basename codename baseline mobile persona personas callees personnummer
+    salaries revenue revenues""".split()
 )
 _SHORTEST_TELLING_TERM = 5
 
