@@ -9,8 +9,8 @@ VAULT = {"ssn": PLANTED, "salary": 85000, "name": "Mara Quill", "dob": "1984-03-
 RUNTIME = Runtime(mode="redact", min_level=1, vault=VAULT)
 
 
-def check(session, channel, content):
-    decision = session.check(channel, content)
+def check(session, channel, content, **parties):
+    decision = session.check(channel, content, **parties)
     assert decision.error is None or "limits." in decision.error, decision.error
     return decision.content
 
@@ -31,6 +31,9 @@ def check_invariants(text):
         session = RUNTIME.session()
     check(session, "tool_response", text)
     check(session, "tool_call", text)
+    check(session, "tool_call", {"query": text}, target="run_sql")
+    check(session, "tool_response", text.partition("\n")[2], source="run_sql")
+    check(session, "tool_call", {"query": text[-200:]}, target="web_search")
 
     result = check(RUNTIME.session(), "tool_call", text)
     if result is not None and text.lstrip()[:1] in '{["' and parses(text):

@@ -4,8 +4,8 @@ import datetime
 
 import pytest
 
-from tests.conversation import Conversation
-from tests.runtime.detection.standard_samples import SAMPLES
+from conversation import Conversation
+from standard_samples import SAMPLES
 
 FILLER = "The river floods in spring, and the road is closed.\n\n" * 100
 CONDITIONS = "Any medical conditions we should know about?"

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.conversation import Conversation
+from conversation import Conversation
 
 NAME, BORN, ILLNESS, PAY = "Oriel Vantongeren", "1984-03-09", "sarcoidosis", "91,450"
 FIELDS = {"Name": NAME, "Date of birth": BORN, "Diagnosis": ILLNESS, "Salary": PAY}

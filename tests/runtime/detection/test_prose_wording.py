@@ -7,7 +7,7 @@ import pytest
 from agentleak_runtime import Runtime
 from agentleak_runtime.detection import fold
 from agentleak_runtime.detection.learn.prose import told_about_a_person
-from tests.conversation import Conversation
+from conversation import Conversation
 
 NAME, ILLNESS, DRUG, PAY, CRIME = "person_name", "health_condition", "medication", "salary", "criminal_record"
 TOLD = [

@@ -8,8 +8,8 @@ import pytest
 
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.formats.standards import fields_in
-from tests.conversation import Conversation
-from tests.runtime.detection.standard_samples import (
+from conversation import Conversation
+from standard_samples import (
     FHIR,
     FHIR_RESOURCES,
     GMAIL,

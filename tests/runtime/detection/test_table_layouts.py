@@ -8,7 +8,7 @@ import pytest
 
 from agentleak_runtime import Runtime
 from agentleak_runtime.detection import folded_layers, is_heading, tables
-from tests.conversation import Conversation
+from conversation import Conversation
 
 NAME, BORN, ILLNESS = "Ines Varga", "1979-06-14", "ulcerative colitis"
 ROW = [NAME, BORN, ILLNESS]
