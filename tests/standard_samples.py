@@ -97,7 +97,8 @@ CDA = Sample(
 <recordTarget><patientRole><id root="2.16.840.1.113883.19" extension="88120457"/>
   <addr><streetAddressLine>31 Fenwick Hollow</streetAddressLine><city>Beaverton</city></addr>
   <telecom value="tel:555-0188-221"/>
-  <patient><name><given>Odalys</given><family>Pritchett</family></name><birthTime value="197505011230"/></patient>
+  <patient><name><given>Odalys</given><family>Pritchett</family></name>
+  <birthTime value="197505011230"/></patient>
 </patientRole></recordTarget>
 <component><section><code code="11450-4" displayName="Problem list"/>
   <text><list><item><content ID="p1">Myasthenia gravis</content></item></list></text>
