@@ -92,7 +92,7 @@ class Inspector:
             return text
 
         reading = self.detector.reader.read(leaves, learning=False, blank_known=blank_known)
-        hits += matcher.find_dates(reading)
+        hits += matcher.find_dates(reading) + self.knowledge.pieces_in_a_copy(reading)
         if follows_pieces and matcher.knows_identifiers:
             top = reading.layers[0]
             return reading, hits, pieces.unknown_words(top, known_spans.get(top, []))

@@ -15,7 +15,7 @@ from agentleak_runtime.detection.match.vault import Vault
 from agentleak_runtime.detection.normalize.folding import fold
 from agentleak_runtime.detection.reading import Reading
 from agentleak_runtime.detection.sources.memory import Sources
-from agentleak_runtime.detection.values import VAULT, Candidate, Hit, Origin, Value
+from agentleak_runtime.detection.values import PART, VAULT, Candidate, Hit, Origin, Value
 from agentleak_runtime.model.errors import CannotCheck, ConfigError
 from agentleak_runtime.model.events import Event
 
@@ -40,6 +40,7 @@ class Knowledge:
 
     __slots__ = (
         "_detector",
+        "_latest_pieces",
         "_user_inputs",
         "facts",
         "held",
@@ -53,6 +54,8 @@ class Knowledge:
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._user_inputs: list[tuple[Reading, Origin]] = []
+        self._latest_pieces: tuple[int, list[Hit]] | None = None
+        """The hash of the latest source that had values in pieces, and the hits of those pieces."""
         self.vault = Vault()
         self.matcher = Matcher(self.vault, detector.shared)
         self.held = list(detector.shared_held)
@@ -80,8 +83,14 @@ class Knowledge:
         known_at = {(hit.start, hit.end): hit.value for hit in known if hit.spelling not in _CHANCE_SPELLINGS}
         hits: list[Hit] = []
         new_keys: list[bytes] = []
-        for candidate in reading.unplaced:
-            self._learn(candidate, origin, new_keys)
+        wholes = {id(candidate): self._learn(candidate, origin, new_keys) for candidate in reading.unplaced}
+        pieces = [
+            Hit(*span, whole, PART, candidate.found_by)
+            for candidate, span in reading.pieces
+            if (whole := wholes[id(candidate)])
+        ]
+        if pieces:
+            self._latest_pieces = _hash_of(reading), [hit.moved(0) for hit in pieces]
         for candidate in revising.distinct_candidates(reading.candidates):
             start, end, level = candidate.start, candidate.end, self._detector.levels[candidate.data_type]
             same = known_at.get((start, end))
@@ -93,12 +102,20 @@ class Knowledge:
                     value.text, value.scalar = reading.written(start, end)
                 hits.append(Hit(start, end, value, candidate.spelling, candidate.found_by))
         if not new_keys:
-            return hits + known
+            return hits + known + pieces
         self._credit_the_user(origin)
         # A new value may also stand elsewhere in this content, without a label.
         if len(new_keys) > FEW_KEYS:
-            return hits + [hit for hit in known if hit.spelling == "pieces"] + self.matcher.find(reading)
-        return hits + self.matcher.find_keys(reading, new_keys) + known
+            hits += [hit for hit in known if hit.spelling == "pieces"] + self.matcher.find(reading)
+        else:
+            hits += self.matcher.find_keys(reading, new_keys) + known
+        return hits + pieces
+
+    def pieces_in_a_copy(self, reading: Reading) -> list[Hit]:
+        """Return the pieces of values in a source that is passed on unchanged, as a filter passes it."""
+        if self._latest_pieces is None or self._latest_pieces[0] != _hash_of(reading):
+            return []
+        return [hit.moved(0) for hit in self._latest_pieces[1]]
 
     def note_user_input(self, reading: Reading, origin: Origin) -> None:
         """Keep what the user typed, since a later label may show that it held a value."""
@@ -212,6 +229,10 @@ class Knowledge:
             self.held[0] += 1
         if revising.is_a_fact(value) and value not in self.facts:
             self.facts.append(value)
+
+
+def _hash_of(reading: Reading) -> int:
+    return hash(tuple(leaf.text for leaf in reading.leaves))
 
 
 def declare_for_every_session(detector: Detector, vault: Mapping[str, Any]) -> None:

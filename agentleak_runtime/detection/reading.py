@@ -15,6 +15,7 @@ from typing import Any
 from agentleak_runtime.content.tokens import FRAME_MARKS, Mark, Marks
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.formats import cells, composites, pages, standards, tables
+from agentleak_runtime.detection.formats.pieces import Composed, Piece, places_of
 from agentleak_runtime.detection.formats.relevance import may_name_a_value
 from agentleak_runtime.detection.formats.standards import extents
 from agentleak_runtime.detection.learn.cues import NUMBER, Cues, FoundCues
@@ -69,6 +70,8 @@ class Reading:
     """The labels in the first layer."""
     unplaced: list[Candidate] = field(default_factory=list)
     """What a parser has found. It gives no offsets, so each is learned and then searched for."""
+    pieces: list[tuple[Candidate, Span]] = field(default_factory=list)
+    """Where the pieces stand of each unplaced candidate that a parser has joined or converted."""
 
     def written(self, start: int, end: int) -> tuple[str, Any]:
         """Return the text at a span as its leaf has it, and the leaf's scalar if that is the whole leaf."""
@@ -107,7 +110,10 @@ class Reader:
             fields = standards.fields_in(leaves, has_own_fields=bool(self.own_fields))
             if len(leaves) > 1 and composites.GATE.search(reading.layers[0].spaced):
                 fields += composites.fields_in(leaves)
-            reading.unplaced = self.candidates_in(fields) + _decoded_twins(reading)
+            found = list(self._candidates_with_pieces(fields))
+            reading.unplaced = [candidate for candidate, _ in found] + _decoded_twins(reading)
+            if owners := {piece: candidate for candidate, pieces in found for piece in pieces}:
+                reading.pieces = _placed(owners, reading)
         return reading
 
     def candidates_in(self, fields: list[Leaf]) -> list[Candidate]:
@@ -115,7 +121,9 @@ class Reader:
 
         A field may hold a further document, as a mail holds its attachment.
         """
-        found: list[Candidate] = []
+        return [candidate for candidate, _ in self._candidates_with_pieces(fields)]
+
+    def _candidates_with_pieces(self, fields: list[Leaf]) -> Iterator[tuple[Candidate, tuple[Piece, ...]]]:
         for _ in range(_MOST_NESTED_DOCUMENTS):
             if not fields:
                 break
@@ -123,9 +131,9 @@ class Reader:
             for candidate in distinct_candidates(reading.candidates):
                 if candidate.spelling == "plain":
                     candidate.leaf = Leaf(reading.written(candidate.start, candidate.end)[0], ())
-                found.append(candidate)
+                whole = fields[bisect_right(reading.starts, candidate.start) - 1].text
+                yield candidate, whole.pieces if isinstance(whole, Composed) else ()
             fields = standards.fields_in(fields, has_own_fields=bool(self.own_fields))
-        return found
 
     def _read_text(self, leaves: list[Leaf], learning: bool, blank_known: Blanker | None) -> Reading:
         texts = [leaf.text for leaf in leaves]
@@ -249,6 +257,17 @@ def _passages_to_read(layer: Layer, found: list[Candidate]) -> list[Span]:
         if bisect_left(starts, start) < bisect_left(starts, end):
             return whole
     return passages
+
+
+def _placed(owners: dict[Piece, Candidate], reading: Reading) -> list[tuple[Candidate, Span]]:
+    """Return the spans of the pieces, each with the candidate that was made of it."""
+    texts = [piece for piece in owners if isinstance(piece, str)]
+    placed = [(owners[text], span) for text, span in places_of(texts, reading.layers)]
+    for piece, candidate in owners.items():
+        if isinstance(piece, int):
+            start = reading.starts[piece]
+            placed.append((candidate, (start, start + len(reading.leaves[piece].text))))
+    return placed
 
 
 def _decoded_twins(reading: Reading) -> list[Candidate]:

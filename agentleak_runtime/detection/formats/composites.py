@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf, Path
+from agentleak_runtime.detection.formats.pieces import made_of
 from agentleak_runtime.detection.formats.wrappers import KEYS, unwrapped
 from agentleak_runtime.detection.learn.fields import understand, words_of
 
@@ -30,21 +31,23 @@ _DAY = 86_400
 def fields_in(leaves: list[Leaf]) -> list[Leaf]:
     """Return each whole value, and the other fields of its record, which it shows to be about a person."""
     values = [
-        (leaf.text.strip(), leaf.path if KEYS.isdisjoint(leaf.path) else unwrapped(leaf.path))
-        for leaf in leaves
+        (number, leaf.text.strip(), leaf.path if KEYS.isdisjoint(leaf.path) else unwrapped(leaf.path))
+        for number, leaf in enumerate(leaves)
         if leaf.path and not leaf.is_key
     ]
     parts: dict[Path, dict[str, str]] = defaultdict(dict)
-    for text, full_path in values:
+    for number, text, full_path in values:
         path = _without_date(full_path)
         parent = path[-2] if len(path) > 1 and isinstance(path[-2], str) else ""
         if len(text) < 80 and (found := _part(parent, path[-1])):
             steps, whole, part = found
-            parts[(*path[:-steps], whole)][part] = text
+            parts[(*path[:-steps], whole)][part] = made_of(text, [number])
     wholes = [Leaf(text, path) for path, named in parts.items() for text in _wholes(named)]
     records = {leaf.path[:-1] for leaf in wholes}
     neighbours = [
-        Leaf(text, path) for text, path in values if path[:-1] in records and understand(str(path[-1])).kinds
+        Leaf(text, path)
+        for _, text, path in values
+        if path[:-1] in records and understand(str(path[-1])).kinds
     ]
     return wholes + neighbours + _scanned_page(leaves)
 
@@ -94,12 +97,14 @@ def _part(parent: str, key: str | int) -> tuple[int, str, str] | None:
 def _wholes(parts: dict[str, str]) -> Iterator[str]:
     if all(part in parts for part in _IN_ORDER):
         year, month, day = (parts[part] for part in _IN_ORDER)
-        yield f"{year}-{month}-{day}" if month.isdigit() else f"{day} {month} {year}"
+        date = f"{year}-{month}-{day}" if month.isdigit() else f"{day} {month} {year}"
+        yield made_of(date, (year, month, day))
     if epoch := _EPOCH.fullmatch(parts.get("epoch", "")):
-        yield from _days_at(int(epoch[1]))
+        yield from (made_of(date, [parts["epoch"]]) for date in _days_at(int(epoch[1])))
     if "street" in parts and parts.get("number", "")[:1].isdigit():
-        yield f"{parts['number']} {parts['street']}"
-        yield f"{parts['street']} {parts['number']}"
+        both = parts["number"], parts["street"]
+        yield made_of(" ".join(both), both)
+        yield made_of(" ".join(reversed(both)), both)
 
 
 def _days_at(number: int) -> Iterator[str]:

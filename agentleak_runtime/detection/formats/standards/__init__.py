@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from agentleak_runtime.content.walker import Leaf
+from agentleak_runtime.detection.formats.pieces import Composed
 from agentleak_runtime.detection.formats.standards import (
     gmail,
     icalendar,
@@ -52,7 +53,7 @@ def fields_in(leaves: list[Leaf], *, has_own_fields: bool = False) -> list[Leaf]
     """Return the fields of the documents in a source, under the names that the vocabulary knows."""
     texts = [leaf.text for leaf in leaves if len(leaf.text) >= _SHORTEST_DOCUMENT]
     fields = [
-        Leaf(value.strip(), (number, name))
+        Leaf(value if isinstance(value, Composed) else value.strip(), (number, name))
         for number, record in enumerate(_records(leaves, texts))
         for name, value in dict.fromkeys(record)
         if value.strip()

@@ -4,6 +4,7 @@ import binascii
 from collections.abc import Iterable, Iterator
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.formats.pieces import made_of
 
 Field = tuple[str, str]
 """A name that the vocabulary knows, and a value. A field with an empty value is dropped."""
@@ -26,14 +27,25 @@ def joined(*parts: str, by: str = " ") -> str:
     return by.join(part.strip() for part in parts if part.strip())
 
 
-def person(given: str, family: str) -> Field:
-    return "full_name", joined(given, family)
+def composed(*parts: str, by: str = " ") -> str:
+    """Join parts that are each to be redacted in the source, if the whole is sensitive."""
+    return made_of(joined(*parts, by=by), parts)
+
+
+def person(*names: str) -> Field:
+    """The given names come first."""
+    return "full_name", composed(*names)
+
+
+def birth(time: str) -> Field:
+    """Return the date of a time that is written as 19840309120000."""
+    return "date_of_birth", made_of(time[:8], [time]) if time[:8].isdigit() else time
 
 
 def address(lines: Iterable[str], city: str, region: str, postcode: str) -> Iterator[Field]:
-    street = joined(*lines, by=", ")
+    street = composed(*lines, by=", ")
     if street:
-        yield "street_address", joined(street, city, joined(region, postcode), by=", ")
+        yield "street_address", made_of(joined(street, city, joined(region, postcode), by=", "), [street])
     yield "city", city
     yield "postcode", postcode
 

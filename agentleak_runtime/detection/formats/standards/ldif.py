@@ -68,7 +68,7 @@ def _person(attributes: list[tuple[str, str]]) -> Iterator[Field]:
     for name, value in attributes:
         field_name = _NAMES.get(name)
         if field_name == "street_address":
-            yield field_name, fields.joined(*value.split("$"), by=", ")
+            yield field_name, fields.composed(*value.split("$"), by=", ")
         elif name == "manager" and (manager := _MANAGER.match(value)):
             yield "manager", manager[1].replace("\\", "")
         elif name == "cn" and value.isascii() and " " not in value:  # an account's name, such as "admin"

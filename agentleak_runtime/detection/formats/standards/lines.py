@@ -3,23 +3,21 @@
 import re
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.formats import margins
 
 _ESCAPED_LINE_END = lazy_regex(r"(?:\\{1,2}r)?\\{1,2}n|\\{1,2}r")
-_LINE_NUMBER = lazy_regex(r"(?m)^ *+\d++(?:\t|→|: ?| ?\| ?| {1,2}|$)")
 _PADDED_SOFT_BREAK = lazy_regex(r"=[ \t]++\n")  # RFC 2045 lets a mail server add such spaces
 _MARGIN = lazy_regex(r"[ \t>]*+")
 _FOLD = lazy_regex(r"\n[ \t]")
 
 
 def tidied(text: str) -> str:
-    """Return the text with a line feed at the end of each line, and without line numbers."""
+    """Return the text with a line feed at the end of each line, and without margins."""
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     is_structured = '{"' in text or "{'" in text  # the escapes belong to its strings
     if not is_structured and max(text.count("\\n"), text.count("\\r")) > text.count("\n"):
         text = _ESCAPED_LINE_END.sub("\n", text)
-    text = _PADDED_SOFT_BREAK.sub("=\n", text)
-    bare, numbered = _LINE_NUMBER.subn("", text)
-    return bare if numbered > 1 and numbered * 2 > text.count("\n") else text
+    return _PADDED_SOFT_BREAK.sub("=\n", margins.cut_off(text))
 
 
 def starting_at(first_line: re.Pattern[str], text: str) -> str:

@@ -48,7 +48,7 @@ def _card(properties: list[Property]) -> Iterator[Field]:
         return
     for line in properties:
         if line.name == "N":
-            yield fields.person(fields.joined(line.part(1), line.part(2)).replace(",", " "), line.part(0))
+            yield fields.person(*line.part(1).split(","), *line.part(2).split(","), line.part(0))
         elif line.name == "ADR":  # a post box, a flat, the street, the city, the region and the postcode
             street = [*line.part(2).splitlines(), line.part(1), line.part(0)]
             yield from fields.address(street, line.part(3), line.part(4), line.part(5))

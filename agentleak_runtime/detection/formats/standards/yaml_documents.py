@@ -15,7 +15,7 @@ from agentleak_runtime.detection.formats.relevance import may_be_sensitive
 from agentleak_runtime.detection.formats.standards import lines
 
 _KEY = r"""(?:[^\W\d][\w./-]*+|"[^"\n]++"|'[^'\n]++')"""
-_MAY_NEST = lazy_regex(r":(?: [|>&][\w+-]*+)?[ \xa0]*+(?:[\r\n]|\\[rn]|#)|kind: Secret")
+_MAY_NEST = lazy_regex(r":(?: [|>&][\w+-]*+)?[ \xa0]*+(?:[\r\n\x1b]|\\[rn]|#)|kind: Secret")
 _NESTS = lazy_regex(
     rf":(?: &\w++)?(?: ++#.{{0,200}}+| *+)\n(?: *+#.*+\n)? *+(?:- |(?<= ){_KEY}:\s)|: [|>]|kind: Secret"
 )

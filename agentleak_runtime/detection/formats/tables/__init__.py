@@ -3,11 +3,11 @@
 `delimited`, `aligned` and `html` cut the text into rows of cells, and `grid` finds the headings among them.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.formats import margins
 from agentleak_runtime.detection.formats.cells import Cell
 from agentleak_runtime.detection.formats.tables import aligned, delimited, grid, html
 from agentleak_runtime.detection.formats.tables.blocks import RULE, Block, line_end
@@ -15,15 +15,6 @@ from agentleak_runtime.detection.normalize.layers import folded_layers
 
 _HTML_CELL = lazy_regex(r"<[tT][dD][ >]")
 _MARKUP = lazy_regex(r"(?:</?[a-zA-Z][\w:]*+(?:[\s/][^<>]*+)?>|&nbsp;)++")
-_COLOUR = lazy_regex(r"\x1b\[[\d;]*+m")
-_QUOTING = lazy_regex(r"(?m)^(?:> ?)++")
-_LINE_NUMBER = lazy_regex(r"(?m)^ *+\d{1,7}+(?:[\t:|]| (?! ))")
-# Numbered lines, as `cat -n` and `grep -n` print a file. Under headings or rows, the numbers are a column.
-_LISTING = lazy_regex(
-    r"(?m)(?:\A|^(?:(?:(?!--)[^\n\t|,; ]++ ?)++|[^\n]++(?:(?<=:)|(?<=: )))\n)(?: *+\n)*+"
-    r"((?: *+\d{1,7}+(?:[\t:|]| (?! ))[^\n]*+(?:\n|\Z)){2,}+)"
-)
-_SECOND_NUMBERED_LINE = lazy_regex(r"\n *+\d")
 
 
 class Table(NamedTuple):
@@ -53,7 +44,7 @@ def in_lines(text: str) -> list[Table]:
     """Return the tables that have a row on each line, in order. One may have only its headings so far."""
     if "\n" not in text and "\r" not in text:
         return []
-    text = _tidied(text)
+    text = margins.around_tables_blanked(text)
     tables = list(_tables(text, delimited.blocks(text)))
     if "  " in text or "--" in text:
         tables += _tables(text, aligned.blocks(_without(text, tables)))
@@ -90,22 +81,6 @@ def _open_table(text: str) -> Table | None:
         if all(RULE.match(line) or (may_have_gaps and not line.strip()) for line in rest):
             return table
     return None
-
-
-def _tidied(text: str) -> str:
-    """Return the text with plain line ends, and without colours, `>` or line numbers. Offsets stay."""
-    text = _COLOUR.sub(_blank, text.replace("\r\n", " \n").replace("\r", "\n"))
-    text = _QUOTING.sub(_blank, text) if "\n>" in text else text
-    return _LISTING.sub(_without_line_numbers, text) if _SECOND_NUMBERED_LINE.search(text) else text
-
-
-def _blank(match: re.Match[str]) -> str:
-    return " " * len(match[0])
-
-
-def _without_line_numbers(listing: re.Match[str]) -> str:
-    above = listing[0][: listing.start(1) - listing.start()]
-    return above + _LINE_NUMBER.sub(_blank, listing[1])
 
 
 def _without(text: str, tables: list[Table]) -> str:

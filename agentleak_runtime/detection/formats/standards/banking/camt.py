@@ -28,5 +28,5 @@ def _fields_of(node: Node) -> Iterator[Field]:
     elif node.name in _PARTIES:
         yield _PARTIES[node.name], node.get("Nm Pty.Nm")
         for place in node.all("PstlAdr Pty.PstlAdr"):
-            street = [fields.joined(*place.texts("StrtNm BldgNb")), *place.texts("AdrLine")]
+            street = [fields.composed(*place.texts("StrtNm BldgNb")), *place.texts("AdrLine")]
             yield from fields.address(street, place.get("TwnNm"), "", place.get("PstCd"))

@@ -42,7 +42,7 @@ def _fields_of(node: Node) -> Iterator[Field]:
         name, path = _CONCEPTS[node.name]
         yield from _concept(name, node.all(path))
     elif node.name == "assignedperson":
-        yield "doctor", fields.joined(*node.texts("name.given name.family"))
+        yield "doctor", fields.composed(*node.texts("name.given name.family"))
     elif node.name == "observation" and node.get("code.code") not in _QUALIFIERS:
         yield from _observed(node)
     elif node.name == "section":
@@ -58,8 +58,8 @@ def _role(role: Node) -> Iterator[Field]:
     yield from map(fields.contact, role.texts("telecom"))
     for person in role.all(_PERSON):
         for name in person.all("name"):
-            yield fields.person(" ".join(name.texts("given")) or name.text, " ".join(name.texts("family")))
-        yield "date_of_birth", person.get("birthTime")[:8]
+            yield fields.person(*name.texts("given") or [name.text], *name.texts("family"))
+        yield fields.birth(person.get("birthTime"))
         yield "religion", person.get("religiousAffiliationCode.displayName")
         yield "ethnicity", person.get("ethnicGroupCode.displayName")
 

@@ -76,7 +76,7 @@ def _person(resource: Node, kind: str) -> Iterator[Field]:
     for someone in (resource, *resource.all("contact")):
         for name in someone.all("name"):
             yield "full_name", name.get("text")
-            yield fields.person(" ".join(name.texts("given")), " ".join(name.texts("family")))
+            yield fields.person(*name.texts("given family"))
         for point in someone.all("telecom"):
             if point.get("system") != "url":
                 yield fields.contact(point.get("value"))

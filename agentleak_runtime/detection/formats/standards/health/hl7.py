@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.formats.pieces import made_of
 from agentleak_runtime.detection.formats.standards import fields
 from agentleak_runtime.detection.formats.standards.fields import Field, Record
 from agentleak_runtime.detection.formats.standards.health import clinical
@@ -62,11 +63,11 @@ _Reader = Callable[[_Components], Record]
 
 
 def _name(name: _Components) -> Record:
-    return [fields.person(fields.joined(name.at(2), name.at(3)), name.first())]
+    return [fields.person(name.at(2), name.at(3), name.first())]
 
 
 def _doctor(doctor: _Components) -> Record:
-    return [("doctor", fields.joined(doctor.at(3), doctor.at(2)))]
+    return [("doctor", fields.composed(doctor.at(3), doctor.at(2)))]
 
 
 def _address(place: _Components) -> Record:
@@ -75,7 +76,8 @@ def _address(place: _Components) -> Record:
 
 def _telecom(point: _Components) -> Record:
     country = f"+{point.at(5).lstrip('+')}" if point.at(5) else ""
-    numbers = (point.at(1), point.at(4), fields.joined(country, point.at(6), point.at(7)), point.at(12))
+    local = point.at(6), point.at(7)
+    numbers = (point.at(1), point.at(4), made_of(fields.joined(country, *local), local), point.at(12))
     return map(fields.contact, numbers)
 
 
@@ -84,7 +86,7 @@ def _identifier(number: _Components) -> Record:
 
 
 def _birth(time: _Components) -> Record:
-    return [("date_of_birth", time.at(1)[:8] if time.at(1)[:8].isdigit() else time.at(1))]
+    return [fields.birth(time.at(1))]
 
 
 def _plain(name: str) -> _Reader:
