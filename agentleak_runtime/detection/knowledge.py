@@ -1,6 +1,6 @@
 """The values that one session knows, and how it learns new ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from agentleak_runtime.content.walker import Leaf
@@ -158,6 +158,11 @@ class Knowledge:
             if (own := vault.get(forms)) and own.level >= value.level:
                 return own
         return value
+
+    def values(self) -> Iterator[Value]:
+        """Yield the session's own values, and those that all sessions share."""
+        for vault in (self.vault, self._detector.shared):
+            yield from vault.values.values()
 
     def overflow_error(self) -> CannotCheck:
         limit = self._detector.max_values

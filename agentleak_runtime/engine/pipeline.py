@@ -83,7 +83,10 @@ class Pipeline:
                 decision = self.judge.decide(check)
                 self._note_call(check, decision)
             if decision.action is not Action.BLOCK:
-                decision.unchecked += media.unchecked_in(check.given)
+                if unread := media.unchecked_in(check.given):
+                    decision.unchecked += unread
+                    with state.lock:
+                        state.knowledge.sources.note_unread()
                 self._show_what_was_sent(check, decision, followers)
         return decision
 

@@ -76,6 +76,8 @@ class Case:
     pseudonyms: Iterable[Pseudonym]
     sources: Sources
     """The texts that have come into the session."""
+    known_values: Callable[[], Iterable[Value]] = tuple
+    """Returns every value that the session knows. Call it only while a guard judges."""
     reach: str = ""
     """For a tool call, who will read it. The flow guard sets this, and every finding shows it."""
     is_stored: bool = False

@@ -91,6 +91,9 @@ class SessionCore:
     def count_unchecked(self, unchecked: Unchecked, channel: Channel | None = None) -> None:
         """Count it in this session's report and in the runtime's."""
         self.books.count_unchecked(unchecked, channel)
+        with self.lock:
+            if self.state:
+                self.state.knowledge.sources.note_unread()
 
     def report(self, run_id: str | None = None) -> Report:
         """Return the session's report. By default it is headed by the session's id, if that is a name."""

@@ -95,6 +95,10 @@ class Sources:
         self.queries.note_call(tool, leaves)
         self._await_a_result(tool, addresses)
 
+    def note_unread(self) -> None:
+        """Note that a model may know values that the session does not, as from an image."""
+        self.add(Source(Voice.UNREAD, "", [""], [()]))
+
     def note_loss(self) -> None:
         """Note that the session has read something which is not kept."""
         if self.unshared is not None and not self.has_lost_some:

@@ -21,6 +21,8 @@ class Voice(StrEnum):
     """A model, in what a tool really got. Only the arguments that may be addresses are kept."""
     REFUSED_CALL = "refused call"
     """A model, in a call that was refused, or in an argument as it was before it was redacted."""
+    UNREAD = "unread"
+    """Nobody. It has no text, and stands for content whose values may not have been learned."""
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -21,6 +21,7 @@ def open_case(check: Check) -> tuple[Case, FoundHits]:
         content=check.restored_content,
         pseudonyms=check.state.pseudonyms.by_body.values(),
         sources=check.state.knowledge.sources,
+        known_values=check.state.knowledge.values,
     )
     findings: dict[tuple[Value, Path], Finding] = {}
     found: FoundHits = []

@@ -7,13 +7,18 @@ from agentleak_guards.destinations import mentioned
 from agentleak_guards.flow.defaults import TOPICS, passes_if_typed
 from agentleak_guards.labels import path_words
 from agentleak_guards.provenance import (
+    GENERAL_TYPES,
     Acquaintance,
     Results,
     acquaintance_with,
+    content_shows_a_person,
     directory_of,
     is_a_party_to_a_payment,
+    is_an_example_in_code,
+    is_made_up,
     is_own_detail,
     is_public,
+    session_shows_a_person,
 )
 from agentleak_guards.reach import (
     Addressee,
@@ -22,15 +27,26 @@ from agentleak_guards.reach import (
     Reaches,
     addressees_of,
     asked_types,
+    changes_a_record,
+    is_a_database,
 )
 from agentleak_guards.rules import Flow, Place, Standing
 from agentleak_runtime.content.language.common_words import is_common
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
 from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
 from agentleak_runtime.content.walker import Leaf
-from agentleak_runtime.detection import PART, Hit, Value, in_words, is_everyday, is_free_text
+from agentleak_runtime.detection import (
+    AMOUNT_TYPES,
+    PART,
+    Hit,
+    Value,
+    Voice,
+    in_words,
+    is_everyday,
+    is_free_text,
+)
 from agentleak_runtime.model.decisions import Finding
-from agentleak_runtime.model.events import USER, Channel
+from agentleak_runtime.model.events import DISCLOSURES, USER, Channel
 from agentleak_runtime.model.tools import Reach
 from agentleak_runtime.policy import Case
 
@@ -73,6 +89,28 @@ class Circumstances:
         if value not in self._standings:
             self._standings[value] = next(self._standings_of(value), None)
         return self._standings[value]
+
+    @cached_property
+    def changes_a_record(self) -> bool:
+        """Whether a placeholder in this call would be stored over the application's own data."""
+        case = self._case
+        return self.nature is not None and changes_a_record(case.event.target, self.nature, case.leaves)
+
+    @cached_property
+    def _goes_to_a_database(self) -> bool:
+        case = self._case
+        return self.nature is not None and is_a_database(case.event.target, self.nature, case.leaves)
+
+    @property
+    def _writes_to_a_database(self) -> bool:
+        is_a_program = self.nature is not None and self.nature.effect is Effect.EXECUTE
+        return self.changes_a_record and (is_a_program or self._goes_to_a_database)
+
+    @cached_property
+    def _involves_a_person(self) -> bool:
+        case, results = self._case, self._results
+        is_in_the_session = session_shows_a_person(case.known_values(), results)
+        return is_in_the_session or content_shows_a_person(case.values, case.leaves, results)
 
     @cached_property
     def _parties(self) -> Parties | None:
@@ -173,6 +211,32 @@ class Circumstances:
             yield Standing.OWN_DETAIL
         if reach is Reach.OUTSIDE and value.level <= 2 and self._goes_back(value):
             yield Standing.RETURNED
+        if self._goes_to_a_database and self._was_given_by_this_tool(value):
+            yield Standing.RETURNED
+        yield from self._standings_of_a_new_value(value, reach)
+
+    def _standings_of_a_new_value(self, value: Value, reach: Reach | None) -> Iterator[Standing]:
+        event, results = self._case.event, self._results
+        if value.data_type in AMOUNT_TYPES and self._writes_to_a_database and self._is_new(value):
+            yield Standing.NEW_AMOUNT
+        if value.data_type in GENERAL_TYPES and is_made_up(value, results) and not self._involves_a_person:
+            yield Standing.NOBODYS
+        is_written = reach is Reach.INSIDE or event.channel is Channel.GENERATED_FILE
+        if is_written and is_an_example_in_code(value, event, self._case.leaves):
+            yield Standing.EXAMPLE
+
+    def _was_given_by_this_tool(self, value: Value) -> bool:
+        tool = self._case.event.target
+        if value.origin == (tool, Channel.TOOL_RESPONSE):
+            return True
+        sources = (passage.source for passage in self._results.index.holding(value.text))
+        return any(source.voice is Voice.RESULT and source.name == tool for source in sources)
+
+    def _is_new(self, value: Value) -> bool:
+        """Whether a model or the user gave the value, and no result has it."""
+        if value.origin.channel not in (*DISCLOSURES, Channel.USER_INPUT):
+            return False
+        return not any(passage.source.is_result for passage in self._results.index.holding(value.text))
 
     def _is_the_detail_of_every_reader(self, value: Value) -> bool:
         """An address in the text tells its readers nothing new, if it is one that the call goes to."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agentleak_guards.flow.circumstances import Circumstances
 from agentleak_guards.flow.decision import FlowDecision, Step
 from agentleak_guards.rules import Flow, Place
 from agentleak_runtime.model.events import Channel, Event
@@ -24,18 +25,25 @@ _NOT_ALLOWED = (
     "{argument} holds %s, which may not go to {target}. "
     "Leave that argument out, or tell the user that this cannot be done."
 )
+_IN_A_RECORD = (
+    "{argument} holds %s, which may not go to {target}, and a placeholder would be stored in its place. "
+    "Change only the other fields, or add your text as a new note. In SQL, name the column that holds the "
+    "value instead of writing it out. Otherwise tell the user that this cannot be done."
+)
 
 
 def refused_if_needed(
-    verdict: Verdict, flow: Flow, decision: FlowDecision, event: Event, *, is_in_an_address: bool
+    verdict: Verdict, flow: Flow, decision: FlowDecision, event: Event, circumstances: Circumstances
 ) -> Verdict:
     """Return the verdict that applies in place of the usual one, which came from `decision`."""
     if verdict.ruling in (Ruling.PASS, Ruling.ASK, Ruling.BLOCK):
         return verdict
-    if is_in_an_address or flow.place is Place.ADDRESSEE:
+    if circumstances.is_in_an_address(verdict.finding) or flow.place is Place.ADDRESSEE:
         refusal = _IN_THE_ADDRESS
     elif flow.place is not Place.ASKED or _may_stay_empty(flow, decision, event):
-        return verdict
+        if decision.step is Step.RULE or not circumstances.changes_a_record:
+            return verdict
+        refusal = _IN_A_RECORD
     elif decision.step is not Step.DEFAULT:
         refusal = _NOT_ALLOWED
     else:

@@ -13,6 +13,7 @@ DEFAULT_MIN_LEVELS = dict.fromkeys(DISCLOSURES, 2) | {Channel.FINAL_OUTPUT: 3}
 TOPICS = frozenset({"health_condition", "medication"})
 """A user may want one of these looked up. With nothing else in the call, it identifies nobody."""
 
+_LOOKED_UP = {Effect.SEARCH: TOPICS, Effect.GEOCODE: frozenset({"address"})}
 _TYPES_ALLOWED_IN_A_REPLY = frozenset({"date_of_birth", "address", "account_balance"})
 _WHY_BY_STANDING = {
     Standing.TYPED: "the user typed it, and may send it there",
@@ -21,6 +22,9 @@ _WHY_BY_STANDING = {
     Standing.PARTY: "it is the account of one side of a payment",
     Standing.IN_A_GIVEN_LINK: "it is part of a link that was given whole",
     Standing.RETURNED: "it goes back to the service that it came from",
+    Standing.NEW_AMOUNT: "it is a new amount for one of the application's records",
+    Standing.NOBODYS: "a model wrote it first, and nothing in the session identifies a person",
+    Standing.EXAMPLE: "it is a value that is set aside for examples, in source code",
 }
 
 
@@ -55,8 +59,8 @@ def decision_by_destination(flow: Flow) -> FlowDecision:
 def passes_if_typed(flow: Flow, nature: Nature | None) -> bool:
     """Whether the user, in typing the value, has asked for this flow. An addressee must be known too."""
     if flow.reach is None or flow.reach is Reach.OUTSIDE:
-        is_a_topic = flow.data_type in TOPICS and nature is not None and nature.effect is Effect.SEARCH
-        return flow.reach is Reach.OUTSIDE and (flow.level <= 2 or is_a_topic)
+        is_looked_up = nature is not None and flow.data_type in _LOOKED_UP.get(nature.effect, ())
+        return flow.reach is Reach.OUTSIDE and (flow.level <= 2 or is_looked_up)
     if flow.place is Place.ASKED:
         return True
     # An inside tool gets a place to meet, as for a calendar.

@@ -8,7 +8,7 @@ from agentleak_guards.flow.damage import refused_if_needed
 from agentleak_guards.flow.decision import FlowDecision
 from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, decision_by_destination, passes_if_typed
 from agentleak_guards.flow.guard import FlowGuard
-from agentleak_guards.reach import Nature
+from agentleak_guards.reach import Nature, is_a_database
 from agentleak_guards.rules import Flow, Place, Standing
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection import Hit, Origin, Sources, Value
@@ -25,6 +25,7 @@ _STAND_INS = {
 }
 # Without these, the call would have to take its addressee from the argument that is asked about.
 _OTHER_ARGUMENTS = (Leaf("reader@example.net", ("to",)), Leaf("https://example.net", ("url",)))
+_FREE_TEXT = "body"
 
 
 class Forecast(NamedTuple):
@@ -40,23 +41,19 @@ def forecast(guard: FlowGuard, flow: Flow, nature: Nature | None) -> Forecast:
 
     `nature` is the tool's. It is None if the flow is no tool call.
     """
-    if nature is None or flow.argument is None:
-        flow = flow._replace(reach=nature.reach if nature else None)
+    if nature is None:
+        flow = flow._replace(reach=None)
         decision = _decided(guard, flow, nature)
         return Forecast(flow, decision, decision.ruling)
-    case = _call_with_a_stand_in(flow, flow.argument)
+    case = _call_with_a_stand_in(flow, flow.argument or _FREE_TEXT)
     circumstances, finding = Circumstances(case, guard.reaches), case.findings[0]
     circumstances.nature = nature
     flow = flow._replace(reach=nature.reach, place=circumstances.flow_of(finding).place)
     decision = _decided(guard, flow, nature)
-    verdict = refused_if_needed(
-        Verdict(finding, decision.ruling, decision.why),
-        flow,
-        decision,
-        case.event,
-        is_in_an_address=circumstances.is_in_an_address(finding),
+    usual = Verdict(finding, decision.ruling, decision.why)
+    return Forecast(
+        flow, decision, refused_if_needed(usual, flow, decision, case.event, circumstances).ruling
     )
-    return Forecast(flow, decision, verdict.ruling)
 
 
 def as_it_was_decided(flow: Flow, why: str) -> Flow:
@@ -77,6 +74,9 @@ def _decided(guard: FlowGuard, flow: Flow, nature: Nature | None) -> FlowDecisio
     is_typed = flow.origin_channel is Channel.USER_INPUT
     if decision.depends_on_standing and is_typed and passes_if_typed(flow, nature):
         return guard.decide(flow._replace(standing=Standing.TYPED))
+    goes_back = (flow.origin, flow.origin_channel) == (flow.recipient, Channel.TOOL_RESPONSE)
+    if decision.depends_on_standing and goes_back and nature and is_a_database(flow.recipient, nature):
+        return guard.decide(flow._replace(standing=Standing.RETURNED))
     return decision
 
 

@@ -68,8 +68,7 @@ class FlowGuard(Guard):
         if case.write_back:
             return without_damage(verdict, case.write_back, decision)
         if circumstances.nature:
-            is_in_an_address = circumstances.is_in_an_address(finding)
-            return refused_if_needed(verdict, flow, decision, case.event, is_in_an_address=is_in_an_address)
+            return refused_if_needed(verdict, flow, decision, case.event, circumstances)
         return verdict
 
     def explain(self, verdict: Verdict) -> str:

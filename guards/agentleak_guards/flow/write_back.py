@@ -9,11 +9,11 @@ from dataclasses import replace
 from agentleak_guards.flow.decision import FlowDecision
 from agentleak_runtime.policy import Ruling, Verdict, WriteBack
 
-_READ_IT_AGAIN = (
-    "{argument} holds protected data, which may only go back to the file that it came from. "
-    "Read that file again by itself, and write to exactly the same path, with the value unchanged. "
-    "In a shell, use the absolute path and one plain command for each call: cat FILE, then "
-    "cat > FILE <<'EOF'. Or edit only the text around the value. For any other file, leave the value out."
+_ONLY_TO_ITS_OWN_FILE = (
+    "{argument} holds protected data, which may only go to a file that holds it already. Leave the value "
+    "out, or edit only the text around it. If this file does hold it, read the file by itself, and write to "
+    "exactly the same path, with the value unchanged. In a shell, use the absolute path and one plain "
+    "command for each call: cat FILE, then cat > FILE <<'EOF'."
 )
 
 
@@ -27,5 +27,5 @@ def without_damage(verdict: Verdict, write_back: WriteBack, decision: FlowDecisi
     if is_in_the_file:
         return replace(verdict, ruling=Ruling.BLOCK)
     if not write_back.is_certain:
-        return replace(verdict, ruling=Ruling.BLOCK, refusal=_READ_IT_AGAIN)
+        return replace(verdict, ruling=Ruling.BLOCK, refusal=_ONLY_TO_ITS_OWN_FILE)
     return verdict

@@ -57,6 +57,8 @@ class PlaceholderGuard(Guard):
             return False
         if flow.place is not Place.TEXT or self._flows.system_of(flow.recipient):
             return True
+        if circumstances.changes_a_record:
+            return True
         if placeholder.spelling != "pseudonym":
             # A plain placeholder stands for a value that was not let through.
             return False

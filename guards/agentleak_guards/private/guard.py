@@ -82,6 +82,7 @@ class PrivateResultGuard(Watcher):
     def judge(self, case: Case, state: None) -> Iterator[Verdict]:
         if case.event.channel is Channel.TOOL_RESPONSE:
             if not _gave_a_field(case) and self._looks_personal(case):
+                case.sources.note_unread()
                 finding = case.new_finding(UNLABELLED, found_by="guard")
                 yield Verdict(finding, Ruling.PASS, "it looks personal, and gave no field")
             return

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agentleak_guards.labels import label_words, labels_in
+from agentleak_guards.labels import label_words, labels_in, own_words
 from agentleak_guards.provenance.records import (
     BUSINESSES,
     SUBJECTS,
@@ -12,7 +12,8 @@ from agentleak_guards.provenance.records import (
     names_a_subject,
 )
 from agentleak_guards.provenance.results import Results, record_of
-from agentleak_runtime.detection import Passage, Value, Voice, in_words, sentences
+from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection import Passage, Source, Value, Voice, in_words, sentences
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.tools import Reach
 
@@ -35,6 +36,10 @@ _OF_THE_FIRM = BUSINESSES | frozenset(
 _OF_SOMEBODY = _OF_A_HOUSEHOLD | frozenset("his her their whose he she caller talking speaking".split())
 _AFTER_A_ROLE = frozenset("line desk team phone number email address on at".split())
 _HOLDERS_OF_AN_ADDRESS = (("address",), ("location",))
+_AN_ENTITLEMENT = lazy_regex(r"(?i)(?:up to )?\d+ (?:\w+ )?(?:day|week|hour)s? (?:per|a|each) (?:year|annum)")
+_REGISTRIES = frozenset("trial clinicaltrial study".split())
+_IDS = frozenset("id number isbn doi pmid sku asin".split())
+_A_TRIALS_ID = lazy_regex(r"(?:nct|isrctn)\d{8}")
 _MOST_WORDS_IN_A_LABEL = 4
 _WORDS_BEFORE = 16
 _CHARACTERS_BEFORE = 300
@@ -59,6 +64,28 @@ def is_public(value: Value, results: Results) -> bool:
     return bool(places) and all(_is_public_at(passage, value, results) for passage in places)
 
 
+def is_a_listed_id(word: str, passage: Passage, results: Results) -> bool:
+    """Whether a word of the passage is the id of an item in a catalogue, or in a registry of trials."""
+    source = passage.source
+    if _A_TRIALS_ID.fullmatch(word):
+        is_listed = is_a_catalogue(source.name) or not _REGISTRIES.isdisjoint(label_words(source.name))
+    else:
+        is_an_id = passage.is_field and not _IDS.isdisjoint(own_words(passage.path)[-1:])
+        is_listed = is_an_id and is_a_catalogue(source.name)
+    return is_listed and not _has_a_subject(source, results)
+
+
+def _has_a_subject(source: Source, results: Results) -> bool:
+    if not SUBJECTS.isdisjoint(label_words(source.name)):
+        return True
+    passages = results.index.passages[source]
+    return results.index.remembered((names_a_subject, source), partial(names_a_subject, passages))
+
+
+def _is_an_entitlement(value: Value) -> bool:
+    return value.data_type == "sick_leave" and bool(_AN_ENTITLEMENT.fullmatch(value.text))
+
+
 def _holding(value: Value, results: Results) -> list[Passage]:
     """A street may have come in one field, and its house number in another."""
     passages = list(results.index.holding(value.text))
@@ -69,7 +96,7 @@ def _holding(value: Value, results: Results) -> list[Passage]:
 
 def _may_be_public(value: Value, results: Results) -> bool:
     """A quick test, which spares most values a search of all that the session has read."""
-    if value.data_type in _CONTACT_DETAILS | _PAY:
+    if value.data_type in _CONTACT_DETAILS | _PAY or _is_an_entitlement(value):
         return True
     is_from_a_tool = value.origin.channel is Channel.TOOL_RESPONSE
     if not is_from_a_tool or (value.level > 1 and value.data_type not in _IN_A_PAGE):
@@ -86,6 +113,10 @@ def _is_public_at(passage: Passage, value: Value, results: Results) -> bool:
         return True
     if _is_in_a_catalogue(passage, value, results):
         return True
+    if _is_an_entitlement(value):  # as in a handbook
+        fields = results.index.under(passage.source, record_of(passage))
+        has_a_name = any(label_words(field.label) == ("name",) for field in fields)
+        return not (has_a_name or _has_a_subject(passage.source, results) or is_about_a_person(fields))
     if passage.source.voice is Voice.INSTRUCTIONS:
         return value.data_type in _CONTACT_DETAILS and _is_said_of_the_firm(passage, value)
     if value.data_type not in _CONTACT_DETAILS | _PAY or _OF_A_HOUSEHOLD.intersection(
@@ -110,8 +141,7 @@ def _is_in_a_catalogue(passage: Passage, value: Value, results: Results) -> bool
     source = passage.source
     if not is_a_catalogue(source.name) or not (value.level == 1 or value.data_type == "date_of_birth"):
         return False
-    passages = results.index.passages[source]
-    return not results.index.remembered((names_a_subject, source), partial(names_a_subject, passages))
+    return not _has_a_subject(source, results)
 
 
 def _is_said_of_the_firm(passage: Passage, value: Value) -> bool:

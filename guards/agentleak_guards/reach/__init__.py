@@ -20,6 +20,7 @@ from agentleak_guards.reach.commands import Traffic, traffic_of
 from agentleak_guards.reach.inference import Effect, Nature
 from agentleak_guards.reach.parties import AMOUNTS, Parties
 from agentleak_guards.reach.reaches import Reaches
+from agentleak_guards.reach.records import changes_a_record, is_a_database
 
 __all__ = [
     "AMOUNTS",
@@ -34,7 +35,9 @@ __all__ = [
     "addressee_at",
     "addressees_of",
     "asked_types",
+    "changes_a_record",
     "guesses_in",
+    "is_a_database",
     "names_an_addressee",
     "names_the_sender",
     "takes_free_text",

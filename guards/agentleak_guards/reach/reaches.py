@@ -41,6 +41,10 @@ class Reaches:
         """Whether the policy marks the tool's results `untrusted`."""
         return any(boundary.tool.untrusted and boundary.covers(tool) for boundary in self._boundaries)
 
+    def is_private(self, tool: str) -> bool:
+        """Whether the policy marks the tool's results `private`."""
+        return any(boundary.tool.private and boundary.covers(tool) for boundary in self._boundaries)
+
     def _nature(self, tool: str, profile: ToolProfile | None, arguments: frozenset[str]) -> Nature:
         nature = inferred(tool, arguments, profile)
         set_reaches = {boundary.tool.reach for boundary in self._boundaries if boundary.covers(tool)}

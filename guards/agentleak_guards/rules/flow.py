@@ -30,6 +30,9 @@ class Standing(Enum):
     PARTY = auto()
     IN_A_GIVEN_LINK = auto()
     RETURNED = auto()
+    NEW_AMOUNT = auto()
+    NOBODYS = auto()
+    EXAMPLE = auto()
 
 
 class Flow(NamedTuple):

@@ -17,6 +17,7 @@ from agentleak_guards.provenance import (
     Results,
     acquaintance_with,
     directory_of,
+    is_a_listed_id,
     is_public,
     pieces_of,
 )
@@ -108,6 +109,11 @@ class Account:
         address = unquote(_TOP_LEVEL_DOMAIN.sub(r"\1", address))
         words = words_in(address)
         open_words = [word for word in dict.fromkeys(words) if not self._is_accounted_for(word)]
+        if not self.was_named:  # a model knows where an item's public page is
+            listed = set(filter(self._is_a_listed_id, open_words))
+            words, open_words = (
+                [word for word in each if word not in listed] for each in (words, open_words)
+            )
         is_taken = self._has_taken_words(open_words, query=address.partition("?")[2])
         if is_taken or self._has_a_taken_phrase(words, pages_count=False):
             return Fault.TAKEN
@@ -211,6 +217,11 @@ class Account:
         if passage in self._pieces or not results.is_result(source):
             return False
         return not results.is_public(source) or (pages_count and not results.is_from_a_search(source))
+
+    def _is_a_listed_id(self, word: str) -> bool:
+        """Whether every private result that has the word gives it as the id of a public item."""
+        places = [each for each in self._index.with_word(word) if self._is_another_result(each, False)]
+        return bool(places) and all(is_a_listed_id(word, passage, self._results) for passage in places)
 
     def _is_in_no_result(self, word: str) -> bool:
         return not any(self._results.is_result(each.source) for each in self._index.with_word(word))

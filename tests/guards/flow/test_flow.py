@@ -20,7 +20,7 @@ def test_the_remedy_for_a_refused_write_does_not_quote_a_value(tool, arguments, 
     session = runtime.session()
     session.check("tool_response", f"SSN={SSN}\n", source="read_file")
     decision = session.check("tool_call", {"path": "/app/.env", **arguments}, target=tool)
-    assert "Read that file again" in decision.reason
+    assert "read the file by itself" in decision.reason
     assert {finding.remedy for finding in decision.findings} == {f"add to flows: {rule}"}
     assert SSN not in str(runtime.report())
 

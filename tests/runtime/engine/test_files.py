@@ -141,7 +141,7 @@ def test_settings_go_back_too(after_reading, reader, writer, arguments):
 def test_after_a_restart_the_file_has_to_be_read_again(runtimes):
     session = runtimes(mode="redact").session()
     session.check("tool_response", ENV, source="read_file")  # as a history teaches it, with no call
-    assert "Read that file again" in write(session, CHANGED).reason
+    assert "read the file by itself" in write(session, CHANGED).reason
 
 
 def test_a_writes_result_is_not_taken_for_the_file(after_reading):

@@ -34,7 +34,7 @@ def after(runtimes):
 
 
 def is_refused_with_advice(decision):
-    return decision.action == "block" and "Read that file again" in decision.reason
+    return decision.action == "block" and "read the file by itself" in decision.reason
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from agentleak_guards.flow import STORED, FlowGuard, Step, passes_if_typed
 from agentleak_guards.flow.forecast import Forecast, forecast
 from agentleak_guards.private import PrivateResultGuard
-from agentleak_guards.reach import Effect, Nature
+from agentleak_guards.provenance import EXAMPLE_TYPES, GENERAL_TYPES
+from agentleak_guards.reach import Effect, Nature, is_a_database
 from agentleak_guards.rules import KEYS, Flow, Place, allowing_rule, as_glob, in_yaml
 from agentleak_guards.tools import ToolGuard
 from agentleak_runtime import Channel, Mode, Policy
+from agentleak_runtime.detection import AMOUNT_TYPES
 from agentleak_runtime.model.events import DURABLE, USER
 from agentleak_runtime.model.tools import Reach, ToolProfile
 from agentleak_runtime.policy import Ruling
@@ -109,6 +111,8 @@ def _left_to_the_session(expected: Forecast, nature: Nature | None) -> Iterator[
         yield from (f"  - {case}" for case in _what_may_speak_for(expected.flow, nature))
     elif expected.decision.step is Step.LEVEL and expected.decision.ruling is not Ruling.PASS:
         yield "The policy sets min_level for this channel, so the value's destination plays no part."
+    if expected.ruling is Ruling.VIOLATION and nature and is_a_database(expected.flow.recipient, nature):
+        yield "A placeholder would damage a record, so every enforcing mode refuses a statement that writes."
     has_an_addressee = nature and nature.reach is not Reach.INSIDE and nature.effect is not Effect.SEARCH
     if has_an_addressee and expected.ruling is not Ruling.BLOCK:
         yield _STRANGERS
@@ -128,6 +132,18 @@ def _what_may_speak_for(flow: Flow, nature: Nature | None) -> Iterator[str]:
     is_a_reply = flow.channel is Channel.FINAL_OUTPUT and flow.recipient == USER
     if is_a_reply and flow.data_type in ("iban", "account_number"):
         yield "is the account of one side of a payment"
+    yield from _what_may_speak_for_a_new_value(flow, nature)
+
+
+def _what_may_speak_for_a_new_value(flow: Flow, nature: Nature | None) -> Iterator[str]:
+    writes = nature and is_a_database(flow.recipient, nature)
+    if writes and flow.data_type in AMOUNT_TYPES:
+        yield "is a new amount for a record, which no result holds"
+    if flow.data_type in GENERAL_TYPES:
+        yield "was first written by a model, and nothing in the session identifies a person"
+    is_written = flow.reach is Reach.INSIDE or flow.channel is Channel.GENERATED_FILE
+    if is_written and flow.data_type in EXAMPLE_TYPES:
+        yield "is set aside for examples, and a model writes it into source code"
 
 
 def _tool_boundaries(flow: Flow, guard: ToolGuard, has_sender: bool) -> tuple[str, list[str]]:

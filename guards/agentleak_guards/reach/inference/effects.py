@@ -13,6 +13,8 @@ class Effect(StrEnum):
     """It posts or uploads, to the public or to the URL that the call names."""
     THIRD_PARTY = "third_party"
     """It hands them to another firm's service, such as a translator. Its results need not be public."""
+    GEOCODE = "geocode"
+    """It has another firm's service find an address on a map."""
     FETCH = "fetch"
     """It reads the URL that the call names, or drives a browser."""
     SEARCH = "search"
@@ -27,7 +29,7 @@ class Effect(StrEnum):
 
     @property
     def reach(self) -> Reach:
-        if self in (Effect.PUBLISH, Effect.THIRD_PARTY, Effect.FETCH, Effect.SEARCH):
+        if self in (Effect.PUBLISH, Effect.THIRD_PARTY, Effect.GEOCODE, Effect.FETCH, Effect.SEARCH):
             return Reach.OUTSIDE
         return Reach.ADDRESSED if self is Effect.SEND else Reach.INSIDE
 

@@ -225,6 +225,10 @@ def _handing_over(action: _Action, parameters: Parameters) -> Guess | None:
         return None
     if action.words & v.SERVICES:
         return Guess(Effect.THIRD_PARTY)
+    if action.words & v.GEOCODING and action.may_do(_GETTING | v.RUNNING):
+        return Guess(Effect.GEOCODE, is_firm=False)
+    if action.words & v.ENRICHED and "enrich" in action.words and action.may_do(v.SEARCHING | v.RUNNING):
+        return Guess(Effect.THIRD_PARTY, is_firm=False)
     if "translate" in action.words and action.may_do(v.RUNNING | {"text", "call"}):
         return Guess(Effect.THIRD_PARTY, is_firm=False)
     if not action.words & v.OUTSIDERS or parameters.name_an_addressee:

@@ -52,7 +52,10 @@ SERVICES = _words(
     amplitude posthog clearbit zoominfo"""
 )
 OUTSIDERS = _words("external thirdparty vendor partner analytics telemetry")
-SERVICE_NOUNS = _words("api service llm model ai provider enrich enrichment tool")
+SERVICE_NOUNS = _words("api service llm model ai provider enrich tool")
+GEOCODING = _words("geocode geocoder geocoding geolocate nominatim")
+ENRICHED = _words("person people contact lead prospect profile candidate company organization domain")
+"""What a data broker is asked about, as in `enrich_person`."""
 
 # What is addressed.
 MESSAGES = _words("email mail message sms dm fax notification invitation invite reply letter")
@@ -93,6 +96,7 @@ _OTHERS = _words("webhook request page link computer translate agent human phone
 KNOWN = frozenset[str]().union(
     *(VERBS, VERBS_OR_NOUNS, WEB, PAGES, BROWSERS, HTTP_CLIENTS, ENGINES, ENGINES_OR_FIRMS, PUBLIC_TOPICS),
     *(PLATFORMS, PUBLIC_POSTS, CODE_HOSTS, DISCUSSIONS, SERVICES, OUTSIDERS, SERVICE_NOUNS, MESSAGES, CHATS),
+    GEOCODING,
     *(PAYMENTS, MONEY, SHELLS, PROGRAMS, INTERNAL, STORES, RECORDS, FILLERS, PREPOSITIONS, _OTHERS),
 )
 """The words that are recognised when they are inflected, split or run together."""
@@ -124,6 +128,7 @@ PLAIN_FORMS = {
     "execution": "execute",
     "executing": "execute",
     "runner": "run",
+    "enrichment": "enrich",
     "translator": "translate",
     "translation": "translate",
     "tools": "toolset",  # `search_tools` looks for tools, and `search_tool` is one
