@@ -15,6 +15,7 @@ from typing import Any
 from agentleak_runtime.content.tokens import FRAME_MARKS, Mark, Marks
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.formats import cells, composites, pages, standards, tables
+from agentleak_runtime.detection.formats.definitions import without_definitions
 from agentleak_runtime.detection.formats.pieces import Composed, Piece, places_of
 from agentleak_runtime.detection.formats.relevance import may_name_a_value
 from agentleak_runtime.detection.formats.standards import extents
@@ -216,6 +217,8 @@ class Reader:
 
     def _field_values(self, text: str, labelled: list[cells.Cell], learning: bool) -> list[Candidate]:
         found = list(field_values(text, labelled, self.own_fields, learning=learning))
+        if found and len(values := without_definitions(text, labelled)) < len(labelled):
+            found = list(field_values(text, values, self.own_fields, learning=learning))
         if not found or not any(each.data_type == "secret_assignment" for each in found):
             return found
         paths = {cell.start: cell.path for cell in labelled}

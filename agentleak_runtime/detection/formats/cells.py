@@ -62,7 +62,7 @@ _SEPARATOR = lazy_regex("[:=]")
 _BLOCK_SIGNS = ("|", " >")
 _CDATA = "<![CDATA["
 _MAX_NESTING = 32
-_LONGEST_BLOCK = 8000
+LONGEST_BLOCK = 8000
 
 
 class _Outline:
@@ -231,7 +231,7 @@ def _is_a_label(line: str, *, is_item: bool) -> bool:
 def _block(text: str, label: str, start: int, indent: int) -> Cell:
     """Return the indented lines of a YAML block scalar."""
     position = end = start + indent
-    limit = start + _LONGEST_BLOCK
+    limit = start + LONGEST_BLOCK
     while (line := _INDENTED_LINE.match(text, position, limit)) and line[0]:
         is_outside = line[2] and position > start + indent and len(line[1]) < indent
         if is_outside or line[2].rstrip("+-0123456789 \t").endswith(_BLOCK_SIGNS):  # an inner block

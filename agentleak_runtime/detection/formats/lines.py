@@ -22,6 +22,7 @@ _SNAKE_CASE = lazy_regex(r"[a-z]++(?:_[a-z]++)*+")
 _REQUEST = lazy_regex(r"(?:List|Please (?:list|describe|state)) [^.]*+")
 _SPEAKER = lazy_regex(r"\**+(?:[QA]\d*+\.|[A-Z][A-Za-z]*+(?: ?\w++)?:)\**+ ++")
 _HAS_A_LABEL = lazy_regex(r"[^:]{1,60}:(?:[ *]|$)")
+_DELIMITED = lazy_regex(r"[,;][A-Za-z\"]|\|.*[A-Za-z]")
 _MOST_LINES = 20
 
 
@@ -141,6 +142,8 @@ def _label(text: str) -> Label | None:
         return label if label.is_question and label.fit >= Fit.ENDS_WITH else None
     has_characters = "  q" in text
     if text.count(" ") > (40 if has_characters else 5) or "=" in text or text[-1] in ",;({":
+        return None
+    if _DELIMITED.search(text):  # a table's headings
         return None
     if not (text[0].isupper() or has_characters or _SNAKE_CASE.fullmatch(text)):
         return None

@@ -8,6 +8,7 @@ from agentleak_runtime.content import literals
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats import tables
+from agentleak_runtime.detection.formats.standards import fields, mail
 from agentleak_runtime.detection.sources import cards, lines, markup
 from agentleak_runtime.detection.sources.labels import ENTRY, is_free_text, records_among
 from agentleak_runtime.detection.sources.lines import Part
@@ -48,7 +49,21 @@ def _split(leaves: list[Part]) -> Iterator[Part]:
         else:
             envelope = tuple(step if isinstance(step, int) else -1 for step in path)
             parts += [part._replace(path=(*envelope, *part.path)) for part in _parts_of_text(text)]
-    return _with_free_text_whole(_by_rows(_with_headers_named(parts)))
+    return _with_free_text_whole(_by_rows(_with_headers_named(list(_with_mail_decoded(parts)))))
+
+
+def _with_mail_decoded(parts: list[Part]) -> Iterator[Part]:
+    """Give a message that Gmail has encoded in `raw` the fields that it has in Gmail's other formats."""
+    messages = {part.path[:-1] for part in parts if part.path[-1:] in (("threadId",), ("thread_id",))}
+    for part in parts:
+        if part.path[-1:] != ("raw",) or part.path[:-1] not in messages:
+            yield part
+            continue
+        headers, body = mail.headers_and_body(fields.as_text(fields.from_base64(part.text)))
+        payload = (*part.path[:-1], "payload")
+        for number, (name, value) in enumerate(headers):
+            yield Part((*payload, "headers", number, name), value.strip(), is_field=True)
+        yield Part((*payload, "body"), body, is_field=False)
 
 
 def _with_headers_named(parts: list[Part]) -> list[Part]:
@@ -137,11 +152,11 @@ def _parts_of_a_table(text: str) -> Iterator[Part] | None:
     cells = [cell for table in found if table.top < _TOP_OF_A_TEXT for cell in table.cells]
     if not cells or text.count("\n", 0, found[0].top) >= _MOST_LINES_ABOVE_A_TABLE:
         return None
-    fields = [Part(cell.path, text[cell.start : cell.end].strip(), is_field=True) for cell in cells]
+    named = [Part(cell.path, text[cell.start : cell.end].strip(), is_field=True) for cell in cells]
     above = Part((-1,), text[: cells[0].start], is_field=False)
     between = " ".join(text[cell.end : following.start] for cell, following in pairwise(cells))
     below = Part((-2,), text[cells[-1].end :], is_field=False)
-    return iter([above, *fields, Part((-3,), between, is_field=False), below])
+    return iter([above, *named, Part((-3,), between, is_field=False), below])
 
 
 def _parts_of_a_repr(text: str) -> Iterator[Part]:

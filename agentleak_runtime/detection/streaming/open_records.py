@@ -18,6 +18,8 @@ _LINES_UNDER_A_LABEL = lazy_regex(
     r"[ \t*_]*+(?:(?:\r?\n[ \t]*+){1,2}+[-*] [^\n:=]{1,200}+(?=\n))*+"
     r"(?:\r?\n[ \t]*+){1,2}+([^\n:=]{0,204}+)\Z"
 )
+_BLOCK_HEADER = lazy_regex(r" ++[|>][+-]?\d?[ \t]*+\r?\n")
+_NOTHING_MORE = lazy_regex(r"\s*+\Z")
 
 
 class OpenRecord(NamedTuple):
@@ -32,8 +34,9 @@ class OpenRecord(NamedTuple):
 def open_records(reading: Reading, own_fields: OwnFields) -> Iterator[OpenRecord]:
     text, cued = reading.layers[0].text, reading.cued
     line = text.rfind("\n") + 1
-    for at in cued.separators:  # a value on the same line as its label
-        if at >= max(line, len(text) - LONGEST_LINE) and _is_open(text, at, own_fields):
+    for at in cued.separators:  # a value on the same line as its label, or in a block under it
+        is_in_the_last_line = at >= max(line, len(text) - LONGEST_LINE)
+        if (is_in_the_last_line and _is_open(text, at, own_fields)) or _is_an_open_block(text, at):
             yield OpenRecord(max(0, at - _LONGEST_LABEL), at)
     # A value on the line under its label, or a list there.
     at = max((at for at in cued.separators if at < line), default=0)
@@ -56,6 +59,15 @@ def _is_open(text: str, separator: int, own_fields: OwnFields) -> bool:
     if value.startswith(('"', "'", "`")):
         return True
     return _is_wordy(text, separator, own_fields) and shapes.sentence_end(value) == len(value)
+
+
+def _is_an_open_block(text: str, separator: int) -> bool:
+    """Whether a YAML block scalar follows this separator, and no line has ended it yet."""
+    header = _BLOCK_HEADER.match(text, separator + 1)
+    if not header or len(text) - header.end() > cells.LONGEST_BLOCK:
+        return False
+    end = max([header.end(), *(cell.end for cell in cells.pair_at(text, separator))])
+    return _NOTHING_MORE.match(text, end) is not None
 
 
 def _is_wordy(text: str, separator: int, own_fields: OwnFields) -> bool:

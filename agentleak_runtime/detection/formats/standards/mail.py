@@ -20,6 +20,14 @@ _END_OF_BODY = lazy_regex(r"(?m)^(?:--\S++(?<=--)$|--\S.*+\n(?i:content-)|From \
 _DECODERS = {"base64": fields.from_base64, "quoted-printable": fields.from_quoted_printable}
 
 
+def headers_and_body(message: str) -> tuple[list[tuple[str, str]], str]:
+    """Return the headers with which a message begins, and all that follows them."""
+    message = message.replace("\r\n", "\n")
+    block = _HEADERS.match(message)
+    end = block.end() if block else 0
+    return _HEADER.findall(message, 0, end), message[end:]
+
+
 def records(text: str) -> Iterator[Record]:
     text, position = lines.starting_at(_FIRST_HEADER, text), 0
     while block := _HEADERS.search(text, position):
