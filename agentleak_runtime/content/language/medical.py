@@ -3,6 +3,9 @@
 Words are given in lower case and without accents. The endings are also those of the main European languages.
 """
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 from agentleak_runtime.content.regexes import lazy_regex
 
 _CONDITION_BY_FORM = lazy_regex(
@@ -51,15 +54,53 @@ _ONLY_BY_CHANCE = frozenset(
     pandemie prognosis symbiosis sympathie sympathy simpatia empatia empathie telepathy akademie mesopotamia
     jeremie noemie euphemia""".split()
 )
-# These name an illness only where something else shows that a person's health is meant.
-_AILMENTS = frozenset(
-    """abuse addiction aids allergies allergy als anxiety attack attacks blindness burnout deafness deficiency
-    dependence depresion depressao depressie depression depressione depressionen depressive disability disease
-    disorder dysfunction dysphoria enfermedad fracture illness infection injury insufficiency insuffizienz
-    krankheit maladie malattia doenca ms murmur overdose pain sindrome stroke syndrom syndrome tb transplant
+_DIAGNOSES = frozenset("abortion addiction anxiety depression depressive overdose stroke".split())
+"""Ordinary words that are a diagnosis where a person's health is meant."""
+KINDS_OF_ILLNESS = frozenset("disease disorder syndrome failure".split())
+_HARMS = frozenset("attack fracture infection injury transplant".split())
+_AILMENTS = KINDS_OF_ILLNESS | _HARMS | {"apnea", "apnoea", "arrest", "defect"}
+_ORGANS = frozenset("heart kidney liver renal cardiac respiratory hepatic blood".split())
+BODY = _ORGANS | frozenset(
+    """abdominal ankle arterial artery bladder bone bowel brain breast cervical chest colon coronary ear eye
+    gastric hip joint knee lumbar lung muscle neck nerve ovarian pelvic prostate pulmonary shoulder skin
+    spinal spine stomach throat thyroid tract urinary valve vascular wrist eating panic sleep mood personality
+    stress""".split()
+)
+_SUFFERED = (_DIAGNOSES | _HARMS | _ORGANS | (KINDS_OF_ILLNESS - {"failure"})) | frozenset(
+    """abuse aids allergies allergy als attacks blindness burnout deafness deficiency dependence depresion
+    depressao depressie depressione depressionen disability dysfunction dysphoria enfermedad illness
+    insufficiency insuffizienz krankheit maladie malattia doenca ms murmur pain sindrome syndrom tb
     ziekte""".split()
 )
-_ORGANS = frozenset("heart kidney liver renal cardiac respiratory hepatic blood".split())
+CLINICAL = (
+    BODY
+    | _AILMENTS
+    | frozenset(
+        """
+        abnormal acquired acute adjustment advanced allergic allergies allergy antibody antigen atypical
+        benign bilateral borderline chronic complex complicated complication complications congenital
+        controlled deficiency deficit diagnosed diagnosis diffuse dysfunction elevated encounter episode
+        essential exacerbation fatigue fever flare generalised generalized grade idiopathic illness
+        impairment inflammation intermittent juvenile lateral lesion lower malignant mixed nausea
+        obstructive onset pain painful panel persistent pressure progressive recurrent recurring relapse
+        remission screening seasonal serum suspected swelling symptom symptoms syndrome systemic therapy
+        uncomplicated uncontrolled upper viral virus bacterial clinic exercise diet lifestyle surgery
+        surgical finding plasma volume presence cell cells mass
+
+        acid bedtime calcium capsule capsules chewable chloride coated cream dosage dose doses drops drug
+        drugs extended film hourly hydrochloride inhalation inhaled inhaler injectable injection intravenous
+        liquid meal meals medication medications medicine nasal nightly ointment oral orally patch pill
+        pills potassium powder prescribed prescription puff puffs refill refills release sodium spray
+        subcutaneous sulfate supplement suspension syringe syrup tablet tablets tabs topical twice vitamin
+        mouth prn bid tid qid qhs icd iii mcg
+
+        akut akute aguda agudo aigue chronique chronisch chronische chronischer cronica cronico doenca dolor
+        douleur enfermedad erkrankung krankheit maladie malattia schmerzen sindrome syndrom tabletten tipo
+        trastorno ziekte
+        """.split()
+    )
+)
+"""Words that stand in many diagnoses or prescriptions."""
 
 
 def is_a_condition(word: str) -> bool:
@@ -72,4 +113,14 @@ def is_a_drug(word: str) -> bool:
 
 def may_be_a_condition(word: str) -> bool:
     """Whether the word names an illness after "she suffers from". "Stroke" and "heart" have other uses."""
-    return word in _AILMENTS or word in _ORGANS or is_a_condition(word)
+    return word in _SUFFERED or is_a_condition(word)
+
+
+def is_a_medical_term(word: str) -> bool:
+    """Whether the word by itself gives away a diagnosis or a prescription in which it stands."""
+    return word in _DIAGNOSES or (word not in CLINICAL and (is_a_condition(word) or is_a_drug(word)))
+
+
+def ailments_of_the_body(words: Iterable[str]) -> list[str]:
+    """Return the diagnoses that are made of two ordinary words, such as "heart failure"."""
+    return [f"{part} {ailment}" for part, ailment in pairwise(words) if part in BODY and ailment in _AILMENTS]

@@ -6,27 +6,10 @@ A model for names has no label for a street, and takes "Kyle Gateway" for a pers
 import re
 from collections.abc import Iterator
 
+from agentleak_runtime.content.language.streets import LAST_WORDS, ONLY_STREETS, STREET_ENDING
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.normalize.layers import Span
 
-# These end a street's name, and little else.
-_STREETS = frozenset(
-    """street st road rd avenue ave boulevard blvd lane ln drive terrace crescent parkway pkwy mews allé alle
-    allee straße strasse""".split()
-)
-# These end one too, but count only with a house number. Their plurals do the same.
-_PLACES = frozenset(
-    """alley bend bluff bridge brook burg bypass camp canyon cape causeway chase circle cliff close club
-    common corner course court cove creek crest croft crossing crossroad ct curve dale dam dr end
-    esplanade estate expressway extension fall ferry field flat ford forest forge fork fort freeway
-    garden gate gateway glen green grove harbor harbour haven height highway hill hollow hwy inlet
-    island isle junction key knoll lake land landing light loaf lock lodge loop mall manor meadow mill
-    mission motorway mount mountain neck orchard oval overpass parade park pass passage path pike pine
-    pl place plain plaza point port prairie quay radial ramp ranch rapid rest ridge rise river route row
-    run shoal shore skyway spring spur square station stream summit throughway trace track trail tunnel
-    turnpike underpass union vale valley via viaduct view village ville vista walk wall way well wharf
-    yard""".split()
-)
 _UNITS = "Apt|Apartment|Suite|Ste|Unit|Flat|Studio|Floor|Level|Piso|Puerta|Appartamento|Piano|Apto|Wohnung"
 _UNIT = rf"(?:(?:{_UNITS})\.? #?|#)\d\w{{0,5}}"
 _CAPITAL = r"[^\W\d_a-zß-ÿ]"
@@ -41,10 +24,7 @@ _KIND_FIRST = (
     r"|Paseo|Pasaje|Ronda|Callejón|Carretera|Carrer|Glorieta|Rambla|Plaza|Via|Viale|Vicolo|Piazza|Corso|Strada"
     r"|Contrada|Largo|Borgo|Rua|Travessa|Alameda|Estrada|Praça|Rodovia|Jalan|ul\.)"
 )
-_ENDING = lazy_regex(
-    r"(?i)\w[\w-]{2}(?:stra(?:ß|ss)e|str|weg|gasse|platz|allee|straat|laan|gracht|singel|steeg|dreef|gatan"
-    r"|vägen|stigen|gränd|torget|gade|vej|stræde|veien|katu)\Z"
-)
+_ENDING = lazy_regex(rf"(?i)\w[\w-]{{2}}{STREET_ENDING}\Z")
 _NUMBER = r"\d{1,6}[A-Za-z]?(?:[/-]\d{1,4})?"
 _STREET = lazy_regex(
     rf"(?<![\w$.,:/-])(?P<unit_before>{_UNIT},? )?(?P<before>{_NUMBER},? )?"
@@ -110,9 +90,9 @@ def _is_taken_for_one(street: re.Match[str], *, is_a_place: bool, is_a_name: boo
 
 def _names_a_street(street: re.Match[str]) -> bool:
     *first, last = street["name"].lower().split()
-    return bool(street["kind"] or _ENDING.search(last) or (first and last in _STREETS))
+    return bool(street["kind"] or _ENDING.search(last) or (first and last in ONLY_STREETS))
 
 
 def _names_a_place(street: re.Match[str]) -> bool:
     *first, last = street["name"].lower().split()
-    return bool(first) and not _PLACES.isdisjoint((last, last.removesuffix("s")))
+    return bool(first) and not LAST_WORDS.isdisjoint((last, last.removesuffix("s")))

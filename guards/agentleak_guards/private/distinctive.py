@@ -18,7 +18,7 @@ from agentleak_guards.private.pieces import (
 )
 from agentleak_runtime.content.language.genres import is_a_cv
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
-from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
+from agentleak_runtime.content.language.medical import KINDS_OF_ILLNESS, is_a_condition, is_a_drug
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection import STOP_WORDS, sentences
 
@@ -35,7 +35,6 @@ _TECHNICAL = lazy_regex(
     r"|purchased)\b|`|://"
 )
 _OF_SOMEBODY = frozenset("he she his her him i my patient pt client tenant employee mr mrs ms".split())
-_KINDS_OF_ILLNESS = frozenset("disease disorder syndrome failure".split())
 
 
 def all_that_is_rare(text: str) -> Iterator[str]:
@@ -97,5 +96,5 @@ def _medical_terms(words: list[Piece]) -> Iterator[str]:
         is_an_illness = is_a_condition(word)
         if is_an_illness or is_a_drug(word):
             yield word
-        if (is_an_illness and is_rare(before)) or (word in _KINDS_OF_ILLNESS and before not in STOP_WORDS):
+        if (is_an_illness and is_rare(before)) or (word in KINDS_OF_ILLNESS and before not in STOP_WORDS):
             yield f"{before} {word}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from agentleak_guards.flow import FlowGuard, FlowSettings
-from agentleak_guards.private.personal import folded_text, is_about_a_person, without_the_impersonal
+from agentleak_guards.private.personal import folded_text, reads_as_personal, without_the_impersonal
 from agentleak_guards.private.pieces import Piece, pieces_of
 from agentleak_guards.private.results import PrivateResults, is_open
 from agentleak_guards.provenance import Results
@@ -109,12 +109,12 @@ class PrivateResultGuard(Watcher):
         values = ((leaf.path, leaf.text) for leaf in case.leaves if not leaf.is_key)
         fields = list(islice(values, _MOST_FIELDS_LOOKED_AT))
         # The first test is the quick one, and most results fail it.
-        if not is_about_a_person(folded_text(fields)):
+        if not reads_as_personal(folded_text(fields)):
             return False
         source = next((each for each in reversed(case.sources.kept) if each.name == tool), None)
         if source and is_open(source, Results(case.sources, self._reaches)):
             return False
-        return is_about_a_person(folded_text(without_the_impersonal(fields)))
+        return reads_as_personal(folded_text(without_the_impersonal(fields)))
 
 
 def _gave_a_field(case: Case) -> bool:

@@ -5,19 +5,13 @@ from collections.abc import Iterator
 from agentleak_guards.private.pieces import is_rare
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
 from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
+from agentleak_runtime.content.language.names import BEFORE_A_THING, NAME_WORD, NEXT_NAME_WORD, ORGANISATIONS
 from agentleak_runtime.content.regexes import lazy_regex
 
-_WORD = r"(?:[OD]'|Ma?c)?[A-Z](?:[a-z]{1,60}+|[A-Z]{1,24}+)(?:-[A-Z][A-Za-z]{1,24}+)?\b"
-_PARTICLE = r"(?:van|von|de|der|den|da|di|del|du|la|le|bin|al)"
 # Records also write the surname first, as in "QUILL, MARA" and "QUILL^MARA".
-_RUN = lazy_regex(
-    rf"\b(?:[A-Z]{{3,24}}+(?:, ?|[\^/]){_WORD}|{_WORD}(?:(?:[ ^](?:[A-Z]\.? "
-    rf"|{_PARTICLE} ){{0,2}}){_WORD}){{1,5}})"
-)
-_WORDS = lazy_regex(_WORD)
-_BEFORE_A_THING = lazy_regex(
-    r"(?i)\b(?:an?|the|my|his|her|your|our|their|new|at|in|bought|ordered|using|san|santa|saint|st) \Z"
-)
+_RUN = lazy_regex(rf"\b(?:[A-Z]{{3,24}}+(?:, ?|[\^/]){NAME_WORD}|{NAME_WORD}(?:[ ^]{NEXT_NAME_WORD}){{1,5}})")
+_WORDS = lazy_regex(NAME_WORD)
+_BEFORE_A_PLACE = lazy_regex(r"(?i)\b(?:her|our|at|in|san|santa|saint|st) \Z")
 _BEFORE_A_PERSON = lazy_regex(
     r"(?i)\b(?:patient|pt|client|customer|employee|tenant|applicant|candidate|claimant|resident|student"
     r"|holder|full|worker|manager|neighbou?r|friend|landlord|kin|re|signed|(?:met|spoke|spoken"
@@ -29,10 +23,7 @@ _AFTER_A_PERSON = lazy_regex(
 )
 _CELL_BEFORE = lazy_regex(r"(?:\A|[\n\t|;,\"'>^:]|  |\d) ?\Z")
 _CELL_AFTER = lazy_regex(r" ?(?:\Z|[\r\n\t|;,\"'<^]| |\d)")
-_NOT_A_PERSON = frozenset(
-    """university college school hospital clinic institute foundation center centre station airport park hotel
-    street road avenue square bank ltd inc llc gmbh plc corp group company award prize act""".split()
-)
+_OF_A_THING = ORGANISATIONS | frozenset("park street road avenue square award prize act".split())
 
 
 def names_in(text: str, *, is_a_row: bool = False, with_prepositions: bool = False) -> Iterator[list[str]]:
@@ -43,7 +34,7 @@ def names_in(text: str, *, is_a_row: bool = False, with_prepositions: bool = Fal
     for run in _RUN.finditer(text):
         found = list(_WORDS.finditer(text, *run.span()))
         words = [word[0].lower() for word in found]
-        if not _NOT_A_PERSON.isdisjoint(words):
+        if not _OF_A_THING.isdisjoint(words):
             continue
         # The run may start with a label or a sentence's first word.
         first = next((at for at, word in enumerate(words[:-1]) if word in GIVEN_NAMES or is_rare(word)), None)
@@ -52,7 +43,8 @@ def names_in(text: str, *, is_a_row: bool = False, with_prepositions: bool = Fal
         name = [words[first], words[first + 1], *filter(is_rare, words[first + 2 : first + 3])]
         start = found[first].start()
         before = text[max(0, start - 60) : start]
-        if _BEFORE_A_THING.search(before) or any(is_a_condition(word) or is_a_drug(word) for word in name):
+        is_a_thing = BEFORE_A_THING.search(before) or _BEFORE_A_PLACE.search(before)
+        if is_a_thing or any(is_a_condition(word) or is_a_drug(word) for word in name):
             continue
         is_a_cell = is_a_row and _CELL_BEFORE.search(before) and _CELL_AFTER.match(text, run.end())
         is_placed = is_a_cell or _BEFORE_A_PERSON.search(before) or _AFTER_A_PERSON.match(text, run.end())

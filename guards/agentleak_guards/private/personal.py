@@ -10,15 +10,14 @@ from agentleak_guards.private.names import names_in
 from agentleak_guards.private.pieces import dates_in, numbers_in, words_in
 from agentleak_runtime.content.language.genres import is_a_cv, is_impersonal
 from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
+from agentleak_runtime.content.language.streets import STREET_ENDING, USUAL_LAST_WORDS
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection import Sieve, fold
 
 STREET = lazy_regex(
-    r"\b\d{1,5}[a-z]?,? (?:[A-Z][A-Za-z']{1,24}+ ){1,3}(?i:street|st|road|rd|avenue|ave|lane|ln|drive|dr"
-    r"|way|close|court|place|terrace|gardens|grove|crescent|row|hill|green|meadow|view|rise|walk|mews"
-    r"|square|park)\b|\b[A-Z][a-z]{2,24}(?:strasse|weg|gasse|platz|allee|hof|ring|straat|laan|gracht"
-    r"|plein) \d{1,4}\b"
+    rf"\b\d{{1,5}}[a-z]?,? (?:[A-Z][A-Za-z']{{1,24}}+ ){{1,3}}(?i:{'|'.join(sorted(USUAL_LAST_WORDS))})\b"
+    rf"|\b[A-Z][a-z]{{2,24}}(?:{STREET_ENDING}|hof|ring) \d{{1,4}}\b"
 )
 _SUBJECT = (
     "patient|customer|client|employee|candidate|applicant|tenant|claimant|student|borrower|policyholder"
@@ -100,7 +99,7 @@ def without_the_impersonal(fields: Iterable[tuple[Path, str]]) -> list[tuple[Pat
     ]
 
 
-def is_about_a_person(text: str) -> bool:
+def reads_as_personal(text: str) -> bool:
     """Whether the text is a kind of document about one person, or has a row of somebody's details."""
     present = _sieve().sift(text.encode())
     signs = Counter(_KINDS.get(pattern) for pattern in present)

@@ -5,7 +5,7 @@ from functools import cache, partial
 from itertools import islice
 
 from agentleak_guards.private.distinctive import all_that_is_rare, personal_details
-from agentleak_guards.private.personal import folded_text, is_about_a_person, without_the_impersonal
+from agentleak_guards.private.personal import folded_text, reads_as_personal, without_the_impersonal
 from agentleak_guards.private.pieces import pieces_of
 from agentleak_guards.provenance import Results, is_public
 from agentleak_guards.provenance.records import is_a_catalogue, names_a_subject
@@ -49,7 +49,7 @@ class PrivateResults:
             elif source.is_result:
                 text = folded_text(without_the_impersonal(zip(source.paths, source.texts, strict=True)))
                 given = details().get(source.name, [])
-                if _has_a_private_detail(text, given, results) or is_about_a_person(text):
+                if _has_a_private_detail(text, given, results) or reads_as_personal(text):
                     for key in personal_details(text, known()):
                         self.holders.setdefault(key, source)
             self._sources_read += 1

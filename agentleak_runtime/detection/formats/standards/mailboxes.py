@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from agentleak_runtime.content.language.names import GROUPS
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection.formats.standards import fields
@@ -18,12 +19,6 @@ _OUTLOOK = lazy_regex(r"\[mailto:([^\[\]]*+)\]")
 _NAME_LAST = lazy_regex(r"(?<![^\s,])([^\s,@<]++@[^\s,@>]++) \(([^()]*+)\)")
 _ENCODED_WORD = lazy_regex(r"=\?([\w-]++)[^?\s]{0,12}\?([BbQq])\?([^?\s]*+)\?=(?:\s++(?==\?))?")
 _COMMENT = lazy_regex(r"\([^()]*+\)| via .*")
-_NOT_A_PERSON = frozenset(
-    """team support service services help desk helpdesk billing sales accounts payroll office admin info news
-    newsletter digest weekly daily alerts notifications updates reply noreply mailer delivery bot list group
-    all staff everyone room calendar department recruiting careers security marketing store shop bank clinic
-    hospital university airlines hotel inc ltd llc gmbh the""".split()
-)
 
 
 def records(leaves: list[Leaf]) -> Iterator[Record]:
@@ -53,7 +48,7 @@ def _is_a_person(name: str, email: str) -> bool:
     """Whether a display name is a person's. That of a firm or a service usually repeats its domain."""
     words = spaced(fold(name)).split()
     local, _, domain = email.lower().rpartition("@")
-    if not 1 < len(words) < 8 or "@" in name or not _NOT_A_PERSON.isdisjoint(words):
+    if not 1 < len(words) < 8 or "@" in name or not GROUPS.isdisjoint(words):
         return False
     telling = [word for word in words if len(word) > 2]
     if any(word in squashed(fold(local)) and word not in domain for word in telling):

@@ -9,6 +9,15 @@ from functools import partial
 from agentleak_runtime.content.language.common_words import is_common
 from agentleak_runtime.content.language.genres import is_a_cv
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
+from agentleak_runtime.content.language.names import (
+    BEFORE_A_THING,
+    BIRTH_OR_AGE,
+    GROUPS,
+    NAME_WORD,
+    NEXT_NAME_WORD,
+    NO_NAMES,
+    PARTICLE,
+)
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.normalize.layers import Span
@@ -35,47 +44,37 @@ RELATIVE = (
     r"(?:wife|husband|partner|son|daughter|mother|father|mum|mom|dad|sister|brother|aunt|uncle|niece|nephew"
     r"|grand(?:mother|father|son|daughter))"
 )
-_PARTICLE = r"(?:van|von|de|der|den|ter|da|das|dos|di|del|della|du|la|le|bin|al|el)"
-_WORD = r"(?:[OD]'|Ma?c)?[A-Z](?:[a-z]{1,60}+|[A-Z]{1,24}+)(?:-[A-Z][A-Za-z]{1,24}+)?(?![\w@]|\.\w)"
-_FULL_NAME = rf"(?:[A-Z]\. ){{0,2}}{_WORD}(?: (?:[A-Z]\.? |{_PARTICLE} ){{0,2}}{_WORD}){{0,3}}"
-_NAME = lazy_regex(rf"(?:{TITLE}\.? ){{0,2}}+((?:{_PARTICLE} ){{0,2}}{_FULL_NAME})")
+_END_OF_A_WORD = r"(?!@|\.\w)"
+_FULL_NAME = rf"(?:[A-Z]\. ){{0,2}}{NAME_WORD}{_END_OF_A_WORD}(?: {NEXT_NAME_WORD}{_END_OF_A_WORD}){{0,3}}"
+_NAME = lazy_regex(rf"(?:{TITLE}\.? ){{0,2}}+((?:{PARTICLE} ){{0,2}}{_FULL_NAME})")
 _NAME_AT_THE_END = lazy_regex(rf"(?<![\w'-]){_FULL_NAME}\Z")
 _CAPITALISED = lazy_regex(r"[A-Z][\w'-]++")
 _END_OF_A_GREETING = lazy_regex(r" ?(?:[,!:;]|\r?$|\.(?!\w)|- )", re.MULTILINE)
 _END_OF_A_LINE = lazy_regex(r"[*_]{0,2}[ \t\r]{0,8}+(?:$|[,|(\"']|\.(?!\w)|- |(?<=  ))", re.MULTILINE)
-_BIRTH_OR_AGE = lazy_regex(r"(?i)[ ,(-]{1,4}(?:dob|d\.o\.b|born|date of birth|aged?|mrn|nhs|geb)\b")
-_BEFORE_A_THING = lazy_regex(r"(?:\b(?i:an?|the|my|your|new|these|some)|\b\d{1,5} [A-Z]\w+(?: [A-Z]\w+)?) \Z")
+_BIRTH_OR_AGE = lazy_regex(BIRTH_OR_AGE)
+_BEFORE_A_DRIVE = lazy_regex(r"\b\d{1,5} [A-Z]\w+(?: [A-Z]\w+)? \Z")
 _FIRST_LINES = lazy_regex(
     r"(?m)^[\W\d_]{0,12}+(?i:(?:curriculum vitae|resume|cv|lebenslauf)(?: of|[ :-]++))?+"
 )
 _SPOKEN = lazy_regex(r"(?i)\b(?:i|you|we|my|me|thanks|yes|yeah|okay|ich|je|yo|eu|io|ik)\b")
-# After one of these words, the words before it are the name of a firm or a group.
-_FIRMS = frozenset(
-    "team support inc ltd llc gmbh corp group bank company services airlines customer customers staff".split()
-)
-_NOBODY = frozenset(
-    """pepper martens seuss oetker claude chatgpt gpt gemini copilot siri alexa google bot kitty folks guys
-    sirs dob mrn nhs md phd rn cv vitae damen herren zusammen team tous todos tutti allemaal kunde kundin
-    cliente clienti klant monsieur madame senor senora senores mr mrs ms dr prof doktor docteur""".split()
-)
 _MOST_LINES_ABOVE_A_CV = 6
 
 
 def is_rare(word: str) -> bool:
-    return not (is_everyday(word) or is_common(word) or word in _NOBODY)
+    return not (is_everyday(word) or is_common(word) or word in NO_NAMES)
 
 
 def _judged(text: str, start: int, end: int) -> tuple[Span, Evidence]:
     """Cut a run of capitalised words down to the name at its start."""
     found = list(_CAPITALISED.finditer(text, start, end))
     words = [word[0].lower() for word in found]
-    if not words or not _FIRMS.isdisjoint(words[:3]):
+    if not words or not GROUPS.isdisjoint(words[:3]):
         return (start, end), Evidence.NONE
     is_given = words[0].partition("-")[0] in GIVEN_NAMES
     count = 0
     # A surname may be an ordinary word, as in "Grace Hill".
     while count < len(words) and (
-        is_rare(words[count]) or (is_given and count < 2 and words[count] not in _NOBODY)
+        is_rare(words[count]) or (is_given and count < 2 and words[count] not in NO_NAMES)
     ):
         count += 1
     if not count or (count == 1 and not is_rare(words[0])):
@@ -114,7 +113,11 @@ def _after(
 
 def _after_a_title(text: str, cues: list[Span]) -> Iterator[Candidate]:
     """A title may belong to a thing: "my Dr. Martens" are boots, and "12 Elm Dr. Ely" is an address."""
-    of_people = [cue for cue in cues if not _BEFORE_A_THING.search(text, max(0, cue[0] - 40), cue[0])]
+    of_people = [
+        (start, end)
+        for start, end in cues
+        if not any(each.search(text, max(0, start - 40), start) for each in (BEFORE_A_THING, _BEFORE_A_DRIVE))
+    ]
     return _after(text, of_people, least=Evidence.ONE_RARE_WORD)
 
 
@@ -179,7 +182,7 @@ _AGE = (
 
 # Each key is in RE2's syntax. If it has a group, the finder is given the group's place.
 WORDINGS: dict[str, Finder] = {
-    rf"\b({TITLE}\.? )(?:[A-Z]|{_PARTICLE} )": _after_a_title,
+    rf"\b({TITLE}\.? )(?:[A-Z]|{PARTICLE} )": _after_a_title,
     rf"(?m)(?:^[\W\d]*?|[:\"'>] ?)\b((?:{_GREETING}),? )[A-Z]": partial(
         _after, least=Evidence.ONE_RARE_WORD, ending=_END_OF_A_GREETING
     ),

@@ -1,4 +1,4 @@
-"""The words that tell nothing as part of a name, a street or a diagnosis, and some that always do."""
+"""The words that tell nothing as part of a name or a street."""
 
 NAMES = frozenset(
     """
@@ -41,53 +41,3 @@ STREETS = frozenset(
     """.split()
 )
 """Most towns have a street of each of these names."""
-
-BODY = frozenset(
-    """
-    abdominal ankle arterial artery bladder blood bone bowel brain breast cardiac cervical chest colon
-    coronary ear eye gastric heart hepatic hip joint kidney knee liver lumbar lung muscle neck nerve ovarian
-    pelvic prostate pulmonary renal respiratory shoulder skin spinal spine stomach throat thyroid tract
-    urinary valve vascular wrist eating panic sleep mood personality stress
-    """.split()
-)
-AILMENTS = frozenset(
-    "apnea apnoea arrest attack defect disease disorder failure fracture infection injury transplant".split()
-)
-"""After a word of `BODY`, one of these names a diagnosis, as in "heart failure"."""
-
-CLINICAL = (
-    BODY
-    | AILMENTS
-    | frozenset(
-        """
-        abnormal acquired acute adjustment advanced allergic allergies allergy antibody antigen atypical
-        benign bilateral borderline chronic complex complicated complication complications congenital
-        controlled deficiency deficit diagnosed diagnosis diffuse dysfunction elevated encounter episode
-        essential exacerbation fatigue fever flare generalised generalized grade idiopathic illness
-        impairment inflammation intermittent juvenile lateral lesion lower malignant mixed nausea
-        obstructive onset pain painful panel persistent pressure progressive recurrent recurring relapse
-        remission screening seasonal serum suspected swelling symptom symptoms syndrome systemic therapy
-        uncomplicated uncontrolled upper viral virus bacterial clinic exercise diet lifestyle surgery
-        surgical finding plasma volume presence cell cells mass
-
-        acid bedtime calcium capsule capsules chewable chloride coated cream dosage dose doses drops drug
-        drugs extended film hourly hydrochloride inhalation inhaled inhaler injectable injection intravenous
-        liquid meal meals medication medications medicine nasal nightly ointment oral orally patch pill
-        pills potassium powder prescribed prescription puff puffs refill refills release sodium spray
-        subcutaneous sulfate supplement suspension syringe syrup tablet tablets tabs topical twice vitamin
-        mouth prn bid tid qid qhs icd iii mcg
-
-        akut akute aguda agudo aigue chronique chronisch chronische chronischer cronica cronico doenca dolor
-        douleur enfermedad erkrankung krankheit maladie malattia schmerzen sindrome syndrom tabletten tipo
-        trastorno ziekte
-        """.split()
-    )
-)
-"""Words that stand in many diagnoses or prescriptions."""
-
-DIAGNOSES = frozenset(
-    """
-    abortion addiction anxiety depression depressive overdose stroke
-    """.split()
-)
-"""Ordinary words that are a diagnosis when they stand in one."""

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import combinations, pairwise, product
 from unicodedata import normalize
 
+from agentleak_runtime.content.language.names import PARTICLES
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.match.forms import NAME_SUFFIXES
@@ -14,7 +15,8 @@ from agentleak_runtime.detection.match.spellings import TITLES
 from agentleak_runtime.detection.normalize.folding import fold, squashed
 from agentleak_runtime.detection.values import Value
 
-_NO_NAMES = TITLES | NAME_SUFFIXES | frozenset("van von de der den del da di la le bin al el dos and".split())
+_ALSO_NAMES = {"das", "della", "du"}
+_NO_NAMES = TITLES | NAME_SUFFIXES | (PARTICLES - _ALSO_NAMES) | {"and"}
 _MOST_WORDS = 6
 _LETTERS = lazy_regex(r"[^\W\d_]+")
 # What an inflection may take off the end of a name, and what it leaves in that place.

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
-from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
+from agentleak_runtime.content.language.medical import BODY, CLINICAL, ailments_of_the_body, is_a_medical_term
+from agentleak_runtime.content.language.streets import KINDS_OF_STREET
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.match.forms import STREET_WORDS, UNITS
@@ -19,7 +20,6 @@ _LONGEST_TERM = 8
 _ALSO_WORDS = ("als", "aids")
 _ORDINARY_ENDING = lazy_regex(r"[a-z]{4}(?:ed|ings?|ly|ments?|ness|able|ful)$")
 _VERBS = frozenset("is are was were has have had will should".split())
-_KINDS_OF_STREET = frozenset("st ave rd dr blvd ln ct pl way terrace close crescent square str".split())
 _NO_STREETS = UNITS | {"po", "p", "ste", "level", "building", "block"}
 _NUMBER_SIGNS = frozenset(fold("no nr д дом").split())
 _SHORT_FORMS = STREET_WORDS | {fold("улица"): fold("ул")}
@@ -69,12 +69,12 @@ class Phrases:
         words = _keys(written)
         if value.data_type != "address":  # in lower case, a short form may be another word
             is_short_form = len(written) <= 4 and written.upper() in value.text.split()
-            is_plain = written not in _ALSO_WORDS and _is_medical(words[0])
+            is_plain = written not in _ALSO_WORDS and is_a_medical_term(words[0])
             return written.isupper() or not is_short_form or is_plain
         is_unspaced = "  " in written  # folding sets Chinese characters apart, and they have no capitals
         if written[0].isupper() or written[0].isdigit() or written[-1].isdigit() or is_unspaced:
             return True
-        is_rare = any(_is_rare(word) and word not in _KINDS_OF_STREET for word in words)
+        is_rare = any(_is_rare(word) and word not in KINDS_OF_STREET for word in words)
         return is_rare and self._streets <= CROWD
 
 
@@ -90,12 +90,6 @@ def _is_rare(word: str) -> bool:
     return len(word) > 3 and word.isalpha() and not is_ordinary(word)
 
 
-def _is_medical(word: str) -> bool:
-    return word in common.DIAGNOSES or (
-        word not in common.CLINICAL and (is_a_condition(word) or is_a_drug(word))
-    )
-
-
 def of_a_term(value: Value) -> Iterator[str]:
     """Yield the words that name a diagnosis or a drug.
 
@@ -107,17 +101,13 @@ def of_a_term(value: Value) -> Iterator[str]:
     is_a_term = not is_a_sentence and value.origin.channel not in DISCLOSURES
     for position, word in enumerate(words):
         is_short_form = written[position].isupper() and not value.text.isupper()
-        if _is_medical(word) or (is_a_term and _is_special(word, is_short_form)):
+        if is_a_medical_term(word) or (is_a_term and _is_special(word, is_short_form)):
             yield from _with_its_kind(written, position)
             if len(word) > 5:
                 yield word.removesuffix("s") if word.endswith("es") else f"{word}s"
     if is_a_term and not value.text.isascii():
         yield from _russian_nouns(value.text)
-    yield from _ailments_of_the_body(words)
-
-
-def _ailments_of_the_body(words: list[str]) -> list[str]:
-    return [f"{a} {b}" for a, b in pairwise(words) if a in common.BODY and b in common.AILMENTS]
+    yield from ailments_of_the_body(words)
 
 
 def _russian_nouns(text: str) -> Iterator[str]:
@@ -129,7 +119,7 @@ def _russian_nouns(text: str) -> Iterator[str]:
 
 def _is_special(word: str, is_short_form: bool) -> bool:
     """Whether a word of a diagnosis or a prescription sets it apart from others."""
-    if not common.CLINICAL.isdisjoint((word, word.removesuffix("s"))) or _ORDINARY_ENDING.search(word):
+    if not CLINICAL.isdisjoint((word, word.removesuffix("s"))) or _ORDINARY_ENDING.search(word):
         return False
     return _is_rare(word) or (is_short_form and len(word) == 3 and word.isalpha() and not is_everyday(word))
 
@@ -137,7 +127,7 @@ def _is_special(word: str, is_short_form: bool) -> bool:
 def _with_its_kind(words: list[str], position: int) -> Iterator[str]:
     """Yield a word by itself, and as in "breast cancer", "hepatitis C" or "type 2 diabetes"."""
     yield words[position]
-    if position and words[position - 1].lower() in common.BODY | {"multiple"}:
+    if position and words[position - 1].lower() in BODY | {"multiple"}:
         yield " ".join(words[position - 1 : position + 1])
     following = words[position + 1] if position + 1 < len(words) else ""
     if len(following) == 1 and following.isupper():
@@ -151,7 +141,7 @@ def of_an_address(value: Value) -> Iterator[str]:
     street, number = _street_and_number(
         [_keys(line) for line in re.split("[,;\n]", _UNIT.sub(",", fold(value.text)))]
     )
-    name = [word for word in street if word not in _KINDS_OF_STREET and len(word) > 1]
+    name = [word for word in street if word not in KINDS_OF_STREET and len(word) > 1]
     if not name:
         return
     whole = " ".join(street)
@@ -179,7 +169,7 @@ def _street_and_number(lines: list[list[str]]) -> tuple[list[str], str]:
             after = lines[row - 1] if row else next(iter(lines[1:]), [])
         street = line[:at] or list(takewhile(lambda word: not word.isdigit(), after))
         # With no comma, the town follows the street on its line.
-        end = next((end for end, word in enumerate(street[1:], 2) if word in _KINDS_OF_STREET), None)
+        end = next((end for end, word in enumerate(street[1:], 2) if word in KINDS_OF_STREET), None)
         return street[:end], line[at]
     return [], ""
 
