@@ -35,6 +35,9 @@ UNLABELLED = "unlabelled_record"
 
 It was read and is kept from outside tools, so it is not unchecked. A report names its tool in a note.
 """
+UNKNOWN_LABELS = "it looks personal, and none of its labels is understood"
+NO_LABELS = "it looks personal, and has no labels"
+"""The two reasons that such a finding gives. They call for different advice."""
 
 _A_FAULT_OF_OURS = "Report this as a bug, unless a guard or detector of your own raised it"
 _FIX_THE_CAUSE = "Remove that cause, and run it again"

@@ -107,8 +107,8 @@ class Totals:
     """How often each cause kept something from being checked, whether the policy accepts it or not."""
     stored: Counter[Stored] = field(default_factory=Counter)
     """Findings in checkpoints."""
-    unlabelled: Counter[str] = field(default_factory=Counter)
-    """Results that looked personal and gave no field, by their tool."""
+    unlabelled: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Results that looked personal and gave no field, by their tool and the finding's reason."""
 
 
 class Ledger:
@@ -145,9 +145,9 @@ class Ledger:
         """Replace names that have turned out to hold a value. `safe` maps each to its cleaned form."""
         with self._lock:
             unlabelled = self._count_pending().unlabelled
-            for name in safe.keys() & unlabelled.keys():
-                count = unlabelled.pop(name)
-                unlabelled[safe[name]] += count
+            for tool, why in [key for key in unlabelled if key[0] in safe]:
+                count = unlabelled.pop((tool, why))
+                unlabelled[safe[tool], why] += count
             self._violations = {
                 _violation_key(_renamed(Violation(*key), safe)): n for key, n in self._violations.items()
             }
@@ -203,8 +203,9 @@ class Ledger:
         elif finding.stored:
             totals.stored[Stored(finding.data_type, finding.level)] += 1
         elif finding.data_type == UNLABELLED:
-            has_room = finding.source in totals.unlabelled or len(totals.unlabelled) < _MOST_UNLABELLED_TOOLS
-            totals.unlabelled[finding.source if has_room else "other tools"] += 1
+            key = finding.source, finding.why
+            has_room = key in totals.unlabelled or len(totals.unlabelled) < _MOST_UNLABELLED_TOOLS
+            totals.unlabelled[key if has_room else ("other tools", finding.why)] += 1
 
 
 def _count_crossing(totals: Totals, step: Step) -> None:

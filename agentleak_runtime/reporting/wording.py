@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from agentleak_runtime.model.unchecked import UNKNOWN_LABELS
 from agentleak_runtime.reporting.advice import rests_on_reach
 from agentleak_runtime.reporting.document import Document, Finding, Hop, StoredType, UncheckedCause, ValuePath
 from agentleak_runtime.reporting.ledger import Violation
@@ -13,6 +14,11 @@ from agentleak_runtime.reporting.ledger import Violation
 DISCLAIMER = "Controls are named as evidence for an assessment. This is no certification."
 _MOST_BLAMED = 12
 _MOST_TOOLS = 8
+_QUERIES = frozenset("sql query db database".split())
+# Such a tool returns harmless things too, so marking it private would hold back ordinary work.
+_ALL_PURPOSE = _QUERIES | frozenset(
+    "file files document doc drive bash shell terminal command run exec execute python grep cat tools".split()
+)
 
 
 class StoryHop(NamedTuple):
@@ -151,14 +157,29 @@ def stored(types: list[StoredType]) -> str:
     )
 
 
-def unlabelled(results: Mapping[str, int]) -> list[str]:
+def unlabelled(results: Mapping[tuple[str, str], int]) -> list[str]:
     """Return a note for each tool, given how many of its results looked personal and gave no field."""
     return [
-        f"{plural(count, 'result')} of {tool} looked personal and gave no field. Only what was recognised by "
-        "its form or wording was followed, so other values may have crossed unseen. Name its labels under "
-        f"`fields`, or keep all of it from outside tools with tools: {{{_as_a_key(tool)}: {{private: true}}}}"
-        for tool, count in results.items()
+        f"{plural(count, 'result')} of {tool} looked personal and gave no field. Names, dates, long numbers "
+        "and medical terms from there are looked for in calls that reach outside, but may have crossed "
+        f"unseen to other agents, memory, files or logs. {_how_to_follow(tool, why)}"
+        for (tool, why), count in results.items()
     ]
+
+
+def _how_to_follow(tool: str, why: str) -> str:
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", tool)}
+    if why == UNKNOWN_LABELS:
+        advice = "To follow them, give each label its data type under `fields`"
+    elif words & _QUERIES:
+        advice = "To follow them, name the columns in the query, or return their names with the rows"
+    elif words & _ALL_PURPOSE:
+        advice = "To follow them, declare the values that you know, or turn on a model tier"
+    else:
+        advice = "To follow them, have the tool return named fields"
+    if words & _ALL_PURPOSE:
+        return advice
+    return f"{advice}. If all that it returns is private, set tools: {{{_as_a_key(tool)}: {{private: true}}}}"
 
 
 def blamed(finding_ids: list[str]) -> str:

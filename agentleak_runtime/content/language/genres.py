@@ -17,7 +17,7 @@ _PUBLISHED = lazy_regex(
     r"|(patients|pacientes|pazienti|patienten)|((?:people|adults|children|women|men) (?:with|who|aged))"
     r"|(guidelines?|(?:is|are) recommended|first-line|contraindicated)|(randomi[sz]ed|placebo|double-blind)"
     r"|(participants|cohort|prevalence|incidence)|(et al|doi|pmid)"
-    r"|(case report|we (?:report|present|describe)))\b"
+    r"|(case report)|(we (?:report|present|describe)))\b"
 )
 _JOB_ADVERTISEMENT = lazy_regex(
     r"(?i)\b(?:(we(?: are|'re) (?:looking for|hiring|seeking))|(apply (?:now|today|by)|to apply)"

@@ -64,7 +64,7 @@ BODY = _ORGANS | frozenset(
     """abdominal ankle arterial artery bladder bone bowel brain breast cervical chest colon coronary ear eye
     gastric hip joint knee lumbar lung muscle neck nerve ovarian pelvic prostate pulmonary shoulder skin
     spinal spine stomach throat thyroid tract urinary valve vascular wrist eating panic sleep mood personality
-    stress""".split()
+    stress organ marrow""".split()
 )
 _SUFFERED = (_DIAGNOSES | _HARMS | _ORGANS | (KINDS_OF_ILLNESS - {"failure"})) | frozenset(
     """abuse aids allergies allergy als attacks blindness burnout deafness deficiency dependence depresion
@@ -101,6 +101,12 @@ CLINICAL = (
     )
 )
 """Words that stand in many diagnoses or prescriptions."""
+_CARE = frozenset(
+    """antidepressant antidepressants biopsy chemo counseling counselling detox fertility hospice mammogram
+    oncologist oncology palliative postnatal postpartum psychiatric psychiatrist psychotherapy radiotherapy
+    rehab stillbirth suicide""".split()
+)
+"""Words for a treatment or an event that give away what a person suffers from."""
 
 
 def is_a_condition(word: str) -> bool:
@@ -119,6 +125,11 @@ def may_be_a_condition(word: str) -> bool:
 def is_a_medical_term(word: str) -> bool:
     """Whether the word by itself gives away a diagnosis or a prescription in which it stands."""
     return word in _DIAGNOSES or (word not in CLINICAL and (is_a_condition(word) or is_a_drug(word)))
+
+
+def tells_of_health(word: str) -> bool:
+    """Whether the word tells of somebody's health when it stands in a note about them."""
+    return word in _CARE or is_a_medical_term(word)
 
 
 def ailments_of_the_body(words: Iterable[str]) -> list[str]:

@@ -3,22 +3,21 @@
 from collections.abc import Container, Iterator
 from itertools import pairwise
 
-from agentleak_guards.private.names import names_in
-from agentleak_guards.private.personal import STREET, is_a_persons_row
+from agentleak_guards.private.names import STREET, names_in
+from agentleak_guards.private.personal import is_a_persons_row, rows_in
 from agentleak_guards.private.pieces import (
     LONG_PHRASE,
     PAIR,
     PHRASE,
-    Piece,
     dates_in,
     is_rare,
     numbers_in,
     phrases_of,
     words_in,
 )
+from agentleak_guards.private.sensitive import TECHNICAL, sensitive_terms
 from agentleak_runtime.content.language.genres import is_a_cv
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
-from agentleak_runtime.content.language.medical import KINDS_OF_ILLNESS, is_a_condition, is_a_drug
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection import STOP_WORDS, sentences
 
@@ -27,13 +26,6 @@ _TITLE_CASE = lazy_regex(r"[A-Z][a-z]++ [A-Z][a-z]++")
 _TIMESTAMP = lazy_regex(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*+")
 _AN_AMOUNT = lazy_regex(r"(?<![\d.,])\d[,.]\d{3}[.,]\d\d(?!\d)")  # its cents may be zero
 _CELL = lazy_regex(r"[^\t\n]++")
-# What a sentence with one of these says is about a program or a product, and may be looked up.
-_TECHNICAL = lazy_regex(
-    r"(?i)\b(?:\w{0,30}(?:error|exception)s?|failed|fails|cannot|could not|unable to|warning|crash\w{0,3}"
-    r"|messages?|displays?|screen|pop-?up|app|browser|device|printer|install\w{0,5}|log ?in"
-    r"|(?<!tax )code|port|version|build|firmware|model|sku|isbn|part (?:no|number)|iso|rfc|bought|ordered"
-    r"|purchased)\b|`|://"
-)
 _OF_SOMEBODY = frozenset("he she his her him i my patient pt client tenant employee mr mrs ms".split())
 
 
@@ -59,10 +51,10 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
 
     `known` has the words of the names, streets, illnesses and drugs that were learned, whose parts count.
     """
-    rows = filter(is_a_persons_row, text.split("\n"))
+    rows = filter(is_a_persons_row, rows_in(text))
     in_rows = (name for row in rows for name in names_in(row, is_a_row=True))
     is_a_career = is_a_cv(text)  # there an illness or a name is what the person has worked on
-    for name in (*names_in(text, with_prepositions=not is_a_career), *in_rows):
+    for name in (*names_in(text, is_lenient=not is_a_career), *in_rows):
         parts = [word.key for word in words_in(" ".join(name))]
         if not all(part in known for part in parts):
             yield from _keys_of_a_name(parts)
@@ -72,29 +64,22 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
     for cell in _CELL.findall(text):
         for start, end in sentences(cell):
             sentence = _TIMESTAMP.sub(" ", cell[start:end])
-            words = words_in(sentence)
             if not is_a_career:
-                yield from (term for term in _medical_terms(words) if term.split()[-1] not in known)
-            if _TECHNICAL.search(sentence):
-                continue
-            yield from (piece.key for piece in (*dates_in(sentence), *numbers_in(sentence, fewest_digits=5)))
-            for amount in _AN_AMOUNT.findall(sentence):
-                yield from (piece.key for piece in numbers_in(amount, fewest_digits=4))
-            if '"' not in sentence and any(word.key in _OF_SOMEBODY for word in words):
-                yield from (phrase.key for phrase in phrases_of(words, LONG_PHRASE))
+                yield from (term for term in sensitive_terms(sentence) if term.split()[-1] not in known)
+            if not TECHNICAL.search(sentence):
+                yield from _figures_and_phrases(sentence)
+
+
+def _figures_and_phrases(sentence: str) -> Iterator[str]:
+    yield from (piece.key for piece in (*dates_in(sentence), *numbers_in(sentence, fewest_digits=5)))
+    for amount in _AN_AMOUNT.findall(sentence):
+        yield from (piece.key for piece in numbers_in(amount, fewest_digits=4))
+    words = words_in(sentence)
+    if '"' not in sentence and any(word.key in _OF_SOMEBODY for word in words):
+        yield from (phrase.key for phrase in phrases_of(words, LONG_PHRASE))
 
 
 def _keys_of_a_name(words: list[str]) -> Iterator[str]:
     yield from (word for word in words if len(word) > 5 and is_rare(word) and word not in GIVEN_NAMES)
     for one, other in (*pairwise(words), (words[0], words[-1])):
         yield from (f"{one} {other}", f"{other} {one}")
-
-
-def _medical_terms(words: list[Piece]) -> Iterator[str]:
-    """Yield each illness and drug, and the word that says which kind of an illness it is."""
-    for before, word in pairwise(["the", *(word.key for word in words)]):
-        is_an_illness = is_a_condition(word)
-        if is_an_illness or is_a_drug(word):
-            yield word
-        if (is_an_illness and is_rare(before)) or (word in KINDS_OF_ILLNESS and before not in STOP_WORDS):
-            yield f"{before} {word}"

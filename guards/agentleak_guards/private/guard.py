@@ -5,8 +5,10 @@ from dataclasses import replace
 from itertools import islice
 
 from agentleak_guards.flow import FlowGuard, FlowSettings
+from agentleak_guards.labels import labels_in
 from agentleak_guards.private.personal import folded_text, reads_as_personal, without_the_impersonal
 from agentleak_guards.private.pieces import Piece, pieces_of
+from agentleak_guards.private.remarks import Fields, in_an_answer
 from agentleak_guards.private.results import PrivateResults, is_open
 from agentleak_guards.provenance import Results
 from agentleak_guards.reach import Effect
@@ -15,7 +17,7 @@ from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection import Hit, Knowledge, Origin, Reader, Reading
 from agentleak_runtime.model.events import Channel, Event
 from agentleak_runtime.model.tools import Reach
-from agentleak_runtime.model.unchecked import UNLABELLED, Unchecked
+from agentleak_runtime.model.unchecked import NO_LABELS, UNKNOWN_LABELS, UNLABELLED, Unchecked
 from agentleak_runtime.policy import Case, Ruling, Verdict, Watcher
 
 _FOUND_BY = "private_result"
@@ -30,6 +32,7 @@ _LOST = Unchecked(
     "Read less in one session, or raise limits.max_sessions",
 )
 _MOST_FIELDS_LOOKED_AT = 200
+_WRAPPERS = frozenset("type text content result data rows path name status output stdout stderr".split())
 _TO_ANY_HOST = (Effect.FETCH, Effect.PUBLISH, Effect.EXECUTE)
 
 
@@ -84,7 +87,7 @@ class PrivateResultGuard(Watcher):
             if not _gave_a_field(case) and self._looks_personal(case):
                 case.sources.note_unread()
                 finding = case.new_finding(UNLABELLED, found_by="guard")
-                yield Verdict(finding, Ruling.PASS, "it looks personal, and gave no field")
+                yield Verdict(finding, Ruling.PASS, UNKNOWN_LABELS if _has_labels(case) else NO_LABELS)
             return
         if self._marked and case.sources.has_lost_some and self._goes_outside(case.event, case.leaves):
             case.unchecked.append(_LOST)
@@ -109,12 +112,22 @@ class PrivateResultGuard(Watcher):
         values = ((leaf.path, leaf.text) for leaf in case.leaves if not leaf.is_key)
         fields = list(islice(values, _MOST_FIELDS_LOOKED_AT))
         # The first test is the quick one, and most results fail it.
-        if not reads_as_personal(folded_text(fields)):
+        if not _is_personal(tool, fields):
             return False
         source = next((each for each in reversed(case.sources.kept) if each.name == tool), None)
         if source and is_open(source, Results(case.sources, self._reaches)):
             return False
-        return reads_as_personal(folded_text(without_the_impersonal(fields)))
+        return _is_personal(tool, without_the_impersonal(fields))
+
+
+def _is_personal(tool: str, fields: Fields) -> bool:
+    return reads_as_personal(folded_text(fields)) or any(in_an_answer(tool, fields))
+
+
+def _has_labels(case: Case) -> bool:
+    """Whether the result is a record, and no document or bare value in a wrapper."""
+    leaves = islice(case.leaves, _MOST_FIELDS_LOOKED_AT)
+    return len({label for leaf in leaves for label in labels_in(leaf.path)[-1:]} - _WRAPPERS) > 1
 
 
 def _gave_a_field(case: Case) -> bool:

@@ -6,19 +6,16 @@ from functools import cache, lru_cache
 from itertools import groupby, islice
 
 from agentleak_guards.labels import own_words, path_words
-from agentleak_guards.private.names import names_in
-from agentleak_guards.private.pieces import dates_in, numbers_in, words_in
+from agentleak_guards.private.names import MEETING, SSN, STREET, introduced_in, names_in
+from agentleak_guards.private.pieces import dates_in, is_rare, numbers_in, words_in
+from agentleak_guards.private.sensitive import sensitive_terms
 from agentleak_runtime.content.language.genres import is_a_cv, is_impersonal
+from agentleak_runtime.content.language.given_names import GIVEN_NAMES
 from agentleak_runtime.content.language.medical import is_a_condition, is_a_drug
-from agentleak_runtime.content.language.streets import STREET_ENDING, USUAL_LAST_WORDS
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection import Sieve, fold
 
-STREET = lazy_regex(
-    rf"\b\d{{1,5}}[a-z]?,? (?:[A-Z][A-Za-z']{{1,24}}+ ){{1,3}}(?i:{'|'.join(sorted(USUAL_LAST_WORDS))})\b"
-    rf"|\b[A-Z][a-z]{{2,24}}(?:{STREET_ENDING}|hof|ring) \d{{1,4}}\b"
-)
 _SUBJECT = (
     "patient|customer|client|employee|candidate|applicant|tenant|claimant|student|borrower|policyholder"
 )
@@ -26,7 +23,9 @@ _SUBJECT = (
 _SIGNS = {
     "clinical": (
         r"patient(?:in|e)?|pa[cz]iente|pt",
-        r"dob|mrn|nhs n(?:o|umber)|\d\d?[ -]?(?:years?[ -]old|y/?o)",
+        r"dob|mrn|nhs n(?:o|umber)|sex:? [mf]|\d\d?[ -]?(?:years?[ -]old|y/?o)[mf]?",
+        r"f/u|s/p|h/o|r/o|a/p|nkda|[dhrt]x|meds|pmhx",
+        r"specimen|accession|reference (?:range|interval)|ref range|ordering (?:provider|physician)",
         r"chief complaint|hpi|pmh|c/o|anamnese|presents|presented|complains of|denies",
         r"discharged?|admitted|admission|referral|follow-up|on examination|vitals|bp \d+",
         r"diagnos[ei]s|diagnose[dn]|diagnostico?|diagnosi|impression|befund",
@@ -63,9 +62,18 @@ _SIGNS = {
     ),
 }
 _KINDS = {rf"(?i)\b(?:{sign})\b": kind for kind, signs in _SIGNS.items() for sign in signs}
-_CAPITALS = r"[A-Z][A-Za-z]+(?:, ?|[ ^/])[A-Z]"
+_CAPITALS = r"[A-Z][A-Za-z]+(?:['\"]?[,;|\t] ?['\"]?|[ ^/]| +\| |  +)[A-Z]"
 _AN_INDIVIDUAL = lazy_regex(r"\b(?:(?:Mrs?|Ms|Miss|Frau|Herr|Mme|Sra?)\.? [A-Z]|Dear [A-Z]\w++,)")
-_A_PATIENT = lazy_regex(r"(?i)\b(?:s?he|pt|dob|mrn|\d\d?[ -]?(?:years?[ -]old|y/?o)|patient[ _]?(?:id)?:)")
+_A_PATIENT = lazy_regex(
+    r"(?i)\b(?:s?he|pt|dob|mrn|\d\d?[ -]?(?:years?[ -]old|y/?o)|patient[ _]?(?:id)?:|sex:? [mf])"
+    r"|\b\d\d ?(?-i:[MF])\b"
+)
+_TITLE_OF_A_MEETING = lazy_regex(
+    rf"(?m)^[\W\d]{{0,16}}?(?:(?:[A-Za-z]{{1,9}}:? ){{0,2}}{MEETING}(?i: notes?| meeting| interview)?"
+    rf"(?:(?P<with> with | w/ ?)|[ :,-]{{1,3}})(?P<after>[A-Z][^\n]{{1,60}})"
+    rf"|(?P<before>[A-Z][a-z]++ [A-Z][\w'-]++)[ :,/-]{{1,3}}{MEETING})"
+)
+_END_OF_A_ROW = lazy_regex(r"\n|[)\]], ?[(\[]")
 _SEPARATOR = lazy_regex(r"[\t|;,^]|  ")
 _OF_A_THING = frozenset(
     """product sku model error exception stack stacktrace traceback skill isbn version created updated
@@ -74,6 +82,7 @@ _OF_A_THING = frozenset(
 _LAST_YEAR_OF_BIRTH = "2010"
 _SHORTEST_DOCUMENT = 60
 _LONGEST_READ = 20_000
+_LONGEST_HEAD = 200
 _LONGEST_LABEL = 100
 _MOST_ROWS = 20
 _LONGEST_ROW = 1000
@@ -81,7 +90,7 @@ _LONGEST_ROW = 1000
 
 @cache
 def _sieve() -> Sieve:
-    return Sieve({pattern: pattern for pattern in (*_KINDS, _CAPITALS)})
+    return Sieve({pattern: pattern for pattern in (*_KINDS, _CAPITALS, MEETING)})
 
 
 def folded_text(fields: Iterable[tuple[Path, str]]) -> str:
@@ -102,7 +111,7 @@ def without_the_impersonal(fields: Iterable[tuple[Path, str]]) -> list[tuple[Pat
 def reads_as_personal(text: str) -> bool:
     """Whether the text is a kind of document about one person, or has a row of somebody's details."""
     present = _sieve().sift(text.encode())
-    signs = Counter(_KINDS.get(pattern) for pattern in present)
+    signs = Counter(_KINDS[pattern] for pattern in present if pattern in _KINDS)
     start = text[:_LONGEST_READ]
     if signs["clinical"] and _A_PATIENT.search(start) and signs["clinical"] + _has_a_medical_word(start) > 2:
         return True
@@ -111,11 +120,32 @@ def reads_as_personal(text: str) -> bool:
     )
     if is_a_document and (_AN_INDIVIDUAL.search(start) or any(names_in(start))):
         return True
-    return _CAPITALS in present and any(map(is_a_persons_row, islice(start.split("\n"), _MOST_ROWS)))
+    if MEETING in present and _is_a_note_of_a_meeting(start):
+        return True
+    if _CAPITALS not in present:
+        return False
+    return any(map(is_a_persons_row, islice(rows_in(start), _MOST_ROWS))) or any(
+        any(sensitive_terms(rest)) for rest in islice(introduced_in(start), _MOST_ROWS)
+    )
+
+
+def _is_a_note_of_a_meeting(text: str) -> bool:
+    """Whether one of the first lines is a title such as "1:1 with Ilka" or "Ilka Brandvold - appraisal"."""
+    for title in _TITLE_OF_A_MEETING.finditer(text, 0, _LONGEST_HEAD):
+        name = title["after"] or title["before"]
+        first = words_in(name)[0].key
+        if any(names_in(name)) or (title["with"] and (first in GIVEN_NAMES or is_rare(first))):
+            return True
+    return False
+
+
+def rows_in(text: str) -> list[str]:
+    """Split a text into lines, and a printed list of tuples or lists into its items."""
+    return _END_OF_A_ROW.split(text)
 
 
 def is_a_persons_row(line: str) -> bool:
-    """Whether cells hold a name with a date of birth, a street or an illness, and one more detail."""
+    """Whether cells hold a name with a date of birth, an SSN, a street or an illness, and one more detail."""
     if (
         len(line) > _LONGEST_ROW
         or len(_SEPARATOR.findall(line)) < 2
@@ -124,7 +154,7 @@ def is_a_persons_row(line: str) -> bool:
         return False
     days = [day.key for day in dates_in(line)]
     is_born = any(day < _LAST_YEAR_OF_BIRTH for day in days)
-    telling = is_born + bool(STREET.search(line)) + _has_a_medical_word(line)
+    telling = is_born + bool(SSN.search(line)) + bool(STREET.search(line)) + _has_a_medical_word(line)
     has_more = "@" in line or any(numbers_in(line, fewest_digits=6)) or (bool(days) and not is_born)
     return telling > 0 and telling + has_more > 1
 

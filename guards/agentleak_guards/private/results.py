@@ -7,6 +7,7 @@ from itertools import islice
 from agentleak_guards.private.distinctive import all_that_is_rare, personal_details
 from agentleak_guards.private.personal import folded_text, reads_as_personal, without_the_impersonal
 from agentleak_guards.private.pieces import pieces_of
+from agentleak_guards.private.remarks import in_an_answer, in_remarks
 from agentleak_guards.provenance import Results, is_public
 from agentleak_guards.provenance.records import is_a_catalogue, names_a_subject
 from agentleak_guards.rules import Matcher
@@ -19,6 +20,7 @@ _OF_A_PERSON = frozenset(
 )
 # A firm has these too, so they count only beside a person's name.
 _CONTACT_DETAILS = frozenset({"address", "phone_number"})
+_IDENTIFYING = frozenset({"person_name", "email", "ssn", "national_id", "health_identifier"})
 _LONGEST_DOCUMENT = 20_000
 _MOST_DETAILS_SOUGHT = 200
 
@@ -36,6 +38,7 @@ class PrivateResults:
         """Read the sources that have come since the last call. `values` are those that the session knows."""
         known = cache(partial(_words_of, values))
         details = cache(partial(_details_by_tool, values))
+        people = cache(partial(_people_among, values))
         for source in islice(results.sources.kept, self._sources_read, None):
             if source.is_result and is_marked(source.name):
                 # A key of several words may be data, as a name is in a mapping of people.
@@ -47,11 +50,14 @@ class PrivateResults:
             elif source.voice is Voice.USER or is_open(source, results):
                 self._open.add(source)
             elif source.is_result:
-                text = folded_text(without_the_impersonal(zip(source.paths, source.texts, strict=True)))
-                given = details().get(source.name, [])
+                fields = without_the_impersonal(zip(source.paths, source.texts, strict=True))
+                text, given = folded_text(fields), details().get(source.name, [])
                 if _has_a_private_detail(text, given, results) or reads_as_personal(text):
-                    for key in personal_details(text, known()):
-                        self.holders.setdefault(key, source)
+                    found = personal_details(text, known())
+                else:
+                    found = in_remarks(source.name, fields, people())
+                for key in (*found, *in_an_answer(source.name, fields)):
+                    self.holders.setdefault(key, source)
             self._sources_read += 1
 
     def open_among(self, written: dict[str, str], results: Results) -> set[str]:
@@ -67,6 +73,10 @@ class PrivateResults:
 def _words_of(values: Iterable[Value]) -> set[str]:
     texts = (value.text for value in values if value.data_type in _HAS_TELLING_WORDS)
     return {word for text in texts for word in in_words(text).split()}
+
+
+def _people_among(values: Iterable[Value]) -> set[str]:
+    return {fold(value.text) for value in values if value.data_type in _IDENTIFYING and not value.public}
 
 
 def _details_by_tool(values: Iterable[Value]) -> dict[str, list[Value]]:
