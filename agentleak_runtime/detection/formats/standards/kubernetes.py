@@ -6,12 +6,16 @@ from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection.formats.standards import fields
 from agentleak_runtime.detection.formats.standards.fields import TEXT, Field, Record
 from agentleak_runtime.detection.formats.standards.trees import Node
+from agentleak_runtime.detection.learn.secrets.lookalikes import is_strong
 
 # The endings of the keys that hold a plain setting or a certificate. A tree's names have no underscores.
 _SETTINGS = tuple(
     """user username login host hostname server port database db name namespace region zone bucket schema env
     environment mode level driver type enabled timeout domain email log clientid .crt .pub""".split()
 )
+# A key such as `prod.env` holds a whole file of variables.
+_NEVER_A_SETTING = lazy_regex(r"pass|pwd|secret|token|cred|key(?!cloak|space)|\.env$")
+_PLAIN_VALUE = lazy_regex(r"(?s)[\w.@:/, -]*+|-----BEGIN .*|ssh-.*")
 _BARE_URL = lazy_regex(r"[a-z]++://[\w.:-]++/?")
 _BASE64 = lazy_regex(r"(?:[A-Za-z0-9+/]{4}|\s)++(?:[A-Za-z0-9+/]{2,3}=*+)?\s*+")
 
@@ -53,4 +57,8 @@ def _secret(secret: Node) -> Iterator[Field]:
 
 
 def _is_a_setting(key: str, value: str) -> bool:
-    return key.endswith(_SETTINGS) or _BARE_URL.fullmatch(value.strip()) is not None
+    value = value.strip()
+    if _BARE_URL.fullmatch(value):
+        return True
+    is_named_as_one = key.endswith(_SETTINGS) and not _NEVER_A_SETTING.search(key)
+    return is_named_as_one and _PLAIN_VALUE.fullmatch(value) is not None and not is_strong(value)

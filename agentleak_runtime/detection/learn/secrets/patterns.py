@@ -31,6 +31,7 @@ _KEYS = (
     Pattern("private_key", rf"Private-Lines: \d+{_BREAK}([\w+/=]{{16,}}(?:{_KEY_BODY})?)", validators.as_matched, gate=r"e-Lines"),
     _token("private_key", r"AGE-SECRET-KEY-", r"[A-Z0-9-]{40,}"),
     Pattern("private_key", r"""(?:(?i:mnemonic|wallet[ _-]?seed|(?:seed|recovery|backup|secret|wallet)[ _-]?(?:phrase|words))[^\n:=\x00]{0,40}?(?:[:=\n\x00"']| is | was )|(?i:seed)["']? ?[:=])[\s\x00"'`*>\[(|-]*((?:0?1[.):]?\s*)?[a-z]{3,8}(?:[\s,"'|*.):\d-]+[a-z]{3,8}){11,24})\b""", validators.seed_phrase, gate=r"(?i)mnem|seed|(?:ry|up|et)[ _-]?(?:phr|wor)"),
+    Pattern("private_key", r"(?i:mnemonic(?:_?(?:phrase|words))?|seed|(?:seed|recovery|backup|secret|wallet)[ _-]?(?:phrase|words))\n\x00\n((?:[a-z]{3,8}\n\x00\n){11,24}[a-z]{3,8})\b", validators.listed_seed_phrase, gate=r"(?i)mnem|seed|(?:ry|up|et)[ _-]?(?:phr|wor)"),
 )  # fmt: skip
 
 _TOKENS = (
@@ -110,6 +111,18 @@ _COMMANDS = (
     Pattern("secret_assignment", rf"\bcreate secret {_IN_THE_COMMAND}", validators.literals, gate=r"te secret"),
 )  # fmt: skip
 
+_STRING = r"""("[^"\n\x00]{1,200}"|'[^'\n\x00]{1,200}')"""
+_EARLIER_ARGUMENT = r"""\s*(?:"[^"\n\x00]*"|'[^'\n\x00]*'|[\w.$]+),\s*"""
+_TAKES_A_LOGIN = (
+    r"log_?in|sign_?in\w*|authenticate|(?:basic|digest|ntlm|proxy)_?auth|simple_bind(?:_s)?"
+    r"|(?:network|plain|password)credentials?|passwordauthentication|userpassword"
+)
+
+_CALLS = (
+    Pattern("password", rf"(?i)(?:(?:{_TAKES_A_LOGIN})\(|auth ?= ?[(\[]){_EARLIER_ARGUMENT}{_STRING}", validators.password, gate=r"(?i)(?:in|ate|auth|bind|_s|ials?|tion|word)\(|auth ?= ?[(\[]"),
+    Pattern("password", rf"\b(?:getConnection|PlainAuth|mysqli(?:_connect)?|PDO)\((?:{_EARLIER_ARGUMENT}){{2}}{_STRING}", validators.password, gate=r"(?:tion|Auth|sqli|nect|PDO)\("),
+)  # fmt: skip
+
 # What stands between the names and values of JSON, whether it is text or has been taken apart into leaves.
 _GAP = r"""[\s"':,\x00]+"""
 _WEAK_NAMES = r"key|pass|pw|dsn|credentials?|creds|salt|pepper|auth|psk"
@@ -117,6 +130,7 @@ _ASSIGNED = r"""["']?(?: *(?::|=>?) *["']?|\n\x00\n)"""
 _OUTPUT = rf"""value{_ASSIGNED}([^"'\n\x00]+)"""
 
 _FILES = (
+    Pattern("password", r"""(?m)^(?:export )?[A-Z\d_]*(?:PASSWORD|PASSWD|PASSPHRASE|_PASS)=([^\s"'`\x00][^\s\x00]*[^\s,;\\\x00])\r?$""", validators.environment_password, gate=r"PASS[A-Z]*="),  # .env
     Pattern("password", rf"\b(?:machine\s+\S+|default)\s+(?:\d+\s+)?login\s+\S+\s+(?:\d+\s+)?password\s+{_ARGUMENT}", validators.password, gate=r"login\s"),  # .netrc
     Pattern("password", rf"\bmachine\s+\S+\s+password\s+{_ARGUMENT}\s+login\s", validators.password, gate=r"login\s"),
     Pattern("password", r"[\w*]:(?:\d?543\d|6432|6543|\*):(?:[A-Za-z][\w-]*|\*):(?:[A-Za-z][\w.@-]*|\*):([^\s\x00\"]+)", validators.password, gate=r":(?:\d?543\d|6432|6543|\*):"),  # .pgpass
@@ -132,4 +146,4 @@ _FILES = (
     Pattern("secret_assignment", r"""(?i:totp|2fa|mfa|authenticator|setup key)[^\n\x00]{0,40}?[\s:="'\x00]+((?:[A-Z2-7]{4} ?){3,15}[A-Z2-7]{4}|(?:[a-z2-7]{4} ){7}[a-z2-7]{4}|(?:[a-z2-7]{4} ){3}[a-z2-7]{4})\b""", validators.totp_seed, gate=r"(?i)totp|[2m]fa|ticator|tup key"),
 )  # fmt: skip
 
-CREDENTIAL_PATTERNS = _KEYS + _TOKENS + _URLS + _COMMANDS + _FILES
+CREDENTIAL_PATTERNS = _KEYS + _TOKENS + _URLS + _COMMANDS + _CALLS + _FILES

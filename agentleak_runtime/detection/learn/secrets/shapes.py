@@ -7,7 +7,9 @@ from agentleak_runtime.detection.learn.secrets.lookalikes import (
     is_caption,
     is_code,
     is_statement,
+    is_wording,
     looks_random,
+    may_be_a_name,
     stands_for_a_secret,
 )
 from agentleak_runtime.detection.normalize.folding import spaced
@@ -20,7 +22,8 @@ CODE = lazy_regex(
     r"""(?x) (?:[A-Za-z_]{4,}|\w+[._][\w.]+)[(\[][\w.\[\](),=*:;|-]* | [a-z_]+\([\w.]*\)[,;]?
     | [(\[{].*[])}+*]
     | (?:[A-Za-z]+\d?[._]+)+[A-Za-z_]+(?:=\w+)?[,;:)]* | \.?_[a-z_]+ | [a-z]+(?:[A-Z][a-z]+)+[,;)]+
-    | [~.]?/[\w./-]* | \w+://.* | \$[({].* | --?[a-z-]+"""
+    | [~.]?/[\w./-]* | \w+://.* | -?(?:[a-z]+[_./:-])*(?:[$\#]\{|\$\(|\{\{|<%=).*
+    | --?[a-z-]+"""
 )
 # AWS adds six characters to a secret's name, and the ARN has it after "secret:".
 _END_OF_AN_ARN = lazy_regex(r"[a-z][a-z/_!-]{2,80}-(?=[a-z\d]*[A-Z])[A-Za-z\d]{6}(?::[\w:]*)?")
@@ -29,10 +32,10 @@ _WORDY = lazy_regex(r"[A-Z]?[a-z]{4,}|[A-Z][a-z]{2}")
 
 
 def password(text: str, exact: bool) -> Span | None:
-    """Match nearly anything, except a variable, a piece of code, a setting or an ordinary word."""
+    """Match any exact value but a reference, a default or a form's wording. Other text may be code too."""
     if not exact:
         return _password_at_start(text)
-    if len(text) < 4 or stands_for_a_secret(text) or is_caption(text) or is_statement(text):
+    if len(text) < 4 or stands_for_a_secret(text) or is_wording(text) or is_statement(text):
         return None
     return 0, len(text)
 
@@ -59,7 +62,7 @@ def token(text: str, exact: bool) -> Span | None:
     if span is None:
         return None
     value = text[span[0] : span[1]]
-    if _END_OF_AN_ARN.fullmatch(value):
+    if _END_OF_AN_ARN.fullmatch(value) or may_be_a_name(value) or is_caption(value):
         return None
     mixed = count_digits(value) > 0 or sum(map(str.isupper, value[1:])) >= 3
     words = [word for word in spaced(value).split() if not is_everyday(word)]

@@ -20,9 +20,16 @@ _OTHER_KEYS = frozenset(
     """public pub publishable site anon host ssh gpg pgp verify verification primary foreign partition sort
     range hash row unique composite cache idempotency idempotence dedup dedupe object blob file issue project
     parent item record entity resource message thread group routing lookup index translation kms
-    evaluated""".split()
+    evaluated order cart customer product surrogate business natural dim date event job task request
+    transaction content document asset image s3 etag checksum md5 lock shard""".split()
 )
 _OTHER_PASSES = frozenset("boarding day season event render first second".split())
+# A shell's expansion, a call, a subscript or an attribute.
+_COMPUTED = lazy_regex(
+    r"""\$[({]|\{\{|[a-z_][\w.]*+[(\[].*[])]$|(?:self|os|args|settings|config|process)\."""
+)
+_HEX_KEY = lazy_regex(r"[0-9a-f]{32}")
+_BARE_KEY = lazy_regex(r"""(?i)(?:key += *["']?|(?<![^\n])key=["']?)[^\s."']{20,}+""")
 _WORD = lazy_regex(r"[a-z]+")
 # No list of seed words has these, and few sentences of twelve words lack them all.
 _GRAMMAR = frozenset(
@@ -68,7 +75,17 @@ def password(text: str, start: int, end: int) -> Iterator[Span]:
         start, end = start + 1, end - 1
     elif text[start] in "-/" or _PORTS.fullmatch(text, start, end):
         return
-    if lookalikes.is_distinctive(text[start:end]) and not lookalikes.is_caption(text[start:end]):
+    value = text[start:end]
+    if lookalikes.is_distinctive(value) and not (
+        lookalikes.may_be_a_name(value) or lookalikes.is_caption(value)
+    ):
+        yield start, end
+
+
+def environment_password(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept all that follows `DB_PASSWORD=` on a line of its own, where a name is no variable."""
+    value = text[start:end]
+    if shapes.password(value, exact=True) and lookalikes.is_distinctive(value) and not _COMPUTED.match(value):
         yield start, end
 
 
@@ -97,7 +114,10 @@ def weakly_named(text: str, start: int, end: int) -> Iterator[Span]:
     is_judged_as_a_field = any(kind.data_type in CREDENTIALS for kind in field.kinds)
     if is_judged_as_a_field or field.is_metadata or text.startswith("(", end):
         return
-    if name.lower().endswith("key"):
+    if name.lower() == "key":  # in JSON, YAML or markup it is a record's key, so only a setting counts
+        is_random = lookalikes.looks_random(value) and value not in (value.lower(), value.upper())
+        is_secret = is_random and bool(_BARE_KEY.fullmatch(text, start, end)) and lookalikes.is_strong(value)
+    elif name.lower().endswith("key"):
         is_secret = _is_secret_key(name, field.words, value)
     elif name == "PASS" or not _OTHER_PASSES.isdisjoint(field.words):  # test runners print "PASS: TestLogin2"
         is_secret = False
@@ -111,7 +131,8 @@ def weakly_named(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _is_secret_key(name: str, words: tuple[str, ...], value: str) -> bool:
     # Outside the environment, a key in one case is more often a record's id or a hash.
-    may_be_an_id = not name.isupper() and value in (value.lower(), value.upper())
+    is_hex_key = name.endswith("_key") and _HEX_KEY.fullmatch(value)  # many services issue these
+    may_be_an_id = not (name.isupper() or is_hex_key) and value in (value.lower(), value.upper())
     if len(words) < 2 or len(value) < 16 or may_be_an_id or not _OTHER_KEYS.isdisjoint(words):
         return False
     return lookalikes.looks_random(value) and lookalikes.is_strong(value)
@@ -129,6 +150,13 @@ def seed_phrase(text: str, start: int, end: int) -> Iterator[Span]:
     length = run if run == 25 else run - run % 3
     if length >= 12 and len({word[0] for word in words[:length]}) > 8:
         yield words[0].start(), words[length - 1].end()
+
+
+def listed_seed_phrase(text: str, start: int, end: int) -> Iterator[Span]:
+    """Accept a phrase with a word in each leaf. The next keys look like more words, so accept each length."""
+    ends = [word.end() for word in _WORD.finditer(text, start, end)]
+    for phrase_end in ends[11:]:
+        yield from seed_phrase(text, start, phrase_end)
 
 
 def canary(text: str, start: int, end: int) -> Iterator[Span]:
