@@ -1,6 +1,6 @@
 """Settles overlapping hits, and places each in its leaf."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
 
@@ -22,11 +22,13 @@ def placed_in_leaves(reading: Reading, hits: list[Hit], first_leaf: int = 0) -> 
         return [hit for hit in hits if not hit.value.public]
     placed = []
     for hit in hits:
-        leaf = bisect_right(reading.starts, hit.start) - 1
-        offset = reading.starts[leaf]
-        start, end = hit.start - offset, min(hit.end - offset, len(reading.leaves[leaf].text))
-        if start < end and not hit.value.public:
-            placed.append(Hit(start, end, hit.value, hit.spelling, hit.found_by, first_leaf + leaf))
+        # A seed phrase that is a list of words runs over several leaves.
+        first = bisect_right(reading.starts, hit.start) - 1
+        for leaf in () if hit.value.public else range(first, bisect_left(reading.starts, hit.end)):
+            offset = reading.starts[leaf]
+            start, end = max(0, hit.start - offset), min(hit.end - offset, len(reading.leaves[leaf].text))
+            if start < end:
+                placed.append(Hit(start, end, hit.value, hit.spelling, hit.found_by, first_leaf + leaf))
     return placed
 
 

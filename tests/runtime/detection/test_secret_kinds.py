@@ -287,3 +287,8 @@ def test_damaged_samples_never_fail_the_check():
             + sample[at + chance.choice([0, 1, 9999]) :]
         )
         assert Conversation().session.check("tool_response", damaged, source="read_file").error is None
+
+
+def test_every_word_of_a_listed_seed_phrase_is_hidden():
+    sent = Conversation().call("save_note", mnemonic=SEED.split()).content
+    assert set(sent["mnemonic"]) == {"[REDACTED_PRIVATE_KEY]"}
