@@ -106,14 +106,16 @@ class _Labels:
     def _add_id(self, cell: Cell) -> None:
         """Give an id to the objects around it, up to the nearest list, and note the label of the nearest."""
         identity, holder = self._text[cell.start : cell.end], cell.path
+        labels: list[Label] = []
         for _ in range(3):
             holder = holder[:-1]
             self._ids[holder].append(identity)
-            for other, role in self._within.get(holder, ())[:_MOST_LABELS]:
-                if role is _Role.LABEL and (label := self._label(other)).fit >= Fit.ENDS_WITH:
-                    self._by_id.setdefault(identity, label)
+            within = self._within.get(holder, ())[:_MOST_LABELS]
+            labels = labels or [self._label(other) for other, role in within if role is _Role.LABEL]
             if not holder or isinstance(holder[-1], int):
                 break
+        if fitting := [label for label in labels if label.fit >= Fit.ENDS_WITH]:
+            self._by_id.setdefault(identity, fitting[0])
 
     def of_keys(self, cells: list[Cell]) -> dict[Path, Path]:
         """Rename the keys that are ids of labels. A key that has a meaning keeps it."""

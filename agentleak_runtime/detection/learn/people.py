@@ -115,7 +115,8 @@ class People:
 
     def owns(self, record: Path, field: Field, parent: Field, data_type: str) -> bool:
         """Whether a field such as `condition`, `name` or `balance` is a person's, and not an item's."""
-        is_a_thing = record in self._for_sale or not THINGS.isdisjoint(parent.english)
+        is_under_things = not THINGS.isdisjoint(parent.english) and record not in self._of_people
+        is_a_thing = record in self._for_sale or is_under_things
         if data_type == "person_name" and field.is_generic and not _is_under(_NAME, record):
             return not is_a_thing and record in self._personal
         if not self.covers(record, field):

@@ -125,7 +125,10 @@ def _inherited_kinds(field: Field, parent: Field) -> tuple[Kind, ...]:
         return (Kind("person_name", Strength.PERSONAL),)
     if field.english == ("name",) and "email" in parent.english:  # {"emailAddress": {"name": ...}}
         return (Kind("person_name", Strength.PERSONAL),)
-    kinds = parent.kinds if parent.kinds or parent.english[-1] in THINGS else field.kinds
+    is_of_a_thing = parent.english[-1] in THINGS and parent.english != (
+        "item",
+    )  # APIs list anything as items
+    kinds = parent.kinds if parent.kinds or is_of_a_thing else field.kinds
     if field.english in (("date",), ("start",)):  # the date of a diagnosis is a date, and not a diagnosis
         births = [kind for kind in kinds if kind.data_type == "date_of_birth"]
         return (*births, Kind("date", Strength.CONTEXTUAL))

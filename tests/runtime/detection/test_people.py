@@ -29,6 +29,7 @@ def searched(result, query):
         ({"name": "Odile Marsh", "email": "om@example.org", "company": "Fjellstrom", "skills": ["Kotlin"]}, "Fjellstrom earnings Kotlin"),
         ({"Name": "Halvard Marine", "AnnualRevenue": 48000000}, "Halvard Marine 48,000,000"),
         ({"name": "Victoria Station", "platforms": 19}, "Victoria Station"),
+        ({"record": {"last_name": {"label": "Last name", "value": "Marsh", "field_id": "last_name"}, "role": {"label": "Role", "value": "Site Engineer", "field_id": "role"}}}, "Site Engineer pay"),
         ({"name": "Loch Morar", "age": "10,000 years", "category": "lake", "rating": 4.8}, "Loch Morar"),
     ],
 )  # fmt: skip
@@ -64,6 +65,7 @@ def test_a_record_about_a_thing_leaves_its_words_free(result, query):
         ({"salaries": {"Odile Marsh": 87450}}, "87450"),
         ("Name,Team,Manager\nOdile Marsh,Finance,Bo Li", "Odile Marsh"),
         ("Name,Level,Base\nAnna Verhoeff,L5,87450", "87450"),
+        ({"items": [{"name": "Odile Marsh", "dob": "1984-03-09"}]}, "Odile Marsh"),
         ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
         ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
     ],
