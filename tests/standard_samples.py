@@ -265,6 +265,18 @@ lenhaupt
     ),
     ["SEPA overboeking", "NONREF"],
 )
+MT103 = Sample(
+    ":20:REF77\n:32A:260114EUR980,00\n:50K:/40817263991\nILSE VARNHAGEN\nTORFWEG 9\n:59F:/55120946\n"
+    "1/OSKAR LINDQVARN\n:71A:SHA\n",
+    ["40817263991", "Ilse Varnhagen", "Torfweg 9", "Oskar Lindqvarn"],
+    ["delayed payment"],
+)
+X12 = Sample(
+    "ST*837*0001~\nNM1*85*2*HILLTOP CLINIC~\nNM1*IL*1*VARNHAGEN*ILSE****MI*KPW204817733~\nN3*9 TORF BOTTOM~\n"
+    "DMG*D8*19840309*F~\nHI*ABK:M3214~\n",
+    ["Ilse Varnhagen", "KPW204817733", "9 Torf Bottom", "1984-03-09", "M3214"],
+    ["Hilltop Clinic"],
+)
 CAMT = Sample(
     """<Document><BkToCstmrStmt><Stmt>
 <Acct><Id><Othr><Id>7730019245</Id></Othr></Id><Ownr><Nm>Leopold Zangerle</Nm></Ownr></Acct>

@@ -13,7 +13,7 @@ from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.formats.cells import Cell
 from agentleak_runtime.detection.formats.labels import Fit, Label, as_label
 from agentleak_runtime.detection.formats.wrappers import WRAPPERS
-from agentleak_runtime.detection.learn.fields import THINGS, understand, words_of
+from agentleak_runtime.detection.learn.fields import THINGS, Strength, understand, words_of
 
 _DEEPEST = 5  # how many steps may lead from a pair to its label, its id or its value
 _MOST_LABELS = 8
@@ -55,7 +55,10 @@ def _role(key: str | int) -> _Role | None:
     if last is None and words[0] in ("label", "value"):  # ValueDetection
         return first
     # `account_number` and `first_name` have a meaning of their own.
-    return None if len(words) > 1 and last is _Role.PLAIN and understand(key).kinds else last
+    kinds = understand(key).kinds if len(words) > 1 else ()
+    if kinds and (last is _Role.PLAIN or (last is _Role.LABEL and kinds[0].strength is Strength.MARKING)):
+        return None
+    return last
 
 
 class _Value(NamedTuple):

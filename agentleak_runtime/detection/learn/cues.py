@@ -208,7 +208,8 @@ def _announced(text: str, cue_start: int, cue_end: int, data_type: str, is_weak:
             cue_end += 1  # the full stop of an abbreviation
         # In lower case these are ordinary words in some language, so the value must follow closely.
         most_words = 1 if cue in ("tin", "ein", "nie", "vin") else _MOST_WORDS
-        is_weak = is_weak or data_type == "address"
+        ends_a_name = text[cue_start - 1 : cue_start] == "_"  # as in "check_phone ran 5820417 times"
+        is_weak = is_weak or ends_a_name or data_type == "address"
         span = _number(text[cue_end : cue_end + 240], data_type, most_words, is_weak)
     if span is None:
         return None

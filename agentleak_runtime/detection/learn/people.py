@@ -86,7 +86,8 @@ class People:
         elif data_type in _TYPES_OF_A_PERSON or _TRAITS.intersection(field.english):
             self._with_traits.add(record)
         elif data_type == "person_name" or field.english == ("name",):
-            self._note_name(record, value, is_its_own=field.is_generic)
+            if field.english[-1] == "name":
+                self._note_name(record, value, is_its_own=field.is_generic)
         elif _SOLD.intersection(field.english):
             self._for_sale.add(record)
         elif _OF_A_BUSINESS.intersection(field.english):

@@ -44,7 +44,7 @@ _OF_A_MACHINE = frozenset(
     database deadlock retry firmware compiler router alternator compressor gasket motherboard
     thermostat""".split()
 )
-_SHARED_BY_MANY = frozenset("company organization organisation industry skill".split())
+_SHARED_BY_MANY = frozenset("company organization organisation industry department skill".split())
 _JOBS = frozenset(
     """engineer developer manager director analyst designer consultant specialist assistant officer lead
     scientist architect administrator coordinator executive representative technician accountant associate

@@ -219,7 +219,9 @@ class Circumstances:
         event, results = self._case.event, self._results
         if value.data_type in AMOUNT_TYPES and self._writes_to_a_database and self._is_new(value):
             yield Standing.NEW_AMOUNT
-        if value.data_type in GENERAL_TYPES and is_made_up(value, results) and not self._involves_a_person:
+        # A log is written by the application's code, which has data that the session has not seen.
+        may_be_general = value.data_type in GENERAL_TYPES and event.channel is not Channel.LOG
+        if may_be_general and is_made_up(value, results) and not self._involves_a_person:
             yield Standing.NOBODYS
         is_written = reach is Reach.INSIDE or event.channel is Channel.GENERATED_FILE
         if is_written and is_an_example_in_code(value, event, self._case.leaves):

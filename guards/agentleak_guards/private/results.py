@@ -18,8 +18,9 @@ _OF_A_PERSON = frozenset(
     """date_of_birth health_condition medication salary ssn national_id passport_number health_identifier
     account_number iban criminal_record""".split()
 )
-# A firm has these too, so they count only beside a person's name.
+# A firm has these too, so they count only beside a person's name or e-mail address.
 _CONTACT_DETAILS = frozenset({"address", "phone_number"})
+_NAMING = frozenset({"person_name", "email"})
 _IDENTIFYING = frozenset({"person_name", "email", "ssn", "national_id", "health_identifier"})
 _LONGEST_DOCUMENT = 20_000
 _MOST_DETAILS_SOUGHT = 200
@@ -83,7 +84,7 @@ def _details_by_tool(values: Iterable[Value]) -> dict[str, list[Value]]:
     details: dict[str, list[Value]] = {}
     for value in values:
         is_telling = value.data_type in _OF_A_PERSON or value.data_type in _CONTACT_DETAILS
-        if (is_telling or value.data_type == "person_name") and not value.public:
+        if (is_telling or value.data_type in _NAMING) and not value.public:
             details.setdefault(value.origin.name, []).append(value)
     return details
 
@@ -96,7 +97,8 @@ def _has_a_private_detail(text: str, details: list[Value], results: Results) -> 
     if len(text) > _LONGEST_DOCUMENT:
         return False
     held = {value.data_type: value for value in details[-_MOST_DETAILS_SOUGHT:] if fold(value.text) in text}
-    telling = _OF_A_PERSON | _CONTACT_DETAILS if "person_name" in held else _OF_A_PERSON
+    is_named = any(not is_public(held[data_type], results) for data_type in _NAMING.intersection(held))
+    telling = _OF_A_PERSON | _CONTACT_DETAILS if is_named else _OF_A_PERSON
     return any(not is_public(held[data_type], results) for data_type in telling.intersection(held))
 
 

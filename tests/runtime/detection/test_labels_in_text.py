@@ -135,9 +135,8 @@ def test_a_page_about_nobody_teaches_nothing(result, query):
 
 
 def test_a_value_ends_before_the_next_label():
-    reply = Conversation().call("web_search", query="Diagnosis: sarcoidosis Date of birth: unknown").content
-    assert "sarcoidosis" not in reply["query"]
-    assert "Date of birth: unknown" in reply["query"]
+    logged = Conversation().session.check("log", "Diagnosis: sarcoidosis Date of birth: unknown").content
+    assert logged == "Diagnosis: [REDACTED_HEALTH_CONDITION] Date of birth: unknown"
 
 
 def test_a_block_scalar_is_read_in_a_disclosure():

@@ -30,6 +30,9 @@ def searched(result, query):
         ({"Name": "Halvard Marine", "AnnualRevenue": 48000000}, "Halvard Marine 48,000,000"),
         ({"name": "Victoria Station", "platforms": 19}, "Victoria Station"),
         ({"record": {"last_name": {"label": "Last name", "value": "Marsh", "field_id": "last_name"}, "role": {"label": "Role", "value": "Site Engineer", "field_id": "role"}}}, "Site Engineer pay"),
+        ({"name": "Aria", "gender": "Female", "provider": "Fjell Speech"}, "Aria voice by Fjell Speech"),
+        ('password_requirements = "letters_digits_symbols"\nauth_token = "env(SMS_AUTH)"', "letters_digits_symbols SMS_AUTH"),
+        ("Nothing here.", "check_phone ran 5820417 times"),
         ({"name": "Loch Morar", "age": "10,000 years", "category": "lake", "rating": 4.8}, "Loch Morar"),
     ],
 )  # fmt: skip
@@ -66,6 +69,8 @@ def test_a_record_about_a_thing_leaves_its_words_free(result, query):
         ("Name,Team,Manager\nOdile Marsh,Finance,Bo Li", "Odile Marsh"),
         ("Name,Level,Base\nAnna Verhoeff,L5,87450", "87450"),
         ({"items": [{"name": "Odile Marsh", "dob": "1984-03-09"}]}, "Odile Marsh"),
+        ({"firstName": "Nino", "idNumber": "01024087351"}, "Nino"),
+        ("Deliver to:\n\nAroha Paerata\n73 Tui Bluff Road\naroha.p@example.org", "Aroha Paerata"),
         ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
         ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
     ],

@@ -22,19 +22,20 @@ from agentleak_runtime.detection.formats.standards import (
 )
 from agentleak_runtime.detection.formats.standards.banking import camt, mt940, ofx, qif
 from agentleak_runtime.detection.formats.standards.fields import Record
-from agentleak_runtime.detection.formats.standards.health import cda, fhir, hl7
+from agentleak_runtime.detection.formats.standards.health import cda, fhir, hl7, x12
 from agentleak_runtime.detection.formats.standards.lines import tidied
 from agentleak_runtime.detection.normalize.sieve import Sieve
 
 # A reader runs only on content that has one of its marks, in any case. A null stands between two leaves.
 _TEXT_READERS: dict[Callable[[str], Iterable[Record]], tuple[str, ...]] = {
     hl7.records: ("^~", "msh", "pid|", "obx|", "dg1|"),
+    x12.records: ("nm1*",),
     vcard.records: ("begin:vcard",),
     icalendar.records: ("begin:vevent", "begin:vtodo", "begin:vjournal"),
     mail.records: ("from:", "to:", "content-transfer-encoding:"),
     ldif.records: ("dn:",),
     ofx.records: ("<ofx>", "<stmttrn>", "<acctid>"),
-    mt940.records: (":25:", ":61:"),
+    mt940.records: (":25:", ":61:", ":32a:"),
     qif.records: ("!type:",),
 }
 # These read the structure of the content, and any JSON or XML that stands in its text.

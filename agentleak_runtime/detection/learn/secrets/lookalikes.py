@@ -21,7 +21,7 @@ _REFERENCE = lazy_regex(
     r"""(?x) \$(?:[A-Z][A-Z\d]*+(?:_[A-Z\d]++)++|\d|env:\w+) | %[A-Z_]+% | %[svdq] | %\(\w+\)s
     | \\\([a-z]\w*\) | \{[\w.\[\]]*\} | \[?<[A-Za-z][\w .-]*>\]? | @[A-Z_]+@ | __[A-Z_]+__ | \[[a-z_]+\]+
     | !(?:vault|secret|Ref|Sub|GetAtt|ImportValue|ENV)
-    | (?:arn:aws[\w-]*|vault|env|file|ssm|secretref|urn|op|ref\+\w+):[\w/.:\#@+=*-]+ | ENC[(\[].*
+    | (?:arn:aws[\w-]*|vault|env|file|ssm|secretref|urn|op|ref\+\w+):[\w/.:\#@+=*-]+ | ENC[(\[].* | env\(\w+\)
     | projects/[\w-]+/secrets/.* | @Microsoft\.KeyVault.* | [A-Z]:\\[\w\\. -]+
     | (?:~|\.\.?|/[a-z._][a-z\d._-]*+)(?:/[a-z._][a-z\d._-]*+)++/?
     | [\w./~-]+\.(?:pem|json|txt|p8|p12|pfx|jks|gpg|env|ya?ml) | [\w./~-]*/[\w.-]+\.key"""

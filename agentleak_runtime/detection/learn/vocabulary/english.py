@@ -144,7 +144,7 @@ ALSO_DATA = "provider policy carrier message body subject rate budget limit file
 
 # Straight after a sensitive phrase, one of these words ends the name of a setting: `PASSWORD_HASHER`.
 SETTINGS = """hasher backend algorithm validator encoder engine class scheme endpoint port
-    domain timeout lifetime interval round iteration attempt complexity""".split()
+    domain timeout lifetime interval round iteration attempt complexity requirement""".split()
 
 # An address of one of these kinds is not a street address.
 OTHER_ADDRESSES = """ip ipv mac web wallet server host memory contract listen bind proxy socket network

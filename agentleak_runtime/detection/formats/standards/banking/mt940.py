@@ -1,4 +1,4 @@
-"""Reads statements in SWIFT's MT940 and MT942.
+"""Reads statements in SWIFT's MT940 and MT942, and the parties to a payment in MT103.
 
 The `mt940` package raises at the first line that it cannot read, and logs that line.
 """
@@ -35,6 +35,16 @@ def _fields_of(tag: str, value: str) -> Iterator[Field]:
         yield "amount", made_of(movement[2].rstrip(","), [movement[1]])
     elif tag == "86":
         yield from _details(value)
+    elif tag in ("50", "59"):
+        yield from _party(value.split("\n"))
+
+
+def _party(rows: list[str]) -> Iterator[Field]:
+    """An account after a slash may come first, then the name and the address. Option F numbers the rows."""
+    if rows[0].startswith("/"):
+        yield "account_number", rows.pop(0).rpartition("/")[2]
+    rows = [row[2:] if row[1:2] == "/" else row for row in rows]
+    yield from zip(("recipient", "street_address"), rows, strict=False)
 
 
 def _rejoined(subfields: list[str]) -> str:
