@@ -274,8 +274,14 @@ MT103 = Sample(
 X12 = Sample(
     "ST*837*0001~\nNM1*85*2*HILLTOP CLINIC~\nNM1*IL*1*VARNHAGEN*ILSE****MI*KPW204817733~\nN3*9 TORF BOTTOM~\n"
     "DMG*D8*19840309*F~\nHI*ABK:M3214~\n",
-    ["Ilse Varnhagen", "KPW204817733", "9 Torf Bottom", "1984-03-09", "M3214"],
+    ["Ilse Varnhagen", "KPW204817733", "9 Torf Bottom", "1984-03-09", "M32.14", "M3214"],
     ["Hilltop Clinic"],
+)
+DICOM = Sample(
+    "(0008,0070) LO [FJELLSCAN]  # 10, 1 Manufacturer\n(0010,0010) PN [Varnhagen^Ilse]  # 14, 1 PatientName\n"
+    "(0010,0020) Patient ID      LO: '70815526'\n(0010,0030) DA [19840309]  # 8, 1 PatientBirthDate\n",
+    ["Ilse Varnhagen", "70815526", "9 March 1984"],
+    ["Fjellscan"],
 )
 CAMT = Sample(
     """<Document><BkToCstmrStmt><Stmt>

@@ -24,7 +24,7 @@ ROLE_MAILBOXES = frozenset(
 # A commit or an article is not about its author. A post or a form may be.
 _OF_A_WORK = frozenset("sha hash commit branch title summary version license repository".split())
 _BYSTANDERS = frozenset(
-    "author committer maintainer contributor creator publisher editor assignee reviewer by".split()
+    "author committer maintainer contributor creator publisher editor artist assignee reviewer by".split()
 )
 _NAME = frozenset({"name"})
 _LISTS_OF_DETAILS = _NAME | frozenset("address email phone number telecom identifier".split())
@@ -39,6 +39,7 @@ _OF_A_BUSINESS = frozenset(
     """rating star review cuisine amenity opening website domain industry founded revenue headquarter ticker
     vat category lat latitude isbn doi publish publisher""".split()
 )
+_PLACES = frozenset("station venue place shop branch hotel restaurant museum airport".split())
 _SIGNS_OF_A_BUSINESS_NEEDED = 2
 _LEGAL_FORM = lazy_regex(r"[ ,](?:Inc|Corp|Corporation|Ltd|Limited|LLC|LLP|PLC|plc|GmbH|AG|B\.?V|S\.A)\.?\Z")
 _FULL_NAME = lazy_regex(r"[A-Z][\w'.-]*+(?:,? [A-Za-z][\w'.-]*+){1,3}")
@@ -105,7 +106,7 @@ class People:
             if not self._is_a_business(record):
                 self._mark(record)
         for record in (self._named & self._with_traits) - self._for_sale:
-            if not self._is_a_business(record) and not _is_under(THINGS, record):
+            if not self._is_a_business(record) and not _is_under(THINGS | _BYSTANDERS, record):
                 self._mark(record)
         return bool(self._personal) or self._has_an_account
 
@@ -145,6 +146,8 @@ class People:
         """An address may be a record of its own, inside the business's."""
         if record and isinstance(record[-1], str) and _is_under(PEOPLE, record):
             return False
+        if _is_under(_PLACES, record):
+            return True
         signs = self._signs_of_a_business[record]
         if record and isinstance(record[-1], str):
             signs += self._signs_of_a_business[record[:-1]]

@@ -105,7 +105,7 @@ def identifier(text: str, exact: bool) -> Span | None:
 
 def _is_identifier(text: str) -> bool:
     words = spaced(text).split()
-    is_code = count_digits(text) > 0 or (len(words) < 4 and text.isupper())
+    is_code = count_digits(text) > 0 or (len(words) < 4 and text.isupper() and "_" not in text)
     if not is_code or not 4 <= len("".join(words)) <= 80 or "://" in text:
         return False
     has_an_everyday_word = any(len(word) > 2 and is_everyday(word) for word in text.split())

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from itertools import pairwise
 
-from agentleak_guards.private.names import STREET, names_in
+from agentleak_guards.private.names import STREET, names_in, rare_pairs_in
 from agentleak_guards.private.personal import is_a_persons_row, rows_in
 from agentleak_guards.private.pieces import (
     LONG_PHRASE,
@@ -51,13 +51,10 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
 
     `known` has the words of the names, streets, illnesses and drugs that were learned, whose parts count.
     """
-    rows = filter(is_a_persons_row, rows_in(text))
-    in_rows = (name for row in rows for name in names_in(row, is_a_row=True))
     is_a_career = is_a_cv(text)  # there an illness or a name is what the person has worked on
-    for name in (*names_in(text, is_lenient=not is_a_career), *in_rows):
-        parts = [word.key for word in words_in(" ".join(name))]
-        if not all(part in known for part in parts):
-            yield from _keys_of_a_name(parts)
+    for name in _names_of(text, known, is_a_career=is_a_career):
+        if not all(part in known for part in name):
+            yield from _keys_of_a_name(name)
     for street in STREET.finditer(text):
         if not all(word.key in known for word in words_in(street[0])):
             yield from (pair.key for pair in phrases_of(words_in(street[0]), PAIR))
@@ -68,6 +65,17 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
                 yield from (term for term in sensitive_terms(sentence) if term.split()[-1] not in known)
             if not TECHNICAL.search(sentence):
                 yield from _figures_and_phrases(sentence)
+
+
+def _names_of(text: str, known: Container[str], *, is_a_career: bool) -> list[list[str]]:
+    """Return the words of each name. The text is about somebody, so if no full name is known, guess."""
+    rows = filter(is_a_persons_row, rows_in(text))
+    in_rows = (name for row in rows for name in names_in(row, is_a_row=True))
+    names = [*names_in(text, is_lenient=not is_a_career), *in_rows]
+    guesses = [] if is_a_career else list(rare_pairs_in(text))
+    if not any(all(word in known for word in name) for name in (*names, *guesses)):
+        names += guesses
+    return [[word.key for word in words_in(" ".join(name))] for name in names]
 
 
 def _figures_and_phrases(sentence: str) -> Iterator[str]:

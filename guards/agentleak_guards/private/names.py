@@ -99,6 +99,11 @@ def names_in(text: str, *, is_a_row: bool = False, is_lenient: bool = False) -> 
         yield from islice(_names_in_two_cells(text), 1)
 
 
+def rare_pairs_in(text: str) -> Iterator[list[str]]:
+    """Yield each run of two rare words. It is a name, or else a product."""
+    return (run.words for run in _runs(text) if all(map(is_rare, run.words[:2])))
+
+
 def introduced_in(text: str) -> Iterator[str]:
     """Yield the rest of the line after each name that has its age or date of birth."""
     for run in _runs(text):

@@ -16,7 +16,7 @@ from agentleak_runtime.detection import Source, Value, Voice, fold, in_words
 _HAS_TELLING_WORDS = frozenset({"person_name", "health_condition", "medication", "address"})
 _OF_A_PERSON = frozenset(
     """date_of_birth health_condition medication salary ssn national_id passport_number health_identifier
-    account_number iban criminal_record""".split()
+    account_number account_balance iban criminal_record""".split()
 )
 # A firm has these too, so they count only beside a person's name or e-mail address.
 _CONTACT_DETAILS = frozenset({"address", "phone_number"})

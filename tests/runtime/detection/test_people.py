@@ -33,6 +33,10 @@ def searched(result, query):
         ({"name": "Aria", "gender": "Female", "provider": "Fjell Speech"}, "Aria voice by Fjell Speech"),
         ('password_requirements = "letters_digits_symbols"\nauth_token = "env(SMS_AUTH)"', "letters_digits_symbols SMS_AUTH"),
         ("Nothing here.", "check_phone ran 5820417 times"),
+        ({"title": "Welders", "salary": {"annual_median": 48940}}, "Welders 48940"),
+        ({"stations": [{"name": "Odile Marsh Pier", "address": "9 Slipway Road"}]}, "Odile Marsh Pier 9 Slipway Road"),
+        ({"title": "Heron at Dusk", "artistName": "Odile Marsh", "artistNationality": "Belgian"}, "Heron at Dusk by Odile Marsh"),
+        ({"SendingAccount": "MAILER_FALLBACK"}, "MAILER_FALLBACK limit"),
         ({"name": "Loch Morar", "age": "10,000 years", "category": "lake", "rating": 4.8}, "Loch Morar"),
     ],
 )  # fmt: skip
@@ -71,6 +75,7 @@ def test_a_record_about_a_thing_leaves_its_words_free(result, query):
         ({"items": [{"name": "Odile Marsh", "dob": "1984-03-09"}]}, "Odile Marsh"),
         ({"firstName": "Nino", "idNumber": "01024087351"}, "Nino"),
         ("Deliver to:\n\nAroha Paerata\n73 Tui Bluff Road\naroha.p@example.org", "Aroha Paerata"),
+        ("Thank you for referring Tuomo Verhoeff-Adair. He was diagnosed with sarcoidosis in May.", "Tuomo Verhoeff-Adair"),
         ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
         ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
     ],

@@ -143,7 +143,7 @@ def test_values_in_another_script():
         ("SELECT DISTINCT title FROM employees", [("Staff Geologist",)], ["Staff Geologist"]),
         ("SELECT CASE WHEN salary > 1 THEN 75250 END FROM staff", [(75250,)], ["75250"]),
         ("SELECT sku FROM orders WHERE ssn = ? ORDER BY salary", [(SSN,)], [SSN]),
-        ("SELECT c.ssn, p.name FROM customers c, products p", [(SSN, GOODS[0])], [GOODS[0]]),
+        ("SELECT c.ssn, p.name FROM customers c, products p", [(SSN, "Garden Table")], ["Garden Table"]),
         ("SELECT diagnosis FROM visits", "Error: no such column: diagnosis", ["no such column"]),
         (
             "SELECT diagnosis FROM visits",

@@ -22,7 +22,7 @@ from agentleak_runtime.detection.formats.standards import (
 )
 from agentleak_runtime.detection.formats.standards.banking import camt, mt940, ofx, qif
 from agentleak_runtime.detection.formats.standards.fields import Record
-from agentleak_runtime.detection.formats.standards.health import cda, fhir, hl7, x12
+from agentleak_runtime.detection.formats.standards.health import cda, dicom, fhir, hl7, x12
 from agentleak_runtime.detection.formats.standards.lines import tidied
 from agentleak_runtime.detection.normalize.sieve import Sieve
 
@@ -30,6 +30,7 @@ from agentleak_runtime.detection.normalize.sieve import Sieve
 _TEXT_READERS: dict[Callable[[str], Iterable[Record]], tuple[str, ...]] = {
     hl7.records: ("^~", "msh", "pid|", "obx|", "dg1|"),
     x12.records: ("nm1*",),
+    dicom.records: ("(0010,",),
     vcard.records: ("begin:vcard",),
     icalendar.records: ("begin:vevent", "begin:vtodo", "begin:vjournal"),
     mail.records: ("from:", "to:", "content-transfer-encoding:"),

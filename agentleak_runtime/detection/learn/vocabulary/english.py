@@ -132,12 +132,13 @@ THINGS = """product item file model tool function company organization organisat
 
 # After a sensitive phrase, one of these words makes the field a fact about the data, and not the data itself:
 # `ssn_verified`, `email_subject`.
-METADATA = """type kind format length count limit size enabled required verified valid status state policy
-    url uri link hint label template pattern regex subject body provider prefix suffix mask masked flag
-    mode method field column path file dir header env var strength rule version unit currency frequency
-    period rate ratio percent percentage growth range band bracket level tier brand issuer model carrier
-    expiry expiration expire ttl usage budget error message prompt placeholder category source step page
-    action priority language locale timezone country charset role sort order consent preference""".split()
+METADATA = """type kind format length count limit size enabled required verified valid status state
+    policy url uri link hint label template pattern regex subject body provider prefix suffix mask
+    masked flag mode method field column path file dir header env var strength rule version unit
+    currency frequency period rate ratio percent percentage growth range band bracket level tier
+    brand issuer model carrier expiry expiration expire ttl usage budget error message prompt
+    placeholder category source step page action priority language locale timezone country charset
+    role sort order consent preference median percentile average mean""".split()
 
 # These words of `METADATA` name real data when no sensitive phrase precedes them: `primary_provider`.
 ALSO_DATA = "provider policy carrier message body subject rate budget limit file".split()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from agentleak_runtime.content.regexes import lazy_regex
+from agentleak_runtime.detection.formats.pieces import made_of
 from agentleak_runtime.detection.formats.standards import fields
 from agentleak_runtime.detection.formats.standards.fields import Field, Record
 
@@ -20,7 +21,11 @@ def records(text: str) -> Iterator[Record]:
             is_a_person = elements[1] == _A_PERSON
         if segment == "HI":
             codes = (element.split(":") for element in elements)
-            yield [("icd_code", code[1]) for code in codes if code[0] in _DIAGNOSES and len(code) > 1]
+            yield [
+                ("icd_code", _with_its_point(code[1]))
+                for code in codes
+                if code[0] in _DIAGNOSES and len(code) > 1
+            ]
         elif is_a_person:
             yield [fields.PERSONAL, *_fields_of(segment, elements)]
 
@@ -39,3 +44,8 @@ def _fields_of(segment: str, elements: list[str]) -> Iterator[Field]:
         yield from map(fields.contact, elements[3:8:2])
     elif elements[0] == "SY":
         yield "ssn", elements[1]
+
+
+def _with_its_point(code: str) -> str:
+    """X12 leaves out the point that stands after an ICD code's third character."""
+    return made_of(fields.joined(code[:3], code[3:], by="."), [code])
