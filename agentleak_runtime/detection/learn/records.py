@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from agentleak_runtime.content.language.common_words import is_common
 from agentleak_runtime.content.language.medical import is_a_condition
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
@@ -247,11 +246,7 @@ def _distinctive(value: str, exact: bool, place: Place) -> TypedSpan | None:
 def _is_a_job(value: str) -> bool:
     """Whether it is a title that many people hold, such as "Senior Data Engineer"."""
     words = words_of(value) if len(value) < 50 else ()
-    return (
-        0 < len(words) < 5
-        and words[-1] in _JOBS
-        and all(is_everyday(w) or is_common(w) or w in _JOBS for w in words)
-    )
+    return 0 < len(words) < 5 and words[-1] in _JOBS
 
 
 def _date_amount_or_id(value: str, exact: bool) -> tuple[str, Span] | None:

@@ -100,8 +100,9 @@ def names_in(text: str, *, is_a_row: bool = False, is_lenient: bool = False) -> 
 
 
 def rare_pairs_in(text: str) -> Iterator[list[str]]:
-    """Yield each run of two rare words. It is a name, or else a product."""
-    return (run.words for run in _runs(text) if all(map(is_rare, run.words[:2])))
+    """Yield each run of two rare words, a name or else a product. `names_in` judges one above an address."""
+    runs = (run for run in _runs(text) if not _heads_an_address(run, text))
+    return (run.words for run in runs if all(map(is_rare, run.words[:2])))
 
 
 def introduced_in(text: str) -> Iterator[str]:
