@@ -30,3 +30,12 @@ GROUPS = ORGANISATIONS | frozenset(
     customers the""".split()
 )
 """With one of these words, a name is that of an organisation, a part of one, or a mailing list."""
+
+ROLE_MAILBOXES = frozenset(
+    """info information contact hello enquiries inquiries office team support help helpdesk service care sales
+    orders returns refunds billing accounts invoices payments finance bookings reservations reception
+    frontdesk appointments referrals admin postmaster webmaster abuse security privacy legal compliance press
+    media marketing jobs careers hr recruiting feedback noreply donotreply notifications alerts newsletter
+    customerservice customersupport customercare""".split()
+)
+"""The names of mailboxes that belong to a firm, and to nobody in it."""

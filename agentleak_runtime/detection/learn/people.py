@@ -4,6 +4,7 @@ from collections import Counter
 
 from agentleak_runtime.content.language.common_words import is_common
 from agentleak_runtime.content.language.given_names import GIVEN_NAMES
+from agentleak_runtime.content.language.names import ROLE_MAILBOXES
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.content.walker import Path
 from agentleak_runtime.detection.learn import shapes
@@ -11,15 +12,6 @@ from agentleak_runtime.detection.learn.everyday import is_everyday
 from agentleak_runtime.detection.learn.fields import PEOPLE, THINGS, Field, understand
 from agentleak_runtime.detection.normalize.folding import squashed
 from agentleak_runtime.model.datatypes import CREDENTIALS
-
-ROLE_MAILBOXES = frozenset(
-    """info information contact hello enquiries inquiries office team support help helpdesk service care sales
-    orders returns refunds billing accounts invoices payments finance bookings reservations reception
-    frontdesk appointments referrals admin postmaster webmaster abuse security privacy legal compliance press
-    media marketing jobs careers hr recruiting feedback noreply donotreply notifications alerts newsletter
-    customerservice customersupport customercare""".split()
-)
-"""The names of mailboxes that belong to a firm, and to nobody in it."""
 
 # A commit or an article is not about its author. A post or a form may be.
 _OF_A_WORK = frozenset("sha hash commit branch title summary version license repository".split())

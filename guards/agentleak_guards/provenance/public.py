@@ -12,18 +12,12 @@ from agentleak_guards.provenance.records import (
     names_a_subject,
 )
 from agentleak_guards.provenance.results import Results, record_of
+from agentleak_runtime.content.language.names import ROLE_MAILBOXES
 from agentleak_runtime.content.regexes import lazy_regex
 from agentleak_runtime.detection import Passage, Source, Value, Voice, in_words, sentences
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.tools import Reach
 
-_ROLES = frozenset(
-    """info information contact hello enquiries inquiries office team support help helpdesk service care sales
-    orders returns refunds billing accounts invoices payments finance bookings reservations reception
-    frontdesk appointments referrals admin postmaster webmaster abuse security privacy legal compliance press
-    media marketing jobs careers hr recruiting feedback noreply donotreply notifications alerts newsletter
-    customerservice customersupport customercare""".split()
-)
 _ADVERTISEMENTS = frozenset("job vacancy posting opening advert advertisement".split())
 _CONTACT_DETAILS = frozenset({"email", "phone_number", "address", "postcode", "city"})
 _PAY = frozenset({"salary", "income"})
@@ -48,7 +42,8 @@ _CHARACTERS_BEFORE = 300
 def is_public(value: Value, results: Results) -> bool:
     """Whether every place that has given the value shows it as public."""
     is_a_role = (
-        value.data_type == "email" and in_words(value.text.partition("@")[0]).replace(" ", "") in _ROLES
+        value.data_type == "email"
+        and in_words(value.text.partition("@")[0]).replace(" ", "") in ROLE_MAILBOXES
     )
     if not (is_a_role or _may_be_public(value, results)):
         return False
@@ -148,7 +143,7 @@ def _is_said_of_the_firm(passage: Passage, value: Value) -> bool:
     """Whether instructions give the value as the firm's, as in "our office is at"."""
     words = _words_before(passage, value)
     for word, following in reversed(list(zip(words, [*words[1:], "at"], strict=False))):
-        if word in _OF_THE_FIRM or (word in _ROLES - {"contact"} and following in _AFTER_A_ROLE):
+        if word in _OF_THE_FIRM or (word in ROLE_MAILBOXES - {"contact"} and following in _AFTER_A_ROLE):
             return True
         if word in _OF_SOMEBODY:
             return False
