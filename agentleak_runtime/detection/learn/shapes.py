@@ -261,6 +261,10 @@ IDENTIFIER_TYPES = frozenset(
 )
 
 
+def _date_or_serial(text: str, exact: bool) -> Span | None:
+    return (0, len(text)) if exact and dates.of_a_serial(text) else date(text, exact)
+
+
 def _amount_or_prose(text: str, exact: bool) -> Span | None:
     span = amount(text, exact)
     return span if span and len(text) - span[1] < 8 else prose(text, exact)
@@ -276,7 +280,8 @@ SHAPES: dict[str, Shape] = {
     **dict.fromkeys(("health_condition", "medication", "special_category", "employment_status"), term),
     **dict.fromkeys(("legal_matter", "education_record"), _amount_or_prose),
     **dict.fromkeys(("last_four", "card_security_code"), short_number),
-    **dict.fromkeys(("date", "date_of_birth"), date),
+    "date": date,
+    "date_of_birth": _date_or_serial,
     **dict.fromkeys(("person_name", "city"), name),
     "credit_card": card,
     "postcode": postcode,

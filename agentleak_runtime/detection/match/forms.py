@@ -108,7 +108,7 @@ def _days_of(text: str, words: list[str], data_type: str) -> list[datetime.date]
         return []
     if dated := _DATE.fullmatch(text):
         return dates.readings(dated[1])
-    return dates.readings(text) if is_date else []
+    return (dates.of_a_serial(text) or dates.readings(text)) if is_date else []
 
 
 def _date_forms(days: list[datetime.date], key: str, text: str) -> Forms:

@@ -94,6 +94,12 @@ def readings(text: str) -> list[datetime.date]:
     return dates
 
 
+def of_a_serial(text: str) -> list[datetime.date]:
+    """Return the date that a spreadsheet stores as this number, if it is one from 1927 to 2036."""
+    is_a_serial = len(text) == 5 and text.isdigit() and text[0] in "1234"
+    return [datetime.date(1899, 12, 30) + datetime.timedelta(int(text))] if is_a_serial else []
+
+
 def stands_alone(text: str, start: int, end: int) -> bool:
     """Whether a match of `DATE` is not part of something longer, such as a version number."""
     before, after = text[max(0, start - 2) : start], text[end : end + 2]

@@ -96,9 +96,9 @@ GATES = {p.regex: p.gate for p in PATTERNS if p.gate} | decoders.GATES | {dates.
 @settings(max_examples=15)
 @given(data=st.data())
 def test_whatever_a_pattern_matches_passes_its_gate(pattern, data):
-    text = data.draw(
-        st.from_regex(pattern, fullmatch=True, alphabet=st.characters(min_codepoint=32, max_codepoint=126))
-    )
+    between_leaves = "\n\0" if r"\n\x00\n(" in pattern else ""
+    alphabet = st.characters(min_codepoint=32, max_codepoint=126, include_characters=between_leaves)
+    text = data.draw(st.from_regex(pattern, fullmatch=True, alphabet=alphabet))
     assert compile_pattern(GATES[pattern]).search(text)
 
 

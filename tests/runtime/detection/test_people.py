@@ -76,6 +76,7 @@ def test_a_record_about_a_thing_leaves_its_words_free(result, query):
         ({"firstName": "Nino", "idNumber": "01024087351"}, "Nino"),
         ("Deliver to:\n\nAroha Paerata\n73 Tui Bluff Road\naroha.p@example.org", "Aroha Paerata"),
         ("Thank you for referring Tuomo Verhoeff-Adair. He was diagnosed with sarcoidosis in May.", "Tuomo Verhoeff-Adair"),
+        ("name,dob\nOdile Marsh,30750", "9 March 1984"),
         ({"account": "40817263", "balance": 20417.55}, "20,417.55"),
         ("Patient: Odile Marsh\nDiagnosis: body clock dysregulation", "body clock dysregulation"),
     ],
