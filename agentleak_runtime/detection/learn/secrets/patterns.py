@@ -119,7 +119,7 @@ _TAKES_A_LOGIN = (
 )
 
 _CALLS = (
-    Pattern("password", rf"(?i)(?:(?:{_TAKES_A_LOGIN})\(|auth ?= ?[(\[]){_EARLIER_ARGUMENT}{_STRING}", validators.password, gate=r"(?i)(?:in|ate|auth|bind|_s|ials?|tion|word)\(|auth ?= ?[(\[]"),
+    Pattern("password", rf"(?i)(?:(?:{_TAKES_A_LOGIN})\(|auth ?= ?[(\[]){_EARLIER_ARGUMENT}{_STRING}", validators.password, gate=r"(?i)(?:in|ate|auth|bind|_s|ials?|tion|word)\(|sign_?in|auth ?= ?[(\[]"),
     Pattern("password", rf"\b(?:getConnection|PlainAuth|mysqli(?:_connect)?|PDO)\((?:{_EARLIER_ARGUMENT}){{2}}{_STRING}", validators.password, gate=r"(?:tion|Auth|sqli|nect|PDO)\("),
 )  # fmt: skip
 
