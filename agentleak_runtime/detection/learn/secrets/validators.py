@@ -118,7 +118,7 @@ def weakly_named(text: str, start: int, end: int) -> Iterator[Span]:
         is_random = lookalikes.looks_random(value) and value not in (value.lower(), value.upper())
         is_secret = is_random and bool(_BARE_KEY.fullmatch(text, start, end)) and lookalikes.is_strong(value)
     elif name.lower().endswith("key"):
-        is_secret = _is_secret_key(name, field.words, value)
+        is_secret = _is_secret_key(name, field.words, value, is_a_setting=" = " in text[start:end])
     elif name == "PASS" or not _OTHER_PASSES.isdisjoint(field.words):  # test runners print "PASS: TestLogin2"
         is_secret = False
     elif name.endswith(("_PASS", "_PW")):
@@ -129,9 +129,9 @@ def weakly_named(text: str, start: int, end: int) -> Iterator[Span]:
         yield pair.span(2)
 
 
-def _is_secret_key(name: str, words: tuple[str, ...], value: str) -> bool:
+def _is_secret_key(name: str, words: tuple[str, ...], value: str, *, is_a_setting: bool) -> bool:
     # Outside the environment, a key in one case is more often a record's id or a hash.
-    is_hex_key = name.endswith("_key") and _HEX_KEY.fullmatch(value)  # many services issue these
+    is_hex_key = is_a_setting and name.endswith("_key") and _HEX_KEY.fullmatch(value)  # as services issue
     may_be_an_id = not (name.isupper() or is_hex_key) and value in (value.lower(), value.upper())
     if len(words) < 2 or len(value) < 16 or may_be_an_id or not _OTHER_KEYS.isdisjoint(words):
         return False
