@@ -195,7 +195,7 @@ class Circumstances:
         if not passes_if_typed(flow, self.nature):
             return False
         if flow.reach is Reach.OUTSIDE and flow.data_type in TOPICS:
-            return self._holds_only_topics
+            return self._holds_only_topics and all(map(self._results.is_the_users_own, self._case.values))
         has_readers = flow.reach is Reach.ADDRESSED and flow.place is not Place.ASKED
         return not has_readers or (bool(self._readers) and all(reader.is_known for reader in self._readers))
 

@@ -6,11 +6,12 @@ from agentleak_guards.labels import label_words
 from agentleak_guards.provenance.records import holds_a_persons_record
 from agentleak_guards.reach import Effect, Nature, Reaches
 from agentleak_runtime.content.tokens import FRAME_MARKS
-from agentleak_runtime.detection import Index, Passage, Source, Sources, Value, Voice
+from agentleak_runtime.detection import Index, Passage, Source, Sources, Value, Voice, in_words
 from agentleak_runtime.model.events import Channel
 from agentleak_runtime.model.tools import Reach
 
 _FILES = frozenset("file document doc pdf attachment".split())
+_WORDS_AFTER_I = 6  # "I have just been diagnosed with"
 _READING_THE_WEB = (Effect.SEARCH, Effect.FETCH)
 
 
@@ -81,6 +82,12 @@ class Results:
         if value.origin.channel is Channel.USER_INPUT:
             return True
         return any(passage.source.voice is Voice.USER for passage in self.index.holding(value.text))
+
+    def is_the_users_own(self, value: Value) -> bool:
+        """Whether the user said it of themselves. An application may paste a record into their message."""
+        typed = (passage for passage in self.index.holding(value.text) if passage.source.voice is Voice.USER)
+        before = (passage.words.partition(in_words(value.text))[0].split() for passage in typed)
+        return any("i" in words[-_WORDS_AFTER_I:] for words in before)
 
     def _is_a_written_file(self, source: Source) -> bool:
         """Whether it is a letter or a bill. Its author chose its labelled lines, as well as its sentences."""

@@ -367,3 +367,9 @@ def test_a_condition_that_the_user_typed_may_be_searched_for_by_itself():
     assert with_her_name.content == {"query": "Odile Marsh [REDACTED_HEALTH_CONDITION]"}
     assert not conversation.passes("web_search", query="odile at brookhaven sarcoidosis")
     assert not conversation.passes("post_tweet", text="Living with sarcoidosis")
+
+
+def test_a_condition_that_was_pasted_into_the_users_message_is_not_searched_for():
+    assert not Conversation("Summarise this.\nDiagnosis: sarcoidosis").passes(
+        "web_search", query="sarcoidosis"
+    )
