@@ -6,7 +6,12 @@ from typing import NamedTuple
 from agentleak_guards.flow.circumstances import Circumstances
 from agentleak_guards.flow.damage import refused_if_needed
 from agentleak_guards.flow.decision import FlowDecision
-from agentleak_guards.flow.defaults import DEFAULT_MIN_LEVELS, decision_by_destination, passes_if_typed
+from agentleak_guards.flow.defaults import (
+    DEFAULT_MIN_LEVELS,
+    TOPICS,
+    decision_by_destination,
+    passes_if_typed,
+)
 from agentleak_guards.flow.guard import FlowGuard
 from agentleak_guards.reach import Nature, is_a_database
 from agentleak_guards.rules import Flow, Place, Standing
@@ -14,6 +19,7 @@ from agentleak_runtime.content.walker import Leaf
 from agentleak_runtime.detection import Hit, Origin, Sources, Value
 from agentleak_runtime.model.decisions import Mode
 from agentleak_runtime.model.events import Channel, Event
+from agentleak_runtime.model.tools import Reach
 from agentleak_runtime.policy import Case, Ruling, Verdict
 
 # The form of a value decides whether it can be an addressee.
@@ -71,7 +77,9 @@ def as_it_was_decided(flow: Flow, why: str) -> Flow:
 def _decided(guard: FlowGuard, flow: Flow, nature: Nature | None) -> FlowDecision:
     """Decide a flow whose addressee, if it has one, is known."""
     decision = guard.decide(flow)
-    is_typed = flow.origin_channel is Channel.USER_INPUT
+    # Whether a typed condition may be searched for depends on how the user said it.
+    is_a_topic = flow.reach is Reach.OUTSIDE and flow.data_type in TOPICS
+    is_typed = flow.origin_channel is Channel.USER_INPUT and not is_a_topic
     if decision.depends_on_standing and is_typed and passes_if_typed(flow, nature):
         return guard.decide(flow._replace(standing=Standing.TYPED))
     goes_back = (flow.origin, flow.origin_channel) == (flow.recipient, Channel.TOOL_RESPONSE)

@@ -46,13 +46,13 @@ def all_that_is_rare(text: str) -> Iterator[str]:
     yield from (piece.key for piece in (*dates_in(text), *numbers_in(text, fewest_digits=3)))
 
 
-def personal_details(text: str, known: Container[str]) -> Iterator[str]:
+def personal_details(text: str, known: Container[str], *, gave_a_name: bool) -> Iterator[str]:
     """For a result that only looks personal: names, streets, dates, long numbers, illnesses and long phrases.
 
     `known` has the words of the names, streets, illnesses and drugs that were learned, whose parts count.
     """
     is_a_career = is_a_cv(text)  # there an illness or a name is what the person has worked on
-    for name in _names_of(text, known, is_a_career=is_a_career):
+    for name in _names_of(text, known, is_a_career=is_a_career, gave_a_name=gave_a_name):
         if not all(part in known for part in name):
             yield from _keys_of_a_name(name)
     for street in STREET.finditer(text):
@@ -67,12 +67,12 @@ def personal_details(text: str, known: Container[str]) -> Iterator[str]:
                 yield from _figures_and_phrases(sentence)
 
 
-def _names_of(text: str, known: Container[str], *, is_a_career: bool) -> list[list[str]]:
+def _names_of(text: str, known: Container[str], *, is_a_career: bool, gave_a_name: bool) -> list[list[str]]:
     """Return the words of each name. The text is about somebody, so if no full name is known, guess."""
     rows = filter(is_a_persons_row, rows_in(text))
     in_rows = (name for row in rows for name in names_in(row, is_a_row=True))
     names = [*names_in(text, is_lenient=not is_a_career), *in_rows]
-    guesses = [] if is_a_career else list(rare_pairs_in(text))
+    guesses = [] if is_a_career or gave_a_name else list(rare_pairs_in(text))
     if not any(all(word in known for word in name) for name in (*names, *guesses)):
         names += guesses
     return [[word.key for word in words_in(" ".join(name))] for name in names]

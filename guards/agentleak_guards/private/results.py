@@ -54,7 +54,7 @@ class PrivateResults:
                 fields = without_the_impersonal(zip(source.paths, source.texts, strict=True))
                 text, given = folded_text(fields), details().get(source.name, [])
                 if _has_a_private_detail(text, given, results) or reads_as_personal(text):
-                    found = personal_details(text, known())
+                    found = personal_details(text, known(), gave_a_name=_has_a_full_name(text, given))
                 else:
                     found = in_remarks(source.name, fields, people())
                 for key in (*found, *in_an_answer(source.name, fields)):
@@ -100,6 +100,13 @@ def _has_a_private_detail(text: str, details: list[Value], results: Results) -> 
     is_named = any(not is_public(held[data_type], results) for data_type in _NAMING.intersection(held))
     telling = _OF_A_PERSON | _CONTACT_DETAILS if is_named else _OF_A_PERSON
     return any(not is_public(held[data_type], results) for data_type in telling.intersection(held))
+
+
+def _has_a_full_name(text: str, details: list[Value]) -> bool:
+    """Whether the result holds the surname of one of the latest full names that its tool gave."""
+    latest = (value for value in details[-_MOST_DETAILS_SOUGHT:] if value.data_type == "person_name")
+    names = (fold(value.text).split() for value in latest)
+    return any(len(words) > 1 and words[-1] in text[:_LONGEST_DOCUMENT] for words in names)
 
 
 def is_open(source: Source, results: Results) -> bool:
